@@ -1,0 +1,1 @@
+"""Prefect flows: race, aggregate and nightly."""

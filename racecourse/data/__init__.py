@@ -1,0 +1,1 @@
+"""Tables, built-in suites, encodings and splits."""

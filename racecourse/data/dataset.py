@@ -1,0 +1,53 @@
+"""A prepared dataset: what strategies are fitted to and what the store keeps."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from racecourse.schema import Record
+
+Features = Literal["raw", "binary"]
+Kind = Literal["regression", "time_series", "panel"]
+
+
+class Column(Record):
+    """How one column of the source table was read, and what it is used for."""
+
+    name: str
+    read_as: str
+    role: str
+    missing: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Features and criterion, in time order where there is one.
+
+    Raw features are float64 or `category` columns, and may have missing values. Binary features
+    are complete uint8 columns, each named for what a 1 means, such as "weight > 2978".
+    """
+
+    name: str
+    X: pd.DataFrame
+    y: NDArray[np.float64]
+    target: str
+    #: Each row's position among the source table's data rows, from 0.
+    row_ids: NDArray[np.int64]
+    features: Features = "raw"
+    kind: Kind = "regression"
+    #: Ascending period numbers, from 0, of a series or a panel.
+    periods: NDArray[np.int64] | None = None
+    #: Unit numbers, from 0.
+    units: NDArray[np.int64] | None = None
+    #: Fold numbers, from 0, for each column that a `column:NAME` split names.
+    folds: Mapping[str, NDArray[np.int64]] = field(default_factory=dict)
+    #: The column of `X` that holds the criterion of the period before.
+    last_value: str | None = None
+    #: In a simulation, the true model's MAE on these rows.
+    true_mae: float | None = None
+    columns: tuple[Column, ...] = ()
+    notes: tuple[str, ...] = ()
