@@ -1,0 +1,1 @@
+"""Statistics of a race, as pure functions on arrays and frames."""
