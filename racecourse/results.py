@@ -1,0 +1,116 @@
+"""A finished run's scores, predictions and fit details, read from the store alone."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from racecourse.budget.details import FitDetails
+from racecourse.errors import InputError
+from racecourse.manifest import Cell, DatasetRecord, Manifest, Piece
+from racecourse.store import Store, runs, scores
+
+EXPORTED = ["dataset", "strategy", "split", "trial", "cohort", "status", "n"]
+EXPORTED += ["mse", "mae", "r2", "accuracy", "seconds"]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Every strategy's scores on one dataset and split.
+
+    `scores` has a row per fit and cohort, by strategy and then by trial, with the categorical
+    columns strategy, cohort, status and message, and the numeric columns trial, n, mse, mae, r2,
+    accuracy, null_mse, null_mae and seconds.
+    """
+
+    dataset: DatasetRecord
+    split: str
+    scores: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Results:
+    """One run of a store."""
+
+    store: Store
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, store: Store, run: str | None = None) -> "Results":
+        """Open `run`, or the store's latest finished run."""
+        return cls(store, runs.finished(store, run))
+
+    @cached_property
+    def cells(self) -> dict[tuple[str, str], list[Cell]]:
+        """The run's cells, by dataset and split."""
+        cells = defaultdict(list)
+        for cell in self.manifest.cells:
+            cells[cell.dataset, cell.split].append(cell)
+        return dict(cells)
+
+    def blocks(self) -> Iterator[Block]:
+        """Stream the scores, a dataset and split at a time."""
+        datasets = {dataset.name: dataset for dataset in self.manifest.datasets}
+        names = [strategy.name for strategy in self.manifest.strategies]
+        for (name, split), cells in self.cells.items():
+            dataset = datasets[name]
+            tables = self._read(cells, scores.COLUMNS)
+            frame = pa.concat_tables(tables).to_pandas(use_threads=False)
+            codes = [names.index(cell.strategy) for cell in cells]
+            sizes = [len(table) for table in tables]
+            frame["strategy"] = pd.Categorical.from_codes(np.repeat(codes, sizes), pd.Index(names))
+            span = dataset.accuracy_span
+            frame["accuracy"] = (dataset.variance - frame["mse"]) / span if span else np.nan
+            yield Block(dataset, split, frame)
+
+    def exported(self) -> Iterator[pd.DataFrame]:
+        """Stream the scores in their public form."""
+        for block in self.blocks():
+            yield block.scores.assign(dataset=block.dataset.name, split=block.split)[EXPORTED]
+
+    def predictions(self, dataset: str, split: str) -> pd.DataFrame:
+        """Stored test predictions: strategy, trial, row_id, actual, predicted.
+
+        They are kept for budgeted fits and for every split but `random`. Within a trial the
+        rows come in the dataset's order, which for a series is time order.
+        """
+        cells = self.cells[dataset, split]
+        tables = self._read(cells, ["trial", *scores.PREDICTIONS])
+        return pd.concat(
+            [
+                scores.flatten_predictions(table).to_pandas().assign(strategy=cell.strategy)
+                for cell, table in zip(cells, tables, strict=True)
+            ],
+            ignore_index=True,
+        )[["strategy", "trial", *scores.PREDICTIONS]]
+
+    def details(self) -> Iterator[tuple[Cell, int, FitDetails]]:
+        """Yield each budgeted fit's cell, trial and details."""
+        budgeted = {strategy.name for strategy in self.manifest.strategies if strategy.limits}
+        for cell in self.manifest.cells:
+            if cell.strategy in budgeted:
+                for piece, content in zip(cell.pieces, self._fetch(cell.pieces), strict=True):
+                    if details := scores.details(content):
+                        yield cell, piece.trials[0][0], details
+
+    def _read(self, cells: list[Cell], columns: list[str]) -> list[pa.Table]:
+        contents = self._fetch(piece for cell in cells for piece in cell.pieces)
+        tables = []
+        for cell in cells:
+            parts = [scores.read(next(contents), columns, piece.trials) for piece in cell.pieces]
+            table = pa.concat_tables(parts)
+            tables.append(table.sort_by("trial") if len(parts) > 1 else table)
+        return tables
+
+    def _fetch(self, pieces: Iterable[Piece]) -> Iterator[bytes]:
+        for name, content in self.store.read_objects([piece.object for piece in pieces]):
+            if content is None:
+                raise InputError(
+                    f"Run {self.manifest.id} uses {name}, which is missing or damaged. "
+                    "Run the study again: only what is missing is computed."
+                )
+            yield content
