@@ -1,0 +1,187 @@
+"""Which bound to compute, what comes back, and how to read it. Imports no numerical library."""
+
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from racecourse.schema import Record, Spec
+
+Loss = Literal["mae", "mse"]
+Link = Literal["adaptive", "paper"]
+Distance = Literal["l2", "l1"]
+
+#: The shuffles behind φ₀ on the command line and in races.
+SHUFFLES = 5
+#: The most rows that `racecourse bound` and `error_bound` take, for each loss.
+MAX_ROWS = {"mae": 200_000, "mse": 50_000}
+#: The most rows that a race bounds, so that no bound holds its scores up for long.
+MAX_RACE_ROWS = {"mae": 30_000, "mse": 10_000}
+#: The most features, with categories counted as their dummies.
+MAX_FEATURES = 2_000
+#: Above this φ₀ the bound is called uninformative.
+UNINFORMATIVE = 0.5
+
+
+class BoundSpec(Spec):
+    """One `[[bounds]]` table of a study file.
+
+    A `slope` alone gives the link `slope × distance`. With `link = "adaptive"` spelled out, the
+    reference models widen that link.
+    """
+
+    loss: Loss = "mae"
+    link: Link = "adaptive"
+    distance: Distance = "l2"
+    delta: float | None = Field(None, ge=0, allow_inf_nan=False)
+    slope: float | None = Field(None, ge=0, allow_inf_nan=False)
+    shuffles: int = Field(SHUFFLES, ge=0, le=1000)
+    #: Patterns such as "linear_*". None at all means every dataset.
+    datasets: tuple[str, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_link(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("link") is None:
+            return given | {"link": "adaptive" if given.get("slope") is None else "paper"}
+        return given
+
+    def applies_to(self, name: str) -> bool:
+        """Whether the dataset of this name gets this bound."""
+        return not self.datasets or any(
+            name == pattern or fnmatchcase(name, pattern) for pattern in self.datasets
+        )
+
+    @property
+    def link_label(self) -> str:
+        """The link in a word or two: "adaptive", "paper" or "slope 1"."""
+        if self.slope is None:
+            return self.link
+        return f"{'adaptive, ' if self.link == 'adaptive' else ''}slope {self.slope:g}"
+
+    @property
+    def label(self) -> str:
+        """The link and whatever else is not the default, such as "slope 1, δ = 2"."""
+        parts = [
+            self.link_label,
+            "" if self.delta is None else f"δ = {self.delta:g}",
+            "" if self.distance == "l2" else "L1",
+            "" if self.loss == "mae" else "MSE",
+        ]
+        return ", ".join(filter(None, parts))
+
+
+class BoundRecord(Record):
+    """A bound on one set of rows, or the reason why there is none (`skipped`)."""
+
+    loss: Loss = "mae"
+    #: As `BoundSpec.link_label`.
+    link: str = "adaptive"
+    distance: Distance = "l2"
+    rows: int = 0
+    #: The least error of any predictions that keep to the link.
+    bound: float | None = None
+    #: The error of the median (MAE) or the mean (MSE).
+    null: float | None = None
+    #: 1 − bound / null: the most of the null error that could be predicted away.
+    phi: float | None = None
+    #: The mean of `shuffled`, which holds φ for each shuffle of the target.
+    phi0: float | None = None
+    shuffled: tuple[float, ...] = ()
+    #: Whether the target can be told from its shuffles. None without shuffles.
+    signal: bool | None = None
+    delta: float | None = None
+    slope: float | None = None
+    #: The pairs of rows within δ of each other.
+    pairs: int | None = None
+    #: The best reference model's out-of-sample error, where references were fitted.
+    reference_error: float | None = None
+    seconds: float = 0.0
+    skipped: str | None = None
+
+    @property
+    def uninformative(self) -> bool:
+        """Whether even shuffled targets look mostly predictable."""
+        return self.phi0 is not None and self.phi0 > UNINFORMATIVE
+
+    def beaten_by(self, error: float) -> bool:
+        """Whether a model's error on these rows is below the bound, beyond rounding."""
+        return self.bound is not None and error < self.bound * (1 - 1e-9)
+
+    def predictive_score(self, error: float) -> float | None:
+        """(null − error) / (null − bound) for a model's error on the same rows and loss.
+
+        None where the bound is skipped, uninformative or shows no signal. Above 1, the model
+        beats the bound.
+        """
+        if self.bound is None or self.null is None or self.null <= self.bound:
+            return None
+        if self.uninformative or self.signal is False:
+            return None
+        return (self.null - error) / (self.null - self.bound)
+
+    def looseness(self, error: float) -> float | None:
+        """(error − bound) / null for the true or best model's error. Negative if it is beaten."""
+        if self.bound is None or not self.null:
+            return None
+        return (error - self.bound) / self.null
+
+    @property
+    def reading(self) -> str:
+        """What the bound says, in plain sentences."""
+        if self.bound is None or self.phi is None:
+            return f"No bound: {self.skipped}"
+        if not self.null:
+            return "The target is constant, so there is nothing to predict."
+        chance = "" if self.phi0 is None else f"; shuffled targets give φ₀ = {self.phi0:.2f}"
+        figures = f"(φ = {self.phi:.2f}{chance})"
+        if self.signal is False:
+            also = " The bound is uninformative here too." if self.uninformative else ""
+            return f"No signal shows: the target cannot be told from its shuffles {figures}.{also}"
+        if self.uninformative:
+            return f"The bound is uninformative: too few rows lie close together {figures}."
+        if self.reference_error is not None and self.beaten_by(self.reference_error):
+            return (
+                f"This link gives no lower bound here: a reference model's {self.loss.upper()} of "
+                f"{self.reference_error:.4g} beats its {self.bound:.4g} {figures}."
+            )
+        return (
+            f"No model is expected to get its {self.loss.upper()} below {self.bound:.4g}, against "
+            f"{self.null:.4g} for always predicting the "
+            f"{'median' if self.loss == 'mae' else 'mean'}. So at most {self.phi:.0%} of that "
+            f"error can be predicted away {figures}."
+        )
+
+    def reading_for(self, error: float, model: str = "The model") -> str:
+        """How much room the bound leaves a model with this error on the same rows."""
+        if self.beaten_by(error):
+            return (
+                f"{model} beats the bound ({self.loss.upper()} {error:.4g} against "
+                f"{self.bound:.4g}), which is an estimate and does not hold here."
+            )
+        score = self.predictive_score(error)
+        if score is None:
+            return self.reading
+        return (
+            f"{model} has a predictive score of {score:.2f}: its {self.loss.upper()} of "
+            f"{error:.4g} could fall to {self.bound:.4g} at the very best."
+        )
+
+
+def fingerprint() -> dict[str, Any]:
+    """The code and libraries that can change a bound, for its key in the store."""
+    from racecourse.fingerprint import code_digest, library_versions
+
+    return {
+        "code": code_digest("racecourse.bounds"),
+        "libraries": library_versions("numpy", "numba", "pandas", "scikit-learn"),
+    }
+
+
+def cost(rows: int, features: int, spec: BoundSpec) -> float:
+    """Rough CPU seconds for one bound with its shuffles, for packing tasks."""
+    if rows > MAX_RACE_ROWS[spec.loss]:
+        return 0.0
+    solve = 2e-5 * rows + 1e-9 * rows**2 * (features + (4 if spec.loss == "mae" else 100))
+    references = 0.05 + 4e-5 * rows * features**0.5 if spec.link == "adaptive" else 0.0
+    return (1 + spec.shuffles) * (solve + references)
