@@ -1,0 +1,27 @@
+"""Matching the column names that users type to the ones in their tables."""
+
+from collections.abc import Iterable
+
+from racecourse.errors import InputError, unknown
+
+
+def plain(name: str) -> str:
+    """Reduce a name to what tells it from others: no case, spaces or underscores."""
+    return "".join(name.casefold().replace("_", " ").split())
+
+
+def find_column(name: str, columns: Iterable[str], where: str = "") -> str:
+    """Return the column that `name` means, whatever its spaces and letter case.
+
+    >>> find_column("sale price", ["Area", "Sale_Price"])
+    'Sale_Price'
+    """
+    known = list(columns)
+    if name in known:
+        return name
+    matches = [column for column in known if plain(column) == plain(name)]
+    if len(matches) > 1:
+        raise InputError(f"{name!r} could be {matches[0]!r} or {matches[1]!r}. Spell it exactly.")
+    if not matches:
+        raise unknown("column", name, known, where)
+    return matches[0]

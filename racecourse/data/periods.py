@@ -1,0 +1,42 @@
+"""Periods, units and lags."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+def numbered(values: "pd.Series | NDArray[Any]") -> NDArray[np.int64]:
+    """Number the distinct values from 0, in ascending order."""
+    return pd.factorize(values, sort=True, use_na_sentinel=False)[0].astype(np.int64)
+
+
+def lag_name(column: str, lag: int) -> str:
+    return f"{column} (lag {lag})"
+
+
+def with_lags(
+    frame: pd.DataFrame,
+    lags: int,
+    periods: NDArray[np.int64],
+    units: NDArray[np.int64] | None = None,
+) -> pd.DataFrame:
+    """Return each column as it stood 1 to `lags` periods earlier, in the same unit.
+
+    A lag is looked up by period and not by position, so where a unit skips a period it is missing.
+    """
+    keys = periods if units is None else units * (periods.max() + 1) + periods
+    index = pd.Index(keys)
+    earlier = {
+        lag: np.where(periods >= lag, index.get_indexer(pd.Index(keys - lag)), -1)
+        for lag in range(1, lags + 1)
+    }
+    return pd.DataFrame(
+        {
+            lag_name(str(name), lag): column.array.take(rows, allow_fill=True)
+            for name, column in frame.items()
+            for lag, rows in earlier.items()
+        },
+        copy=False,
+    )

@@ -1,0 +1,101 @@
+"""From what a study names to datasets: `expand` lists them and `load` prepares one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from racecourse.data.binary import binarise
+from racecourse.data.builtin import prepare_entry
+from racecourse.data.dataset import Dataset, Features
+from racecourse.data.spec import SUITES, DatasetSpec
+from racecourse.data.suites import catalogue
+from racecourse.errors import InputError, unknown
+
+__all__ = ["SUITES", "expand", "load"]
+
+
+def expand(spec: DatasetSpec, base: Path | None = None) -> list[DatasetSpec]:
+    """Return one named spec for each dataset of a suite or a glob, reading no table.
+
+    A relative path starts from `base`, or else from the working directory.
+    """
+    if spec.suite is not None:
+        names = _chosen(_suite_names(spec.suite), spec.only, f"suite {spec.suite!r}")
+        return [spec.model_copy(update={"name": name, "only": (name,)}) for name in names]
+    if spec.path is None:
+        return [spec.model_copy(update={"name": spec.name or "data"})]
+    path = (base or Path.cwd()) / spec.path
+    return [spec.model_copy(update={"name": spec.name or path.stem, "path": str(path)})]
+
+
+def load(
+    spec: DatasetSpec, *, features: Features = "raw", fold_columns: Sequence[str] = ()
+) -> Dataset:
+    """Read and prepare the one dataset that `spec` names."""
+    first, *others = expand(spec)
+    if others:
+        raise InputError(f"This names {len(others) + 1} datasets, where one is needed.")
+    dataset = _prepare(first, fold_columns)
+    if spec.drop_many_valued:
+        dataset = _without_many_valued(dataset)
+    if features == "binary":
+        dataset = replace(dataset, X=binarise(dataset.X), features="binary", last_value=None)
+    return dataset
+
+
+def _suite_names(suite: str) -> list[str]:
+    if suite == "simulations":
+        from racecourse.data import simulations
+
+        return simulations.names()
+    return [entry.name for entry in catalogue(suite)]
+
+
+def _chosen(names: list[str], patterns: Sequence[str], where: str) -> list[str]:
+    chosen: set[str] = set()
+    for pattern in patterns:
+        if pattern in names:
+            chosen.add(pattern)
+        elif matches := [name for name in names if fnmatchcase(name.lower(), pattern.lower())]:
+            chosen.update(matches)
+        else:
+            raise unknown("dataset", pattern, names, where)
+    return [name for name in names if name in chosen or not patterns]
+
+
+def _prepare(spec: DatasetSpec, fold_columns: Sequence[str]) -> Dataset:
+    if spec.suite is None:
+        from racecourse.data.preparation import prepare_table
+
+        return prepare_table(spec, fold_columns)
+    if spec.suite == "simulations":
+        from racecourse.data import simulations
+
+        return simulations.load(spec.only[0])
+    (entry,) = (entry for entry in catalogue(spec.suite) if entry.name == spec.name)
+    return prepare_entry(entry, fold_columns)
+
+
+def _without_many_valued(dataset: Dataset) -> Dataset:
+    numbers = dataset.X.select_dtypes("number")
+    many = list(numbers.columns[numbers.nunique() > len(numbers) / 4])
+    if len(many) == dataset.X.shape[1]:
+        raise InputError(
+            f"Every feature of {dataset.name} has more than n/4 distinct values, "
+            "so drop_many_valued leaves none. Turn it off."
+        )
+    if not many:
+        return dataset
+    return replace(
+        dataset,
+        X=dataset.X.drop(columns=many),
+        last_value=None if dataset.last_value in many else dataset.last_value,
+        columns=tuple(
+            column.model_copy(update={"role": "left out: over n/4 distinct values"})
+            if column.name in many
+            else column
+            for column in dataset.columns
+        ),
+        notes=(*dataset.notes, f"Left out, with over n/4 distinct values: {', '.join(many)}."),
+    )
