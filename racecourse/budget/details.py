@@ -1,0 +1,18 @@
+"""What the store keeps about a budgeted fit, beside its scores."""
+
+from racecourse.schema import Record
+
+
+class FitDetails(Record):
+    """How a budgeted fit went. A fit that was killed has these too, as far as it got."""
+
+    #: Wall-clock time from the start of the child process to its answer or its end.
+    seconds: float
+    #: The most bytes that the process tree held at once.
+    peak_memory: int
+    #: Python and the distributions that the fit imported.
+    versions: dict[str, str] = {}
+    #: The start and the end of what the fit printed.
+    log: str = ""
+    #: The chosen model, in the tool's own words.
+    model: str = ""
