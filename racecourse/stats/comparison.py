@@ -1,0 +1,172 @@
+"""One comparison of strategies: their standings, the overall tests and the tests of pairs."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from racecourse.stats import ttests
+from racecourse.stats.anova import Anova, one_way, repeated_measures
+from racecourse.stats.designs import Datasets, Design, Periods, Rows
+from racecourse.stats.pairs import MIN_OBSERVATIONS, Pair, Settings, compare_pairs
+from racecourse.stats.ranks import Friedman, friedman, rank_rows, runs_of_joinable
+from racecourse.stats.scores import Scores
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One strategy's line of the leaderboard. A figure that does not apply is NaN."""
+
+    strategy: str
+    #: None for a strategy that was skipped on some datasets, so that its mean is not comparable.
+    place: int | None
+    n: int
+    mean: float
+    median: float = math.nan
+    sd: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    bootstrap_low: float = math.nan
+    bootstrap_high: float = math.nan
+    mean_rank: float = math.nan
+    #: The share of (observation, rival) meetings that it won, with a tie as half.
+    win_rate: float = math.nan
+    #: Observations with a failed fit, and whether no fit finished at all.
+    failures: int = 0
+    never_finished: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The statistics of one table of scores."""
+
+    scores: Scores
+    settings: Settings
+    design: Design | None
+    #: Best first.
+    standings: list[Standing]
+    pairs: list[Pair]
+    anova: Anova | None = None
+    friedman: Friedman | None = None
+    #: Why nothing was tested, if so.
+    untested: str | None = None
+
+    @property
+    def ranked(self) -> list[Standing]:
+        return [standing for standing in self.standings if standing.place is not None]
+
+    @property
+    def anchor(self) -> str:
+        """The strategy that the verdict measures the others against."""
+        reference = self.settings.reference
+        if reference is not None and reference in self.scores.strategies:
+            return reference
+        return self.standings[0].strategy
+
+    @property
+    def test(self) -> str:
+        if self.settings.anova == "one-way" and isinstance(self.design, Datasets):
+            return "unpaired t-test"
+        return self.design.test if self.design else ""
+
+    def pairs_with(self, strategy: str) -> dict[str, Pair]:
+        """A strategy's pairs by rival, best rival first."""
+        rivals = {p.other(strategy): p for p in self.pairs if strategy in (p.a, p.b)}
+        return {s.strategy: rivals[s.strategy] for s in self.standings if s.strategy in rivals}
+
+    def undecided_runs(self, order: list[str]) -> list[tuple[int, int]]:
+        """Runs of `order` in which every pair was tested, and neither test shows a difference."""
+        joinable = np.zeros((len(order), len(order)), dtype=bool)
+        for pair in self.pairs:
+            if pair.a in order and pair.b in order:
+                i, j = order.index(pair.a), order.index(pair.b)
+                undecided = pair.tested and not (pair.better or pair.better_by_ranks)
+                joinable[i, j] = joinable[j, i] = undecided
+        return runs_of_joinable(joinable)
+
+
+def compare_datasets(scores: Scores, settings: Settings) -> Comparison:
+    """Compare strategies over datasets."""
+    return compare_scores(scores, Datasets(), settings)
+
+
+def compare_scores(scores: Scores, design: Design, settings: Settings) -> Comparison:
+    """Compare strategies over observations of any design."""
+    scores = scores.without_empty()
+    block = scores.block()
+    n, k = block.values.shape
+    independent = n
+    if isinstance(design, Rows | Periods) and n:
+        independent = int(design.clusters.max()) + 1
+    if independent < MIN_OBSERVATIONS:
+        unit = design.unit if independent == n else "independent test row"
+        reason = f"A test needs at least {MIN_OBSERVATIONS} {unit}s, and there "
+        reason += "is 1." if independent == 1 else f"are {independent}."
+        return describe(scores, settings, reason)
+    standings = _standings(scores, block, design, settings.alpha)
+    comparison = Comparison(
+        scores, settings, design, standings, compare_pairs(scores, design, settings)
+    )
+    if len(scores.strategies) == 1:
+        return replace(comparison, untested="There is no other strategy to test it against.")
+    if k == 1 or not isinstance(design, Datasets):
+        return comparison
+    repeated = settings.anova == "repeated"
+    return replace(
+        comparison,
+        anova=repeated_measures(block.values) if repeated else one_way(list(block.values.T)),
+        friedman=friedman(rank_rows(block.merit, block.failed == 1)),
+    )
+
+
+def describe(scores: Scores, settings: Settings, reason: str) -> Comparison:
+    """Give standings without tests or intervals, and the reason for that."""
+    scores = scores.without_empty()
+    standings = _standings(scores, scores.block(), None, settings.alpha)
+    pairs = compare_pairs(scores, None, settings)
+    return Comparison(scores, settings, None, standings, pairs, untested=reason)
+
+
+def _standings(
+    scores: Scores, block: Scores, design: Design | None, alpha: float
+) -> list[Standing]:
+    if not scores.values.size:
+        return []
+    k = len(block.strategies)
+    mean_ranks = rank_rows(block.merit, block.failed == 1).mean(axis=0).tolist()
+    keys = list(zip((block.failed == 1).all(axis=0), -block.merit.mean(axis=0), strict=True))
+    ranked = [
+        replace(
+            _standing(block, name, design, alpha),
+            place=1 + sum(bool(other < key) for other in keys),
+            mean_rank=rank,
+            win_rate=(k - rank) / (k - 1) if k > 1 else math.nan,
+        )
+        for name, key, rank in zip(block.strategies, keys, mean_ranks, strict=True)
+    ]
+    partial = [name for name in scores.strategies if name not in block.strategies]
+    ranked.sort(key=lambda standing: (standing.place, standing.mean_rank))
+    return ranked + [_standing(scores, name, design, alpha) for name in partial]
+
+
+def _standing(scores: Scores, strategy: str, design: Design | None, alpha: float) -> Standing:
+    at = scores.strategies.index(strategy)
+    ran = ~np.isnan(scores.values[:, at])
+    values, failed = scores.values[ran, at], scores.failed[ran, at]
+    standing = Standing(
+        strategy,
+        place=None,
+        n=len(values),
+        mean=float(values.mean()),
+        median=float(np.median(values)),
+        sd=float(values.std(ddof=1)) if len(values) > 1 else math.nan,
+        failures=int(np.count_nonzero(failed)),
+        never_finished=bool((failed == 1).all()),
+    )
+    if design is None or len(values) < MIN_OBSERVATIONS:
+        return standing
+    low, high = ttests.interval(values, design, alpha)
+    if not isinstance(design, Datasets):
+        return replace(standing, low=low, high=high)
+    lower, upper = ttests.bootstrap_interval(values, alpha)
+    return replace(standing, low=low, high=high, bootstrap_low=lower, bootstrap_high=upper)

@@ -1,0 +1,80 @@
+"""How uncertain a mean is, which depends on what its observations are.
+
+Each design's `error` takes the observations and gives the standard error of their mean with its
+degrees of freedom.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from racecourse.stats.arrays import Counts, Floats
+
+
+@dataclass(frozen=True)
+class Datasets:
+    """Each observation is a dataset."""
+
+    unit: ClassVar[str] = "dataset"
+    test: ClassVar[str] = "paired t-test"
+
+    def error(self, values: Floats) -> tuple[float, int]:
+        return float(values.std(ddof=1)) / math.sqrt(len(values)), len(values) - 1
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Each observation is a trial on one dataset, so they overlap (Nadeau and Bengio)."""
+
+    test_to_train: float
+    unit: ClassVar[str] = "trial"
+    test: ClassVar[str] = "Nadeau–Bengio t-test"
+
+    def error(self, values: Floats) -> tuple[float, int]:
+        variance = (1 / len(values) + self.test_to_train) * values.var(ddof=1)
+        return math.sqrt(variance), len(values) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Each observation is a test row. Rows of one cluster (a unit) may depend on each other."""
+
+    clusters: Counts
+    unit: ClassVar[str] = "test row"
+    test: ClassVar[str] = "paired t-test"
+
+    def error(self, values: Floats) -> tuple[float, int]:
+        sums = _cluster_sums(values, self.clusters)
+        return math.sqrt(len(sums) * sums.var(ddof=1)) / len(values), len(sums) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Periods:
+    """Each observation is a test row of a series or a panel (Diebold and Mariano).
+
+    The long-run variance is the mean square of the slowest 0.4·T^⅔ cosine components of the T
+    periods, and has that many degrees of freedom (Lazarus, Lewis, Stock and Watson). That keeps
+    the test near its level on short, autocorrelated series, where a lag window does not.
+    """
+
+    clusters: Counts
+    unit: ClassVar[str] = "test row"
+    test: ClassVar[str] = "Diebold–Mariano test"
+
+    def error(self, values: Floats) -> tuple[float, int]:
+        from scipy.fft import dct
+
+        sums = _cluster_sums(values, self.clusters)
+        df = max(1, int(0.4 * len(sums) ** (2 / 3)))
+        slowest = dct(sums, norm="ortho")[1 : df + 1]
+        return math.sqrt(len(sums) * np.mean(slowest**2)) / len(values), df
+
+
+Design = Datasets | Trials | Rows | Periods
+
+
+def _cluster_sums(values: Floats, clusters: Counts) -> Floats:
+    """Sum the deviations from the mean in each cluster. Clusters are numbered from 0."""
+    return np.asarray(np.bincount(clusters, values - values.mean()), dtype=np.float64)
