@@ -1,0 +1,100 @@
+"""Removing old runs, and the objects that no remaining run uses.
+
+This is safe beside live runs because each side announces itself before it looks at the other.
+A pruning leaves a marker and then reads the manifests; a run writes its first manifest, and
+then waits for markers to go before it looks for results to reuse.
+"""
+
+import re
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from racecourse.manifest import Manifest
+from racecourse.store import runs
+from racecourse.store.objects import Store
+
+_DIGEST = re.compile(r"[0-9a-f]{32}")
+
+
+@dataclass(frozen=True)
+class Pruned:
+    runs: list[str]
+    objects: list[str]
+
+
+def prune(
+    store: Store,
+    keep: int | None = None,
+    older_than: timedelta | None = None,
+    dry_run: bool = False,
+) -> Pruned:
+    """Remove the runs that are beyond each study's newest `keep` and older than `older_than`.
+
+    With neither, every run stays and only unused objects go.
+    """
+    with nullcontext() if dry_run else runs.beating(store, f"pruning/{uuid.uuid4().hex}.json"):
+        manifests = list(runs.newest_first(store))
+        old = (
+            [] if keep is None and older_than is None else _old(store, manifests, keep, older_than)
+        )
+        unused = _unused(store, (manifest for manifest in manifests if manifest.id not in old))
+        if not dry_run:
+            # Runs go first, so that being cut short leaves no run without its objects.
+            store.remove([f"runs/{run}" for run in old])
+            store.remove(unused)
+    return Pruned(old, unused)
+
+
+def wait_for_pruning(store: Store, tell: Callable[[str], None]) -> None:
+    def under_way() -> bool:
+        return any(runs.is_beating(store, name) for name in store.names("pruning"))
+
+    if under_way():
+        tell("Waiting for `racecourse prune` to finish with this store.")
+        while under_way():
+            time.sleep(0.5)
+
+
+def _old(
+    store: Store, manifests: list[Manifest], keep: int | None, older_than: timedelta | None
+) -> list[str]:
+    newer: dict[str, int] = defaultdict(int)
+    old = []
+    for manifest in manifests:
+        study = manifest.settings.name
+        if (
+            newer[study] >= (keep or 0)
+            and datetime.now(UTC) - manifest.started >= (older_than or timedelta())
+            and not runs.is_beating(store, runs.heartbeat(manifest.id))
+        ):
+            old.append(manifest.id)
+        # Only finished runs count, or a few failed nights would push out every good one.
+        newer[study] += manifest.outcome in runs.FINISHED
+    return old
+
+
+def _unused(store: Store, kept: Iterable[Manifest]) -> list[str]:
+    datasets, used, open_keys = set(), set(), set()
+    for manifest in kept:
+        datasets |= {dataset.digest for dataset in manifest.datasets}
+        used |= {piece.object for cell in manifest.cells for piece in cell.pieces}
+        used |= {entry.object for entry in manifest.bounds if entry.object}
+        if manifest.outcome not in runs.FINISHED:
+            # It is under way, or can be resumed: anything under its keys may yet be used.
+            open_keys |= {cell.key for cell in manifest.cells} | {b.key for b in manifest.bounds}
+    unused = [
+        str(name)
+        for folder in store.names("results")
+        for name in store.results(folder.removeprefix("results/"))
+        if name.key not in open_keys and str(name) not in used
+    ]
+    for name in store.names("datasets"):
+        digest = name.removeprefix("datasets/").removesuffix(".parquet")
+        if _DIGEST.fullmatch(digest) and digest not in datasets:
+            unused.append(name)
+    return unused

@@ -1,0 +1,110 @@
+"""Runs in the store: a manifest as each starts, another as it ends, and a heartbeat between."""
+
+import re
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+
+from pydantic import ValidationError
+
+from racecourse.errors import InputError, RunStopped, unknown
+from racecourse.manifest import Manifest
+from racecourse.store.objects import Store
+
+_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{7}")
+_BEAT = 60
+#: A run or a pruning that has been silent for this many seconds is taken for dead.
+SILENCE = 600
+FINISHED = ("done", "partial")
+
+
+def new_id() -> str:
+    """An id that sorts by time, to the millisecond."""
+    now = datetime.now(UTC)
+    return f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03d}{secrets.token_hex(2)}"
+
+
+def ids(store: Store) -> list[str]:
+    """The store's runs, oldest first."""
+    names = (name.removeprefix("runs/") for name in store.names("runs"))
+    return [name for name in names if _ID.fullmatch(name)]
+
+
+def save(store: Store, manifest: Manifest) -> None:
+    name = "started" if manifest.outcome == "running" else "manifest"
+    store.write(f"runs/{manifest.id}/{name}.json", manifest.model_dump_json().encode())
+
+
+def has_started(store: Store, run: str) -> bool:
+    return store.exists(f"runs/{run}/started.json")
+
+
+def load(store: Store, run: str) -> Manifest | None:
+    """A run's last manifest, or None if it has written none."""
+    for name in (f"runs/{run}/manifest.json", f"runs/{run}/started.json"):
+        if (content := store.read(name)) is not None:
+            try:
+                return Manifest.model_validate_json(content)
+            except ValidationError:
+                raise InputError(f"The manifest {store.location(name)} is damaged.") from None
+    return None
+
+
+def newest_first(store: Store) -> Iterator[Manifest]:
+    return filter(None, (load(store, run) for run in reversed(ids(store))))
+
+
+def finished(store: Store, run: str | None = None) -> Manifest:
+    """The run with this id, or the only one whose id starts so; by default, the latest."""
+    if run in (None, "latest"):
+        manifest = next((m for m in newest_first(store) if m.outcome in FINISHED), None)
+        if manifest is None:
+            raise InputError(f"The store at {store.url} has no finished run.")
+        return manifest
+    known = ids(store)
+    matches = [name for name in known if name.startswith(str(run))]
+    if len(matches) > 1:
+        raise InputError(f"{len(matches)} runs start with {run!r}. See `racecourse runs`.")
+    if not matches or (manifest := load(store, matches[0])) is None:
+        raise unknown("run", str(run), known, store.url)
+    if manifest.outcome not in FINISHED:
+        raise InputError(
+            f"Run {manifest.id} has not finished. Its command resumes it:\n  {manifest.command}"
+        )
+    return manifest
+
+
+@contextmanager
+def beating(store: Store, name: str) -> Iterator[None]:
+    """Keep the time in object `name` while the block runs, to show others that it does."""
+    stop = threading.Event()
+
+    def beat() -> None:
+        store.write(name, str(time.time()).encode())
+
+    def keep_beating() -> None:
+        while not stop.wait(_BEAT):
+            with suppress(RunStopped):
+                beat()
+
+    beat()
+    thread = threading.Thread(target=keep_beating, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        with suppress(RunStopped):
+            store.impatient().remove([name])
+
+
+def is_beating(store: Store, name: str) -> bool:
+    beat = store.read(name)
+    return bool(beat) and time.time() - float(beat or 0) < SILENCE
+
+
+def heartbeat(run: str) -> str:
+    return f"runs/{run}/heartbeat.json"
