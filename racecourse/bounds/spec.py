@@ -17,6 +17,8 @@ SHUFFLES = 5
 MAX_ROWS = {"mae": 200_000, "mse": 50_000}
 #: The most rows that a race bounds, so that no bound holds its scores up for long.
 MAX_RACE_ROWS = {"mae": 30_000, "mse": 10_000}
+#: The most rows² × features in a race, which lowers the row limit of wide tables.
+MAX_RACE_WORK = 30 * 30_000**2
 #: The most features, with categories counted as their dummies.
 MAX_FEATURES = 2_000
 #: Above this φ₀ the bound is called uninformative.
