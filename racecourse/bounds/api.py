@@ -27,7 +27,7 @@ class ErrorBound(BoundRecord):
     #: Pairs of δ and the bound there, with the link held as it is.
     curve: tuple[tuple[float, float], ...] = ()
     #: For each feature, how far the bound rises when it is left out; the largest first.
-    left_out: dict[str, float] = {}
+    left_out: dict[str, float] = Field(default_factory=dict)
 
     def hardest(self, count: int = 10) -> pd.DataFrame:
         """The rows that even the bound's predictions miss by most: outliers, or faulty entries."""

@@ -53,10 +53,8 @@ def _add_tree(
             for row in unseen:
                 total[row] += mean
         else:
-            a, b = (
-                _partition(seen, columns[feature], threshold),
-                _partition(unseen, columns[feature], threshold),
-            )
+            a = _partition(seen, columns[feature], threshold)
+            b = _partition(unseen, columns[feature], threshold)
             branches.append((seen[:a], unseen[:b]))
             branches.append((seen[a:], unseen[b:]))
 
@@ -79,7 +77,9 @@ def _best_split(columns: Floats, rows: Ints, centred: Floats, values: Floats) ->
         for i in range(len(rows)):
             left += values[i] <= threshold
             left_sum += centred[i] * (values[i] <= threshold)
-        if left < len(rows) and (gain := left_sum**2 / (left * (len(rows) - left))) > best:
+        right = len(rows) - left
+        gain = left_sum * left_sum / (left * right) if right else 0.0
+        if gain > best:
             best, best_feature, best_threshold = gain, feature, threshold
     return best_feature, best_threshold
 
