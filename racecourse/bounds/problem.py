@@ -140,6 +140,7 @@ class Problem:
         return Link(float(np.abs(np.linalg.lstsq(self._X, y - y.mean())[0]).max()), none)
 
     def _adaptive_link(self, y: Floats, references: Floats) -> Link:
+        jumping = self._references.with_jumps(y)[self._rows]
         y, references, nodes = y[self._rows], references[self._rows].T, self._near.nodes
         if self._spec.slope is not None:
             slope = self._spec.slope / self._scale
@@ -147,7 +148,7 @@ class Problem:
             error = np.abs(references - y).mean(axis=1).min()
             slope = float(SLACK * error / (self._rule_delta or 1.0))
         # Identical rows get one prediction from any model, so also from each reference.
-        means = [np.bincount(nodes, reference) / np.bincount(nodes) for reference in references]
+        means = [np.bincount(nodes, each) / np.bincount(nodes) for each in (*references, jumping)]
         return Link(slope, np.column_stack(means))
 
     def _shuffled_phi(self, shuffle: int) -> float:

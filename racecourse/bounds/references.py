@@ -1,7 +1,7 @@
 """The reference models whose predictions widen the adaptive link.
 
-Every prediction is for a row that the model did not see. A model that memorised the rows would
-widen the link until the bound was 0.
+They predict rows that they did not see: a model that memorised the rows would widen the link until
+the bound was 0.
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from racecourse.bounds.forest import Floats
+from racecourse.bounds.jumps import JumpFinder
 from racecourse.bounds.trees import out_of_bag
 
 _PENALTIES = np.logspace(-5, 4, 19)
@@ -53,6 +54,7 @@ class References:
         self._X, self._seed = X, seed
         self._linear = Ridge.on(X)
         self._kernel = Ridge.on(np.hstack([X, _kernel_features(X, np.random.default_rng(seed))]))
+        self._jumps = JumpFinder(X, self._linear.basis)
 
     def predict(self, y: Floats) -> Floats:
         """Shape (rows, 4): ridge, kernel ridge, extra trees, and ridge with extra trees on top."""
@@ -61,6 +63,14 @@ class References:
         trees = out_of_bag(self._X, y, rng)
         both = linear + out_of_bag(self._X, y - linear, rng)
         return np.column_stack([linear, kernel, trees, both])
+
+    def with_jumps(self, y: Floats) -> Floats:
+        """Kernel ridge on top of the clear jumps.
+
+        The jumps are placed with all rows in view, so this widens the link but is not scored.
+        """
+        jumps = self._jumps.find(y)
+        return jumps + self._kernel.left_out(y - jumps)
 
 
 def _kernel_features(X: Floats, rng: np.random.Generator) -> Floats:
