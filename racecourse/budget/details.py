@@ -1,5 +1,7 @@
 """What the store keeps about a budgeted fit, beside its scores."""
 
+from pydantic import Field
+
 from racecourse.schema import Record
 
 
@@ -11,7 +13,7 @@ class FitDetails(Record):
     #: The most bytes that the process tree held at once.
     peak_memory: int
     #: Python and the distributions that the fit imported.
-    versions: dict[str, str] = {}
+    versions: dict[str, str] = Field(default_factory=dict)
     #: The start and the end of what the fit printed.
     log: str = ""
     #: The chosen model, in the tool's own words.

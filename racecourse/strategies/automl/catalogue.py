@@ -1,14 +1,36 @@
 """The tools that search under a budget: what each needs, and what its results depend on."""
 
 import hashlib
+import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from racecourse.errors import InputError, unknown
 from racecourse.fingerprint import code_digest, library_versions
 
-LOCKS = Path(__file__).with_name("locks")
-ADAPTERS = "racecourse.strategies.automl.adapters"
+_LOCKS = Path(__file__).with_name("locks")
+_PARAMETERS = Path(__file__).with_name("parameters.toml")
+_PACKAGE = "racecourse.strategies.automl"
+
+
+@dataclass(frozen=True)
+class Environment:
+    """A Python version and a lock file, for a tool that cannot share racecourse's environment."""
+
+    name: str
+    python: str
+    #: Code that imports the tool and contacts nobody.
+    check: str
+    locks: Path | None = None
+
+    @property
+    def lock(self) -> Path:
+        return (self.locks or _LOCKS) / f"{self.name}.txt"
+
+    def digest(self) -> str:
+        return hashlib.sha256(self.lock.read_text(encoding="utf-8").encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -20,41 +42,54 @@ class Tool:
     summary: str
     #: The shortest budget in which it starts, searches and answers.
     min_seconds: float
-    #: The script in `adapters/` that drives it.
-    adapter: str
-    #: Its own environment, named for its files in `locks/`; None for the main environment.
-    environment: str | None = None
-    #: The distributions of the main environment that its results depend on.
+    #: None for a tool that runs in racecourse's own environment.
+    environment: Environment | None = None
+    #: The distributions that its results depend on most.
     libraries: tuple[str, ...] = ()
-    #: The modules of ours that its adapter imports.
+    #: The modules of this package that its adapter imports.
     modules: tuple[str, ...] = ()
-    #: Whether it needs complete, standardised numbers, and so cannot take columns as they are.
+    #: Whether it needs complete numbers, and so cannot take columns as they are.
     encoded: bool = False
+
+    @property
+    def adapter(self) -> str:
+        """The module of this package that drives it."""
+        return f"adapters.run_{self.name.replace('-', '_')}"
 
     def fingerprint(self) -> dict[str, Any]:
         """All about the tool that can change a score, under `code` and `libraries`."""
-        modules = [f"{ADAPTERS}.{self.adapter}", *self.modules, "racecourse.budget.child"]
-        libraries = library_versions(*self.libraries)
+        own = [self.adapter, "adapters.exchange", "inputs", *self.modules]
         if self.environment:
-            libraries[f"{self.environment} environment"] = lock_digest(self.environment)
-        return {"code": code_digest(*modules), "libraries": libraries}
+            libraries = {f"{self.environment.name} lock": self.environment.digest()}
+        else:
+            libraries = library_versions(*self.libraries)
+        return {"code": code_digest(*(f"{_PACKAGE}.{m}" for m in own)), "libraries": libraries}
+
+    def check_params(self, params: Mapping[str, Any]) -> None:
+        """Refuse a parameter that the tool does not have, or that the budget sets."""
+        if not params:
+            return
+        names = tomllib.loads(_PARAMETERS.read_text(encoding="utf-8"))[self.name]
+        for name in params:
+            if name in names["reserved"]:
+                raise InputError(
+                    f"{self.name}: racecourse sets {name!r} itself, from the study's budget "
+                    "and data. Remove it from params."
+                )
+            if name not in names["open"]:
+                raise unknown("parameter", name, names["open"], self.name)
 
 
-def lock_digest(environment: str) -> str:
-    lock = (LOCKS / f"{environment}.txt").read_text(encoding="utf-8")
-    return hashlib.sha256(lock.encode()).hexdigest()[:16]
-
-
-_NUMERIC = ("numpy", "scikit-learn")
+_GPLEARN = ("gplearn", "numpy", "scikit-learn")
 _TOOLS = [
     Tool(
         "optimal-tree",
         "traditional",
-        "The smallest-error tree of its size, by branch and bound (STreeD)",
+        "The tree of least squared error for its size, by branch and bound (STreeD)",
         min_seconds=10,
-        adapter="run_optimal_tree",
-        libraries=("pystreed", *_NUMERIC),
-        modules=("racecourse.strategies.automl.optimal_tree",),
+        libraries=("pystreed", "scikit-learn"),
+        environment=Environment("optimal-tree", "3.11", "import pystreed, sklearn.ensemble"),
+        modules=("optimal_tree",),
         encoded=True,
     ),
     Tool(
@@ -62,8 +97,13 @@ _TOOLS = [
         "biologically inspired",
         "Genetic search over scikit-learn pipelines (TPOT)",
         min_seconds=30,
-        adapter="run_tpot",
-        environment="tpot",
+        libraries=("tpot", "scikit-learn", "lightgbm", "xgboost-cpu"),
+        environment=Environment(
+            "tpot",
+            "3.11",
+            "import update_checker; update_checker.update_check = lambda *_, **__: None; "
+            "import tpot",
+        ),
         encoded=True,
     ),
     Tool(
@@ -71,9 +111,8 @@ _TOOLS = [
         "biologically inspired",
         "Symbolic regression over arithmetic (gplearn)",
         min_seconds=10,
-        adapter="run_gplearn",
-        libraries=("gplearn", *_NUMERIC),
-        modules=("racecourse.strategies.automl.evolution",),
+        libraries=_GPLEARN,
+        modules=("evolution",),
         encoded=True,
     ),
     Tool(
@@ -81,12 +120,8 @@ _TOOLS = [
         "biologically inspired",
         "Symbolic regression whose functions are ridge, tree and k-NN models (gplearn)",
         min_seconds=10,
-        adapter="run_gplearn_models",
-        libraries=("gplearn", *_NUMERIC),
-        modules=(
-            "racecourse.strategies.automl.evolution",
-            "racecourse.strategies.automl.model_programs",
-        ),
+        libraries=_GPLEARN,
+        modules=("evolution", "model_programs"),
         encoded=True,
     ),
     Tool(
@@ -94,24 +129,26 @@ _TOOLS = [
         "other AutoML",
         "Bagged and stacked ensembles (AutoGluon)",
         min_seconds=20,
-        adapter="run_autogluon",
-        environment="autogluon",
+        libraries=("autogluon.tabular", "scikit-learn", "lightgbm", "xgboost-cpu", "catboost"),
+        environment=Environment(
+            "autogluon", "3.11", "import autogluon.tabular, catboost, lightgbm, xgboost"
+        ),
     ),
     Tool(
         "auto-sklearn",
         "other AutoML",
         "Bayesian search with meta-learning and ensembles (auto-sklearn)",
         min_seconds=45,
-        adapter="run_auto_sklearn",
-        environment="auto-sklearn",
+        libraries=("auto-sklearn", "scikit-learn", "smac"),
+        environment=Environment("auto-sklearn", "3.9", "import autosklearn.regression"),
     ),
     Tool(
         "flaml",
         "other AutoML",
         "Cost-aware search over tree ensembles (FLAML)",
         min_seconds=15,
-        adapter="run_flaml",
-        environment="flaml",
+        libraries=("flaml", "scikit-learn", "lightgbm", "xgboost-cpu"),
+        environment=Environment("flaml", "3.11", "import flaml.automl"),
     ),
 ]
 TOOLS = {tool.name: tool for tool in _TOOLS}

@@ -1,0 +1,143 @@
+"""The files through which a fit gets its job and gives its answer. Runs on Python 3.9 too."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TABLE, ORDER, ANSWER, FAILURE = "table.npz", "order.json", "answer.npz", "failure.json"
+_LONGEST_MODEL, _LONGEST_MESSAGE = 20_000, 1_000
+
+
+class DummyModel(Exception):
+    """The tool found no model, and would answer with a constant as though it had."""
+
+
+class Answer(NamedTuple):
+    train: NDArray[np.float64]
+    test: NDArray[np.float64]
+    model: str
+    final: bool
+
+
+class Failure(NamedTuple):
+    message: str
+    out_of_memory: bool
+
+
+class Job:
+    """A tool's rows, limits and parameters, read from the current folder."""
+
+    def __init__(self) -> None:
+        self.folder = Path.cwd()
+        order = json.loads(Path(ORDER).read_bytes())
+        self.seconds: float = order["seconds"]
+        self.deadline: float = order["deadline"]
+        self.memory: int = order["memory"]
+        self.cores: int = order["cores"]
+        self.seed: int = order["seed"]
+        self.params: dict[str, Any] = order["params"]
+        with np.load(TABLE) as table:
+            #: The training rows, then the test rows.
+            self.X: NDArray[np.float64] = table["X"]
+            #: The criterion of the training rows.
+            self.y: NDArray[np.float64] = table["y"]
+            self.names: list[str] = table["names"].tolist()
+            self._levels: list[int] = table["levels"].tolist()
+        self._next_offer = 0.0
+
+    def frame(self) -> pd.DataFrame:
+        """`X` with its categories, under names that every library accepts."""
+        import pandas as pd
+
+        columns: dict[str, Any] = {}
+        for place, (values, count) in enumerate(zip(self.X.T, self._levels)):  # noqa: B905
+            columns[f"x{place}"] = values
+            if count:
+                codes = np.nan_to_num(values, nan=-1).astype(int)
+                levels = pd.Index([f"level{level}" for level in range(count)], dtype=object)
+                columns[f"x{place}"] = pd.Categorical.from_codes(codes, levels)
+        return pd.DataFrame(columns)
+
+    def seconds_left(self) -> float:
+        return self.deadline - time.time()
+
+    def search_seconds(self, caution: float = 1.0) -> float:
+        """The time left, less a reserve for refitting and predicting: 10 s of 60, 52 s of 1800."""
+        return self.seconds_left() - caution * (1 + 1.2 * math.sqrt(self.seconds))
+
+    def answer(self, predictions: ArrayLike, model: str, final: bool = True) -> None:
+        """Hand in a prediction for each row of `X`."""
+        train, test = np.split(np.asarray(predictions), [len(self.y)])
+        write_answer(self.folder, train, test, model, final)
+
+    def offer(self, best_so_far: Callable[[], tuple[ArrayLike, str]]) -> bool:
+        """Hand in an answer that stands if the search overruns, and say whether that was done.
+
+        Offers are skipped as needed to keep them to a twentieth of the time.
+        """
+        if (started := time.time()) < self._next_offer:
+            return False
+        try:
+            self.answer(*best_so_far(), final=False)
+        except Exception as error:  # the search may yet end well
+            print(f"No answer so far: {error!r}")
+            return False
+        finally:
+            self._next_offer = started + 20 * (time.time() - started)
+        return True
+
+
+def write_answer(
+    folder: Path, train: ArrayLike, test: ArrayLike, model: str, final: bool = True
+) -> None:
+    draft = folder / f"draft-{ANSWER}"
+    np.savez(
+        draft,
+        train=np.asarray(train, dtype=np.float64),
+        test=np.asarray(test, dtype=np.float64),
+        model=model[:_LONGEST_MODEL],
+        final=final,
+    )
+    draft.replace(folder / ANSWER)
+
+
+def read_answer(folder: Path) -> Answer | None:
+    if not (folder / ANSWER).exists():
+        return None
+    with np.load(folder / ANSWER) as file:
+        return Answer(file["train"], file["test"], str(file["model"]), bool(file["final"]))
+
+
+def read_failure(folder: Path) -> Failure | None:
+    if not (folder / FAILURE).exists():
+        return None
+    return Failure(*json.loads((folder / FAILURE).read_bytes()))
+
+
+def serve(fit: Callable[[], None]) -> NoReturn:
+    """Run a fit, record its exception if it raises one, and end the process."""
+    folder, code = Path.cwd(), 0
+    try:
+        fit()
+    except BaseException as error:
+        traceback.print_exc()
+        message = f"{type(error).__name__}: {error}"[:_LONGEST_MESSAGE]
+        draft = folder / f"draft-{FAILURE}"
+        draft.write_text(json.dumps(Failure(message, isinstance(error, MemoryError))))
+        draft.replace(folder / FAILURE)
+        code = 1
+    # An orderly exit would wait for whatever threads and processes the fit has left running.
+    os._exit(code)

@@ -1,0 +1,40 @@
+"""gplearn's symbolic regression, with its stock arithmetic."""
+
+from typing import Any
+
+import numpy as np
+
+from ..evolution import champions, standardise
+from .exchange import Job, serve
+
+#: Fitness is measured on a sample of this many rows, so that generations stay short.
+_MOST_ROWS = 20_000
+
+
+def main() -> None:
+    job = Job()
+    X, y, centre, scale = standardise(job.X, job.y)
+    rows = np.random.default_rng(job.seed).permutation(len(y))[:_MOST_ROWS]
+    settings = {"feature_names": job.names, "random_state": job.seed, "n_jobs": job.cores}
+    best: Any = None
+    generations = 0
+
+    def predict() -> tuple[Any, str]:
+        formula = f"{centre:.6g} + {scale:.6g} × {best}"
+        description = f"Best of {generations} generations, on standardised features:\n{formula}"
+        return centre + scale * best.execute(X), description
+
+    sample = np.asfortranarray(X[rows])
+    for champion in champions(
+        {**settings, **job.params}, sample, y[rows], None, lambda: job.search_seconds(caution=0.2)
+    ):
+        generations += 1
+        # A generation's best can be worse than its parents'.
+        if best is None or champion.raw_fitness_ < best.raw_fitness_:
+            best = champion
+        job.offer(predict)
+    job.answer(*predict())
+
+
+if __name__ == "__main__":
+    serve(main)

@@ -1,0 +1,24 @@
+"""The optimal tree, as deep as cross-validation and the time allow."""
+
+from typing import Any
+
+from ..optimal_tree import OptimalTree
+from .exchange import Job, serve
+
+
+def main() -> None:
+    job = Job()
+    seconds = max(job.search_seconds(caution=0.3), 1)
+    model = OptimalTree(**{"random_state": job.seed, **job.params}, time_limit=seconds)
+
+    def predict() -> tuple[Any, str]:
+        note = "Time ran out before deeper trees were solved.\n" if model.timed_out_ else ""
+        return model.predict(job.X), note + model.rules(job.names)
+
+    for _ in model.staged_fit(job.X[: len(job.y)], job.y):
+        job.offer(predict)
+    job.answer(*predict())
+
+
+if __name__ == "__main__":
+    serve(main)

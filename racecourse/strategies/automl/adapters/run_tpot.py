@@ -1,0 +1,162 @@
+"""TPOT's genetic search, with each pipeline scored in a fork that can be killed.
+
+TPOT scores pipelines on a Dask cluster. In version 1.1.0 its limit on one pipeline holds only for
+the first of each generation, so a slow one blocks its worker for the rest of the search. `Scorer`
+takes the place of that one function; what is searched, bred and chosen stays TPOT's.
+"""
+
+import math
+import multiprocessing
+import resource
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+import numpy as np
+import psutil
+import update_checker
+from threadpoolctl import threadpool_limits
+
+from .exchange import Job, serve
+
+#: In less time than this, pipelines with models inside them leave room for hardly any others.
+_LONG_SEARCH = 600
+
+
+class Scorer:
+    """Scores a generation, `cores` pipelines at a time, and offers the best so far."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.best: Any = None
+        self.offered: Any = None
+        self.best_score = -math.inf
+        self.tried = self.scored = 0
+
+    def __call__(
+        self,
+        individuals: list[Any],
+        objectives: list[Callable[..., Any]],
+        *,
+        max_eval_time_mins: float,
+        scheduled_timeout_time: float,
+        n_expected_columns: int,
+        X: Any,
+        y: Any,
+        budget: float | None = None,
+        **_: Any,
+    ) -> tuple[list[Any], list[float], list[float], list[str | None]]:
+        (objective,) = objectives
+        scores: list[Any] = [[math.nan] * n_expected_columns for _ in individuals]
+        faults: list[str | None] = [None] * len(individuals)
+        starts, ends = [time.time()] * len(individuals), [time.time()] * len(individuals)
+        waiting = list(range(len(individuals)))
+        running: dict[Connection, tuple[int, Any]] = {}
+        forks = multiprocessing.get_context("fork")
+
+        def evaluate(individual: Any, pipe: Connection) -> None:
+            self._limit_memory()
+            try:
+                pipe.send(np.asarray(objective(individual, X=X, y=y, budget=budget), dtype=float))
+            except Exception as error:
+                print(f"A pipeline failed: {' '.join(repr(error).split())[:200]}")
+
+        while running or (waiting and time.time() < scheduled_timeout_time):
+            if waiting and len(running) < self.job.cores and time.time() < scheduled_timeout_time:
+                place, (ours, theirs) = waiting.pop(), forks.Pipe(duplex=False)
+                fork = forks.Process(target=evaluate, args=(individuals[place], theirs))
+                starts[place], running[ours] = time.time(), (place, fork)
+                fork.start()
+                theirs.close()
+                continue
+            done = wait(list(running), timeout=0.1)
+            for pipe, (place, fork) in list(running.items()):
+                limit = min(starts[place] + 60 * max_eval_time_mins, scheduled_timeout_time)
+                if pipe in done:
+                    score = _receive(pipe)
+                    if score is None:
+                        faults[place] = "INVALID"
+                    else:
+                        scores[place] = score
+                        self._note(individuals[place], score[0])
+                elif time.time() < limit:
+                    continue
+                elif limit < scheduled_timeout_time:
+                    faults[place] = "TIMEOUT"
+                fork.kill()
+                fork.join()
+                pipe.close()
+                del running[pipe]
+                ends[place] = time.time()
+                self.tried += 1
+            if not running and self.best is not self.offered and self.job.offer(self._refit):
+                self.offered = self.best
+        if self.best is None and time.time() >= scheduled_timeout_time:
+            raise TimeoutError(f"None of {self.tried} pipelines was scored in time.")
+        return scores, starts, ends, faults
+
+    def _note(self, individual: Any, score: float) -> None:
+        self.scored += 1
+        if score > self.best_score:
+            self.best, self.best_score = individual, score
+            print(f"{self.job.seconds_left():.0f} s left: best cross-validated score {score:.6g}")
+
+    def _limit_memory(self) -> None:
+        """Make a pipeline that wants more than its share fail alone."""
+        if sys.platform == "linux":
+            held = psutil.Process().memory_info()
+            share = int(0.8 * (self.job.memory - held.rss) / self.job.cores)
+            resource.setrlimit(resource.RLIMIT_DATA, (held.data + share, held.data + share))
+
+    def _refit(self) -> tuple[Any, str]:
+        pipeline = self.best.export_pipeline().fit(self.job.X[: len(self.job.y)], self.job.y)
+        return pipeline.predict(self.job.X), self.describe(pipeline)
+
+    def describe(self, pipeline: Any) -> str:
+        return f"Best of {self.scored} pipelines scored, of {self.tried} tried:\n{pipeline}"
+
+
+def _receive(pipe: Connection) -> Any:
+    try:
+        score = pipe.recv()
+    except EOFError:
+        return None
+    return score if np.isfinite(score).all() else None
+
+
+def main() -> None:
+    # Importing TPOT would ask a server for its latest version.
+    update_checker.update_check = lambda *_, **__: None
+    import tpot
+
+    warnings.simplefilter("ignore")
+    threadpool_limits(1)  # the cores go to pipelines side by side, and thread pools do not fork
+    job = Job()
+    scorer = tpot.utils.eval_utils.parallel_eval_objective_list = Scorer(job)
+    minutes = max(job.search_seconds(caution=0.7), 1) / 60
+    settings = {
+        "search_space": "linear",
+        "allow_inner_regressors": job.seconds >= _LONG_SEARCH,
+        "scorers": ["neg_mean_absolute_error"],
+        "scorers_weights": [1],
+        "cv": min(5, len(job.y)),
+        "max_eval_time_mins": minutes / 10,
+        "random_state": job.seed,
+        "verbose": 0,
+    }
+    search = tpot.TPOTRegressor(
+        **{**settings, **job.params},
+        max_time_mins=minutes,
+        n_jobs=job.cores,
+        client="unused",  # anything but None, for which TPOT starts a cluster
+        scatter=False,
+    )
+    search.fit(job.X[: len(job.y)], job.y)
+    job.answer(search.predict(job.X), scorer.describe(search.fitted_pipeline_))
+
+
+if __name__ == "__main__":
+    serve(main)
