@@ -61,7 +61,7 @@ def count(n: int, noun: str, plural: str = "") -> str:
 
 
 def is_are(items: Sequence[object]) -> str:
-    return "is" if len(items) == 1 else "are"
+    return "is" if len(items) <= 1 else "are"
 
 
 def number(value: float | None, decimals: int = 3) -> str:

@@ -107,7 +107,7 @@ def compare_scores(scores: Scores, design: Design, settings: Settings) -> Compar
     comparison = Comparison(
         scores, settings, design, standings, compare_pairs(scores, design, settings)
     )
-    if len(scores.strategies) == 1:
+    if not any(pair.tested for pair in comparison.pairs):
         return replace(comparison, untested="There is no other strategy to test it against.")
     if k == 1 or not isinstance(design, Datasets):
         return comparison
@@ -165,8 +165,24 @@ def _standing(scores: Scores, strategy: str, design: Design | None, alpha: float
     )
     if design is None or len(values) < MIN_OBSERVATIONS:
         return standing
+    if standing.failures and isinstance(design, Rows | Periods):
+        return standing
     low, high = ttests.interval(values, design, alpha)
     if not isinstance(design, Datasets):
         return replace(standing, low=low, high=high)
     lower, upper = ttests.bootstrap_interval(values, alpha)
     return replace(standing, low=low, high=high, bootstrap_low=lower, bootstrap_high=upper)
+
+
+def complete_case(comparison: Comparison) -> Comparison:
+    """Repeat a comparison with no failed fit in it, and so no penalty."""
+    scores, design = comparison.scores, comparison.design
+    if isinstance(design, Rows | Periods):
+        scores = scores.take_strategies(
+            [s.strategy for s in comparison.standings if not s.failures]
+        )
+    else:
+        scores = scores.complete_cases()
+    if design is None:
+        return describe(scores, comparison.settings, comparison.untested or "")
+    return compare_scores(scores, design, comparison.settings)

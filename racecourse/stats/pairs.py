@@ -9,7 +9,7 @@ import numpy as np
 
 from racecourse.stats import ttests
 from racecourse.stats.arrays import Floats
-from racecourse.stats.designs import Datasets, Design
+from racecourse.stats.designs import Datasets, Design, Periods, Rows
 from racecourse.stats.ranks import holm, wilcoxon
 from racecourse.stats.scores import Scores
 
@@ -75,7 +75,13 @@ def compare_pairs(scores: Scores, design: Design | None, settings: Settings) -> 
         chosen = [(i, names.index(reference)) for i, name in enumerate(names) if name != reference]
     present = scores.present
     shared = {(i, j): rows for i, j in chosen if (rows := present[:, i] & present[:, j]).any()}
-    family = sum(int(rows.sum()) >= MIN_OBSERVATIONS for rows in shared.values())
+    # A failed fit has a penalty for its error, but no loss on each row to test.
+    barred = scores.failed.any(axis=0) & isinstance(design, Rows | Periods)
+    family = {
+        (i, j)
+        for (i, j), rows in shared.items()
+        if rows.sum() >= MIN_OBSERVATIONS and not (barred[i] or barred[j])
+    }
     sign = 1 if scores.higher_is_better else -1
     pairs: list[Pair] = []
     leanings: dict[int, tuple[float, float]] = {}
@@ -86,8 +92,8 @@ def compare_pairs(scores: Scores, design: Design | None, settings: Settings) -> 
         )
         wins, losses = int(np.count_nonzero(gaps > 0)), int(np.count_nonzero(gaps < 0))
         pair = Pair(names[i], names[j], len(a), float((a - b).mean()), wins, losses)
-        if design is not None and pair.n >= MIN_OBSERVATIONS:
-            pair = _with_t_test(pair, a, b, sign, design, settings, family)
+        if design is not None and (i, j) in family:
+            pair = _with_t_test(pair, a, b, sign, design, settings, len(family))
             if isinstance(design, Datasets):
                 leanings[len(pairs)] = wilcoxon(gaps)
         pairs.append(pair)

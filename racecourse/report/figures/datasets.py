@@ -55,11 +55,10 @@ def pair_chart(scores: Scores, a: str, b: str, y_label: str, width: int = WIDE) 
     """
     canvas = Canvas(width, f"{y_label} of two strategies on each dataset")
     for i, name in enumerate((a, b)):
-        at = i * min(200, width // 2)
-        canvas.paths.append(Path(f"M{at + 7} 10h0", colour_of(i), "none", 9))
-        canvas.text(at + 18, 10, shorten(name, min(200, width // 2) - 24))
+        canvas.paths.append(Path(f"M7 {10 + 18 * i}h0", colour_of(i), "none", 9))
+        canvas.text(18, 10 + 18 * i, name)
         canvas.labels[-1] = replace(canvas.labels[-1], part=f"name-{'ab'[i]}")
-    top = canvas.note(0, 26, y_label) + 12
+    top = canvas.note(0, 44, y_label) + 12
     bottom = top + (280 if width >= WIDE else 220)
     y = Scale.covering(without_extremes(scores.values.ravel().tolist()), bottom, top)
     left = canvas.y_axis(y)

@@ -1,0 +1,86 @@
+"""`racecourse compare`: the tests and the report for anyone's results table."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+_READING = "Reading the file"
+
+
+def compare(
+    results: Annotated[str, Argument(help="A table of results, long or wide: a file or a URL.")],
+    dataset: Annotated[str | None, Option(help="The column that names the dataset.")] = None,
+    strategy: Annotated[
+        str | None, Option(help="The column that names the strategy. Not for a wide table.")
+    ] = None,
+    score: Annotated[str | None, Option(help="The column of scores. Not for a wide table.")] = None,
+    lower_is_better: Annotated[
+        bool, Option("--lower-is-better", help="The scores are errors or costs.")
+    ] = False,
+    trial: Annotated[str | None, Option(help="The column that names the fold or repeat.")] = None,
+    test_fraction: Annotated[
+        float | None, Option(help="On one dataset, the share of rows that each trial held out.")
+    ] = None,
+    scale: Annotated[
+        Literal["none", "relative", "rank"] | None,
+        Option(help="How to make datasets comparable. By default it follows the scores' sizes."),
+    ] = None,
+    reference: Annotated[
+        str | None, Option(help="Test the others against this strategy only.")
+    ] = None,
+    alpha: Annotated[float, Option(help="The significance level.")] = 0.05,
+    anova: Annotated[
+        Literal["repeated", "one-way"], Option(help="one-way also unpairs the t-tests.")
+    ] = "repeated",
+    out: Annotated[
+        Path | None, Option(help="The report's folder.", show_default="NAME-report")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    sheet: Annotated[str | None, Option(rich_help_panel=_READING)] = None,
+    header: Annotated[int | None, Option(rich_help_panel=_READING)] = None,
+    encoding: Annotated[str | None, Option(rich_help_panel=_READING)] = None,
+    decimal: Annotated[str | None, Option(rich_help_panel=_READING)] = None,
+    date_order: Annotated[str | None, Option(rich_help_panel=_READING)] = None,
+    missing: Annotated[str | None, Option(rich_help_panel=_READING)] = None,
+    categorical: Annotated[str | None, Option(rich_help_panel=_READING)] = None,
+) -> None:
+    """Test which strategy is best in a table of results from anywhere, and write the report."""
+    from racecourse.data.locations import redact
+    from racecourse.report import outside
+
+    reading: dict[str, Any] = {
+        "sheet": sheet,
+        "header": header,
+        "encoding": encoding,
+        "decimal": decimal,
+        "date_order": date_order,
+        "missing": missing and missing.split(","),
+        "categorical": categorical and categorical.split(","),
+    }
+    compared = outside.compare(
+        results,
+        dataset=dataset,
+        strategy=strategy,
+        score=score,
+        trial=trial,
+        lower_is_better=lower_is_better,
+        test_fraction=test_fraction,
+        scale=scale,
+        reference=reference,
+        alpha=alpha,
+        anova=anova,
+        command=shlex.join(["racecourse", *map(redact, sys.argv[1:])]),
+        **{key: value for key, value in reading.items() if value is not None},
+    )
+    report = compared.save(out or f"{Path(compared.title).stem}-report")
+    if as_json:
+        print(json.dumps(compared.to_dict() | {"report": str(report)}))
+        return
+    from racecourse.report.terminal import show
+
+    show(compared)
+    print(f"Report: {report}")

@@ -1,0 +1,161 @@
+"""The parts that a report is made of. The page, the CSV and the LaTeX are all drawn from them."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import pandas as pd
+
+from racecourse.report.figures.canvas import NARROW, WIDE
+from racecourse.report.wording import Text, number, p_value, say
+
+#: The page shows at most this many cells of a table. Its CSV file has them all.
+MAX_CELLS = 15_000
+
+
+class Cell(NamedTuple):
+    """A table cell: what it shows, the value that it sorts and exports as, and its look."""
+
+    text: str
+    value: float | str | None = None
+    style: str = ""
+    #: An interval to draw: its low end, its point and its high end, in percent of the column.
+    bar: tuple[float, float, float] | None = None
+
+
+def words(text: str, style: str = "") -> Cell:
+    return Cell(text, text, f"text {style}".strip())
+
+
+def figure(value: float | None, show: Callable[[float], str] = number, style: str = "") -> Cell:
+    value = math.nan if value is None else value
+    return Cell(show(value), None if math.isnan(value) else value, style)
+
+
+def whole(value: int | None) -> Cell:
+    return figure(value, lambda n: number(n, 0))
+
+
+def probability(p: float) -> Cell:
+    return figure(p, p_value)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A table on the page, and in tables/ under `name` if it has one."""
+
+    kind: ClassVar[str] = "table"
+    name: str
+    caption: str
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+    style: str = ""
+    sortable: bool = True
+    #: What the CSV holds, where the cells' values are not enough.
+    data: pd.DataFrame | None = None
+
+    @property
+    def texts(self) -> list[list[str]]:
+        return [[cell.text for cell in row] for row in self.rows]
+
+    @property
+    def shown(self) -> Sequence[Sequence[Cell]]:
+        return self.rows[: MAX_CELLS // len(self.headers)]
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        if self.data is not None:
+            return self.data
+        values = [[cell.value for cell in row] for row in self.rows]
+        return pd.DataFrame(values, columns=list(self.headers), dtype=object)
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """A figure on the page, and in figures/ under `name`. `draw` takes a width in pixels."""
+
+    kind: ClassVar[str] = "figure"
+    name: str
+    caption: str
+    draw: Callable[[int], str]
+    #: False for a figure that the page shows in another form.
+    on_page: bool = True
+
+    @cached_property
+    def wide(self) -> str:
+        return self.draw(WIDE)
+
+    @property
+    def narrow(self) -> str:
+        return self.draw(NARROW)
+
+
+@dataclass(frozen=True)
+class Prose:
+    kind: ClassVar[str] = "prose"
+    text: Text
+
+
+def prose(text: str | Text) -> Prose:
+    return Prose(say("{}", text))
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Text whose line breaks matter: a rule list, a command, a model."""
+
+    kind: ClassVar[str] = "listing"
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Facts:
+    kind: ClassVar[str] = "facts"
+    items: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Group:
+    """Blocks that belong together.
+
+    A `fold` opens on a click. A `split` is shown while that split is chosen. A `pair` has the
+    `data` from which the page's script redraws it for any two strategies.
+    """
+
+    kind: str
+    title: str
+    blocks: Sequence["Block"]
+    data: Mapping[str, Any] = field(default_factory=dict)
+
+
+Block = Table | Figure | Prose | Listing | Facts | Group
+
+
+def fold(title: str, *blocks: Block) -> Group:
+    return Group("fold", title, blocks)
+
+
+@dataclass(frozen=True)
+class Section:
+    """A section of the page. One with no blocks is left out."""
+
+    id: str
+    title: str
+    blocks: Sequence[Block]
+    introduction: str = ""
+
+    @property
+    def splits(self) -> list[str]:
+        return [b.title for b in self.blocks if isinstance(b, Group) and b.kind == "split"]
+
+
+def walk(blocks: Sequence[Block], split: str = "") -> Iterator[tuple[str, Block]]:
+    """Yield every block, with the split that it belongs to, if any."""
+    for block in blocks:
+        yield split, block
+        if isinstance(block, Group):
+            yield from walk(block.blocks, block.title if block.kind == "split" else split)

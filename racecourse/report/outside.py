@@ -1,0 +1,285 @@
+"""`racecourse.compare`: the tests and the report, for results from anywhere."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from racecourse.data.locations import redact
+from racecourse.data.reading import read_table
+from racecourse.errors import InputError, unknown
+from racecourse.report.analysis import Analysis
+from racecourse.report.document import Facts, Listing, Section, Table, prose, whole, words
+from racecourse.report.measures import Measure
+from racecourse.report.outside_table import Gap, LongTable, tabulate, to_long
+from racecourse.report.race import Race
+from racecourse.report.sections import datasets, differences, ecology, leaderboard
+from racecourse.report.verdict import judge
+from racecourse.report.wording import Text, count, listed, say, sentences
+from racecourse.schema import Spec
+from racecourse.stats.anova import Anova
+from racecourse.stats.comparison import Comparison, compare_datasets, compare_scores, describe
+from racecourse.stats.designs import Trials
+from racecourse.stats.pairs import Pair, Settings
+from racecourse.stats.scaling import UNLIKE, Scale, choose_scale, rescale, size_ratio
+from racecourse.stats.scores import Scores
+
+
+class _Options(Spec):
+    lower_is_better: bool
+    test_fraction: float | None = Field(gt=0, lt=1)
+    scale: Scale | None
+    reference: str | None
+    alpha: float = Field(gt=0, lt=1)
+    anova: Literal["repeated", "one-way"]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Compared(Analysis):
+    """What `compare` found. It has the `verdict`, `summary` and `tests` of any analysis."""
+
+    comparison: Comparison
+    #: The scale on which the scores were tested.
+    scale: Scale
+    missing: Sequence[Gap]
+    partly_missing: Sequence[Gap]
+
+    @property
+    def anova(self) -> Anova | None:
+        """None with too few datasets, and then `comparison.untested` may give the reason."""
+        return self.comparison.anova
+
+    @property
+    def pairs(self) -> list[Pair]:
+        """The tests of `a` − `b`, with strategies in the table's order."""
+        return [pair for pair in self.comparison.pairs if pair.tested]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as JSON values, with None for one that is undefined or infinite."""
+        comparison = self.comparison
+        return {
+            "verdict": " ".join(self.verdict),
+            "datasets": int(self.summary["datasets"].max()),
+            "scale": self.scale,
+            "higher_is_better": comparison.scores.higher_is_better,
+            "untested": comparison.untested,
+            "anova": self.anova and _json(self.anova),
+            "friedman": comparison.friedman and _json(comparison.friedman),
+            "pairs": [_json(pair) for pair in self.pairs],
+            "standings": [_json(standing) for standing in comparison.standings],
+            "missing": [_json(gap) for gap in self.missing],
+            "partly_missing": [_json(gap) for gap in self.partly_missing],
+        }
+
+    def save(self, folder: str | PathLike[str]) -> Path:
+        """Write report.html, tables/ and figures/ into a folder, and give the page's path."""
+        from racecourse.report.files import render
+
+        try:
+            for name, content in render(self).items():
+                path = Path(folder, name)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+        except OSError as error:
+            raise InputError(f"Cannot write the report to {folder}: {error.strerror}.") from None
+        return Path(folder, "report.html").resolve()
+
+
+def _json(record: object) -> dict[str, Any]:
+    return {
+        key: None if isinstance(value, float) and not math.isfinite(value) else value
+        for key, value in vars(record).items()
+    }
+
+
+def compare(
+    table: Any,
+    *,
+    dataset: str | None = None,
+    strategy: str | None = None,
+    score: str | None = None,
+    trial: str | None = None,
+    lower_is_better: bool = False,
+    test_fraction: float | None = None,
+    scale: Scale | None = None,
+    reference: str | None = None,
+    alpha: float = 0.05,
+    anova: Literal["repeated", "one-way"] = "repeated",
+    command: str = "",
+    **reading: Any,
+) -> Compared:
+    """Test which strategy is best in a table of results.
+
+    `table` is a frame, a path or a URL. A long table has a `dataset`, a `strategy` and a `score`
+    column; a wide one has a `dataset` column and a numeric column for each strategy. Repeats are
+    averaged. On a single dataset they are tested instead, which takes a `trial` column and the
+    `test_fraction` of rows that each trial held out. With no `scale`, scores are rescaled only if
+    their size differs much between datasets. `command` is shown in the report's provenance, and
+    other keywords go to the table reader.
+
+    >>> table = pd.DataFrame({"task": list("abcd"), "x": [5, 6, 7, 8], "y": [3, 5, 4, 6]})
+    >>> round(compare(table, dataset="task").pairs[0].t, 3)
+    4.899
+    """
+    options = _Options.parse(
+        {
+            "lower_is_better": lower_is_better,
+            "test_fraction": test_fraction,
+            "scale": scale,
+            "reference": reference,
+            "alpha": alpha,
+            "anova": anova,
+        }
+    )
+    if isinstance(table, pd.DataFrame) and _has_labels_as_index(table):
+        table = table.reset_index()
+    labels = [name for name in (dataset, strategy) if name]
+    read = read_table(
+        table, **reading | {"categorical": [*reading.get("categorical", ()), *labels]}
+    )
+    long = to_long(read.frame, dataset, strategy, score, trial)
+    source = redact(str(table)) if isinstance(table, str | PathLike) else "A table of results"
+    return _analyse(replace(long, notes=(*read.notes, *long.notes)), options, source, command)
+
+
+def _has_labels_as_index(frame: pd.DataFrame) -> bool:
+    unused = not frame.columns.isin(frame.index.names).any()
+    return unused and (any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index))
+
+
+def _analyse(long: LongTable, options: _Options, source: str, command: str) -> Compared:
+    given, gaps = tabulate(long.rows, "dataset", not options.lower_is_better)
+    if options.reference is not None and options.reference not in given.strategies:
+        raise unknown("reference", options.reference, given.strategies)
+    scale = options.scale or choose_scale(given)
+    scores = rescale(given, scale)
+    settings = Settings(
+        options.alpha,
+        reference=options.reference,
+        anova=options.anova,
+        confirm_by_ranks=scale == "rank",
+    )
+    if len(given.rows) > 1:
+        comparison = compare_datasets(scores, settings)
+    else:
+        scale, scores = "none", given
+        comparison = _compare_trials(long.rows, given, options, settings)
+    measure = _measure(long.score_name, scale, scores)
+    races = [Race("", "", measure, comparison, by_dataset=scores)]
+    missing, partly = [gap for gap in gaps if not gap.found], [gap for gap in gaps if gap.found]
+    verdict = judge(races[0])
+    said = {
+        "Scale": _scale_in_words(long.score_name, given, scale),
+        **_gaps(missing, partly, given),
+    }
+    facts = {"Table": source, "Scale": scale, "racecourse": version("racecourse")}
+    sections = [
+        leaderboard.leaderboard(races),
+        differences.differences(races),
+        datasets.by_dataset(races),
+        ecology.ecology(races, {}),
+        datasets.dominating(races),
+        Section("missing", "Missing results", _gap_table(gaps)),
+        Section("data", "Data notes", [prose(note) for note in (*long.notes, *_repeats(long))]),
+        Section(
+            "provenance",
+            "Provenance",
+            [*([Listing("To run it again", command)] if command else []), Facts(facts)],
+        ),
+    ]
+    sizes = count(len(given.rows), "dataset"), f"{len(given.strategies)} strategies"
+    return Compared(
+        title=Path(source).name,
+        subtitle=" · ".join([*sizes, count(int(long.rows["score"].count()), "score")]),
+        verdicts=[replace(verdict, findings=verdict.findings | said)],
+        contests=races,
+        sections=[section for section in sections if section.blocks],
+        comparison=comparison,
+        scale=scale,
+        missing=missing,
+        partly_missing=partly,
+    )
+
+
+def _compare_trials(
+    rows: pd.DataFrame, means: Scores, options: _Options, settings: Settings
+) -> Comparison:
+    if "trial" not in rows or options.test_fraction is None:
+        reason = (
+            "Trials on one dataset share rows, so a test needs the trial column (--trial) and the "
+            "share of rows that each trial held out (--test-fraction)."
+        )
+        return describe(means, settings, reason)
+    trials, _ = tabulate(rows[rows["dataset"] == means.rows[0]], "trial", means.higher_is_better)
+    design = Trials(options.test_fraction / (1 - options.test_fraction))
+    return compare_scores(trials, design, settings)
+
+
+def _measure(name: str, scale: Scale, scores: Scores) -> Measure:
+    if scale == "rank":
+        return Measure(name, f"rank by {name}", "Within each dataset, rank 1 is best.", 2)
+    if scale == "relative":
+        return Measure(name, f"relative {name}", "Each dataset's best score counts as 1.")
+    size = float(np.median(np.abs(scores.values))) or 1.0
+    decimals = min(12, max(1, 2 - math.floor(math.log10(size)), 3 if size < 10 else 0))
+    better = "Higher" if scores.higher_is_better else "Lower"
+    return Measure(name, name, f"{better} is better.", decimals)
+
+
+def _scale_in_words(name: str, given: Scores, scale: Scale) -> Text:
+    direction = say(
+        "{} {} counts as better.", "Higher" if given.higher_is_better else "Lower", name
+    )
+    ratio = size_ratio(given)
+    times = f"{ratio:,.0f}" if ratio < 1e6 else "over a million"
+    sizes = f"It is {times} times larger on one dataset than on another" if ratio > UNLIKE else ""
+    if scale == "none":
+        advice = f"{sizes}: if it has each dataset's own unit, use --scale relative."
+        risky = sizes and choose_scale(given) != "none"
+        return sentences(direction, "Scores are tested as given.", advice if risky else None)
+    how = "replaced by its rank on its dataset, and a difference must pass the rank test too"
+    if scale == "relative":
+        how = "taken as a ratio to the best on its dataset, where the best is 1 and less is worse"
+    return sentences(
+        direction, f"{sizes}, so each score is {how}." if sizes else f"Each score is {how}."
+    )
+
+
+def _gaps(missing: list[Gap], partly: list[Gap], given: Scores) -> dict[str, Text]:
+    said = {}
+    if cells := [
+        f"{gap.strategy} on {gap.dataset}" for gap in missing if gap.dataset in given.rows
+    ]:
+        said["Missing"] = say("There is no score for {}.", listed(cells, 20))
+    if empty := dict.fromkeys(gap.dataset for gap in missing if gap.dataset not in given.rows):
+        said["Left out"] = say("No strategy has a score on {}.", listed(empty))
+    if cells := [f"{g.strategy} on {g.dataset} ({g.found} of {g.expected})" for g in partly]:
+        said["Partly missing"] = say("Only some trials have a score for {}.", listed(cells, 20))
+    return said
+
+
+def _gap_table(gaps: list[Gap]) -> list[Table]:
+    rows = [
+        [words(gap.dataset), words(gap.strategy, "name"), whole(gap.found), whole(gap.expected)]
+        for gap in gaps
+    ]
+    note = (
+        "A cell with no score takes its dataset's worst, and ranks last. One with some scores "
+        "takes their mean. Where trials are tested, a missing score takes its trial's worst."
+    )
+    headers = ["Dataset", "Strategy", "Scores", "Expected"]
+    return [Table("missing", "Cells that lack scores", headers, rows, note)] if rows else []
+
+
+def _repeats(long: LongTable) -> list[str]:
+    most = long.rows.groupby(["dataset", "strategy"]).size().max()
+    averaged = most > 1 and long.rows["dataset"].nunique() > 1
+    note = f"A cell's scores (up to {most:,}) are averaged: datasets are the unit of every test."
+    return [note] if averaged else []

@@ -1,0 +1,111 @@
+"""Analyse a run, from its store alone."""
+
+from racecourse.manifest import Manifest
+from racecourse.report.analysis import Analysis
+from racecourse.report.contests import hold_contests
+from racecourse.report.race import Race
+from racecourse.report.sections import (
+    automl,
+    datasets,
+    differences,
+    ecology,
+    fitting,
+    leaderboard,
+    record,
+    room,
+    simulations,
+)
+from racecourse.report.tally import tally_scores
+from racecourse.report.verdict import Verdict, judge
+from racecourse.report.wording import count, listed, say
+from racecourse.results import Results
+
+_PROPERTIES = {
+    "Cases": "cases",
+    "Cues": "cues",
+    "Cue–criterion correlation": "cue_correlation",
+    "Criterion skew": "skew",
+    "Cue redundancy": "redundancy",
+}
+
+
+def analyse(results: Results) -> Analysis:
+    """Compute a run's statistics, its verdict and the sections of its report."""
+    manifest = results.manifest
+    tally = tally_scores(results)
+    contests = hold_contests(tally, results) + automl.table_one_contests(tally)
+    races = [contest for contest in contests if isinstance(contest, Race)]
+    # A fit to all rows shows nothing about prediction, so it is judged only for want of a test.
+    races.sort(key=lambda race: race.cohort != "test")
+    judged = [race for race in races if race.cohort == "test"] or races
+    rooms = {race.split: room.rooms_of(race, tally) for race in races}
+    bounds = simulations.solved_bounds(manifest)
+    verdicts = [judge(race, room.room_left(race, rooms[race.split])) for race in judged]
+    if not verdicts:
+        nothing = {"Scores": say("No dataset has a score: see the failures and the data notes.")}
+        verdicts = [Verdict("", "", say("There is nothing to compare"), nothing)]
+        if bounds and not manifest.strategies:
+            verdicts = [simulations.bounds_verdict(bounds)]
+    shown = sum(map(len, rooms.values())) > 0 and len(bounds) <= len(manifest.datasets)
+    sections = [
+        leaderboard.leaderboard(races),
+        automl.table_one(tally, contests),
+        fitting.fitting(races, tally),
+        differences.differences(races),
+        differences.groups(races, contests),
+        datasets.by_dataset(races),
+        leaderboard.time(races),
+        ecology.ecology(races, _properties(manifest)),
+        datasets.dominating(races),
+        room.room(races, rooms),
+        simulations.looseness(bounds),
+        simulations.all_bounds([] if shown else bounds),
+        differences.other_measures(contests),
+        record.rules(manifest),
+        record.budgeted_fits(manifest, list(results.details())),
+        record.failures(tally),
+        record.data_notes(tally),
+        record.provenance(manifest),
+    ]
+    return Analysis(
+        title=manifest.settings.name,
+        subtitle=_subtitle(manifest),
+        verdicts=verdicts,
+        contests=sorted(contests, key=lambda contest: contest.cohort != "test"),
+        sections=[section for section in sections if section.blocks],
+        warnings=_warnings(manifest),
+        frames={"rules": record.rules_frame(manifest)},
+    )
+
+
+def _properties(manifest: Manifest) -> ecology.Properties:
+    properties = {
+        label: {
+            dataset.name: value
+            for dataset in manifest.datasets
+            if (value := getattr(dataset.structure, field)) is not None
+        }
+        for label, field in _PROPERTIES.items()
+    }
+    # A dataset's own φ is the one on all its rows, where there is one.
+    phi: dict[str, float] = {}
+    for entry in sorted(manifest.bounds, key=lambda entry: entry.split is not None):
+        if entry.record and entry.record.phi is not None:
+            phi.setdefault(entry.dataset, entry.record.phi)
+    return properties | {"φ": phi}
+
+
+def _subtitle(manifest: Manifest) -> str:
+    fits = sum(cell.trials for cell in manifest.cells)
+    parts = [count(len(manifest.datasets), "dataset")]
+    if manifest.strategies:
+        parts += [count(len(manifest.strategies), "strategy", "strategies"), count(fits, "fit")]
+    return " · ".join([*parts, f"{manifest.started:%Y-%m-%d}"])
+
+
+def _warnings(manifest: Manifest) -> list[str]:
+    lost = list(dict.fromkeys(each.dataset for each in manifest.omissions if each.failed))
+    if not lost:
+        return []
+    what = count(len(lost), "dataset")
+    return [f"{what} could not be raced, in whole or in part: {listed(lost, 5)}."]

@@ -1,0 +1,176 @@
+"""Lazebnik et al.'s Table 1, its tests, and how often AutoML tools beat simple models."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from racecourse.report.contests import settings_of
+from racecourse.report.document import Block, Cell, Section, Table, figure, fold, probability, words
+from racecourse.report.measures import R2, RESOLUTION, Measure
+from racecourse.report.race import Contest, marked
+from racecourse.report.tally import Tally
+from racecourse.report.wording import FAILED, NOTHING, number, percent
+from racecourse.stats.comparison import Standing, compare_datasets
+from racecourse.stats.fits import LOSSES, Loss
+from racecourse.stats.groups import best_of_groups, members_of, win_share, worst_relative
+from racecourse.stats.scores import Scores
+
+GROUPS = ("traditional", "biologically inspired", "other AutoML")
+#: Models that minimise MAE, as the tools do and the traditional pair does not.
+MAE_BASELINES = ("median", "lad")
+COHORTS = {"full": "Fitting", "train": "Training", "test": "Testing"}
+RELATIVE: dict[Loss, Measure] = {
+    loss: Measure(f"r_{loss}", f"R-{loss.upper()}", "") for loss in ("mse", "mae")
+}
+
+
+def table_one_contests(tally: Tally) -> list[Contest]:
+    """The comparisons of the three groups, if the study has them all."""
+    members = _members(tally)
+    settings = replace(settings_of(tally), reference=None)
+    return [
+        Contest(
+            split,
+            cohort,
+            measure,
+            compare_datasets(best_of_groups(s, members), settings),
+            "table 1",
+        )
+        for split, cohort in _cohorts(tally)
+        for measure, s in _scores(tally, split, cohort).items()
+    ]
+
+
+def _members(tally: Tally) -> dict[str, list[str]]:
+    members = members_of(tally.groups, tally.strategies)
+    return {group: members[group] for group in GROUPS} if set(GROUPS) <= set(members) else {}
+
+
+def _cohorts(tally: Tally) -> list[tuple[str, str]]:
+    keys = tally.means if _members(tally) else {}
+    return sorted(keys, key=lambda key: list(COHORTS).index(key[1]))
+
+
+def _scores(tally: Tally, split: str, cohort: str) -> dict[Measure, Scores]:
+    names = [name for group in _members(tally).values() for name in group]
+    scores: dict[Measure, Scores] = {}
+    for loss, measure in RELATIVE.items():
+        relative = worst_relative(tally.errors(split, cohort, loss).take_strategies(names))
+        scores[measure] = relative.without_rounding_noise(RESOLUTION)
+    return scores | {R2: tally.scores(split, cohort, R2).take_strategies(names)}
+
+
+def table_one(tally: Tally, contests: Sequence[Contest]) -> Section:
+    contests = [contest for contest in contests if contest.level == "table 1"]
+    blocks: list[Block] = []
+    if contests:
+        settings = settings_of(tally)
+        singles = [
+            Contest(split, cohort, measure, compare_datasets(scores, settings))
+            for split, cohort in _cohorts(tally)
+            for measure, scores in _scores(tally, split, cohort).items()
+        ]
+        caption = "Mean ± SD over datasets"
+        blocks = [
+            _means("table-1", f"Table 1. {caption} of each group's best", "Group", contests),
+            *_win_shares(tally),
+            *(fold("The tests between the groups", table) for table in _tests(contests)),
+            fold("Single strategies", _means("table-1-strategies", caption, "Strategy", singles)),
+        ]
+    introduction = (
+        "R-MAE is 1 − MAE / the worst MAE among these groups' strategies on the dataset, and "
+        "R-MSE likewise. A group's best is picked on the scored rows, which flatters it: nobody "
+        "could have made that choice beforehand. Single strategies are shown too."
+    )
+    return Section("automl", "AutoML against traditional models", blocks, introduction)
+
+
+def _cohort_name(contest: Contest, contests: Sequence[Contest]) -> str:
+    shared = len({other.split for other in contests if other.cohort == contest.cohort}) > 1
+    return COHORTS[contest.cohort] + f", {contest.split}" * shared
+
+
+def _means(name: str, caption: str, noun: str, contests: Sequence[Contest]) -> Table:
+    measures = list(dict.fromkeys(contest.measure.name for contest in contests))
+    cells: dict[tuple[str, str], dict[str, Cell]] = {}
+    records = []
+    for contest in contests:
+        standings = {standing.strategy: standing for standing in contest.comparison.standings}
+        for who in contest.comparison.scores.strategies:
+            s = standings[who]
+            row = cells.setdefault((_cohort_name(contest, contests), who), {})
+            row[contest.measure.name] = _mean_and_sd(s)
+            figures = {"mean": s.mean, "sd": s.sd, "median": s.median, "datasets": s.n}
+            records.append(contest.labels | {noun.lower(): who, **figures, "failed": s.failures})
+    rows = [
+        [words(cohort), words(who, "name"), *(row.get(m, Cell(NOTHING)) for m in measures)]
+        for (cohort, who), row in cells.items()
+    ]
+    note = "The best of each cohort and measure is bold."
+    if any(record["failed"] for record in records):
+        note += f" {FAILED} Some fits failed, and have their penalty score."
+    headers = ["Cohort", noun, *measures]
+    return Table(name, caption, headers, rows, note, sortable=False, data=pd.DataFrame(records))
+
+
+def _mean_and_sd(s: Standing) -> Cell:
+    text = f"{number(s.mean, 2)} ± {number(s.sd, 2)}" if s.n > 1 else number(s.mean, 2)
+    return Cell(text + f" {FAILED}" * bool(s.failures), s.mean, "strong" if s.place == 1 else "")
+
+
+def _tests(contests: Sequence[Contest]) -> list[Table]:
+    rows = []
+    for contest in contests:
+        comparison = contest.comparison
+        if comparison.anova is None:
+            continue
+        names = {standing.strategy: marked(standing) for standing in comparison.standings}
+        shown = [
+            f"{names[pair.better]} beats {names[pair.other(pair.better)]}"
+            for pair in comparison.pairs
+            if pair.better
+        ]
+        rows.append(
+            [
+                *(words(_cohort_name(contest, contests)), words(contest.measure.name)),
+                *(figure(comparison.anova.f), probability(comparison.anova.p)),
+                words("; ".join(shown) or "all undecided", "long"),
+            ]
+        )
+    headers = ["Cohort", "Measure", "F", "ANOVA p", "Shown by the t-tests (Bonferroni)"]
+    caption = "Tests between the groups of Table 1"
+    return [Table("table-1-tests", caption, headers, rows, sortable=False)] if rows else []
+
+
+def _win_shares(tally: Tally) -> list[Table]:
+    members = _members(tally)
+    traditional, tools = members[GROUPS[0]], members[GROUPS[1]] + members[GROUPS[2]]
+    baselines = [name for name in MAE_BASELINES if name in tally.strategies]
+    rivals = [traditional, baselines, traditional + baselines] if baselines else [traditional]
+    rows, records = [], []
+    for split in (split for split, cohort in tally.means if cohort == "test"):
+        for loss in LOSSES:
+            errors = tally.errors(split, "test", loss).without_rounding_noise(0)
+            for names in rivals:
+                share = win_share(errors, tools, names)
+                if not share.datasets:
+                    continue
+                labels = {"split": split, "error": loss.upper(), "against": ", ".join(names)}
+                records.append(labels | vars(share))
+                wins = [
+                    Cell(f"{percent(n / share.datasets)} ({n} of {share.datasets})", n)
+                    for n in (share.at_least_one, share.every)
+                ]
+                rows.append([*map(words, labels.values()), *wins])
+    table = Table(
+        "win-shares",
+        "Datasets on which AutoML tools have a lower test error than all of the models named",
+        ["Split", "Error", "Against", "At least one tool", "Every tool"],
+        rows,
+        "The tools minimise MAE and the traditional models squared error, which alone wins many "
+        "datasets on MAE. A failed fit never wins.",
+        sortable=False,
+        data=pd.DataFrame(records),
+    )
+    return [table] if rows else []

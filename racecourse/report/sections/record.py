@@ -1,0 +1,204 @@
+"""The run's record: fitted models, failures, notes on the data, and provenance."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import pandas as pd
+
+from racecourse.budget.details import FitDetails
+from racecourse.budget.limits import size_text
+from racecourse.manifest import Cell as RunCell
+from racecourse.manifest import Manifest
+from racecourse.report.document import (
+    Block,
+    Facts,
+    Listing,
+    Section,
+    Table,
+    figure,
+    fold,
+    prose,
+    whole,
+    words,
+)
+from racecourse.report.measures import measures_of
+from racecourse.report.tally import Tally
+from racecourse.report.wording import Name, count, duration, listed, say
+
+#: The page has the rules of this many datasets, and this much of a model or a message.
+MAX_RULES = 200
+MAX_TEXT = 1500
+MAX_MODELS = 600
+
+
+def rules(manifest: Manifest) -> Section:
+    found = {dataset.name: dataset.rules for dataset in manifest.datasets if dataset.rules}
+    listings = {
+        dataset: [Listing(strategy, text) for strategy, text in texts.items()]
+        for dataset, texts in list(found.items())[:MAX_RULES]
+    }
+    folds = [fold(dataset, *each) for dataset, each in listings.items()]
+    blocks: list[Block] = [*folds]
+    if len(folds) == 1:
+        blocks = [*folds[0].blocks]
+    elif len(folds) > 5:
+        more = f" (of {len(found):,}: tables/rules.csv has all)" * (len(found) > len(folds))
+        blocks = [fold(f"The rules for {count(len(folds), 'dataset')}{more}", *folds)]
+    introduction = (
+        "Each heuristic, fitted to all rows. The first rule that applies gives the estimate."
+    )
+    return Section("rules", "The heuristics as rules", blocks, introduction)
+
+
+def rules_frame(manifest: Manifest) -> pd.DataFrame:
+    rows = [(d.name, name, text) for d in manifest.datasets for name, text in d.rules.items()]
+    return pd.DataFrame(rows, columns=["dataset", "strategy", "rules"])
+
+
+def budgeted_fits(
+    manifest: Manifest, details: Sequence[tuple[RunCell, int, FitDetails]]
+) -> Section:
+    used: dict[str, list[FitDetails]] = defaultdict(list)
+    models: dict[str, list[Block]] = defaultdict(list)
+    for cell, trial, fit in details:
+        used[cell.strategy].append(fit)
+        if fit.model and trial == 0 and sum(map(len, models.values())) < MAX_MODELS:
+            models[cell.dataset].append(Listing(f"{cell.strategy}, {cell.split}", _cut(fit.model)))
+    rows = [
+        [
+            *(words(strategy.name, "name"), words(str(strategy.limits)), whole(len(fits))),
+            figure(max(fit.seconds for fit in fits), duration),
+            figure(max(fit.peak_memory for fit in fits), lambda size: size_text(int(size))),
+        ]
+        for strategy in manifest.strategies
+        if (fits := used.get(strategy.name))
+    ]
+    headers = ["Strategy", "Budget", "Fits", "Longest fit", "Most memory"]
+    blocks: list[Block] = [Table("budgets", "What the fits used", headers, rows)] if rows else []
+    if models:
+        blocks.append(fold("The chosen models", *(fold(d, *each) for d, each in models.items())))
+    return Section("budgets", "Budgeted fits", blocks)
+
+
+def failures(tally: Tally) -> Section:
+    blocks: list[Block] = []
+    kinds = defaultdict(list)
+    for failure in tally.failures:
+        kinds[failure.strategy, failure.status, failure.message].append(failure)
+    rows = [
+        [
+            *(words(strategy, "name"), words(status), whole(sum(each.fits for each in alike))),
+            words(str(listed(dict.fromkeys(each.dataset for each in alike), 3)), "long"),
+            words(_cut(message), "long"),
+        ]
+        for (strategy, status, message), alike in kinds.items()
+    ]
+    if rows:
+        total = count(sum(failure.fits for failure in tally.failures), "failed fit")
+        note = "A failed fit scores the worse of the null model and its trial's worst finisher."
+        headers = ["Strategy", "Status", "Fits", "Datasets", "Message"]
+        data = pd.DataFrame(map(vars, tally.failures))
+        blocks.append(Table("failures", total, headers, rows, note, data=data))
+    blocks += _omissions(tally.manifest, "failed-datasets", "Could not be raced", failed=True)
+    return Section("failures", "Failures", blocks)
+
+
+def _omissions(manifest: Manifest, name: str, caption: str, failed: bool) -> list[Table]:
+    datasets = defaultdict(list)
+    for omission in manifest.omissions:
+        if omission.failed == failed:
+            datasets[omission.strategy, omission.reason].append(omission)
+    rows = [
+        [
+            words(str(listed(dict.fromkeys(each.dataset for each in alike), 5)), "long"),
+            words(strategy or "all"),
+            words(", ".join(dict.fromkeys(each.split or "all" for each in alike))),
+            words(_cut(reason), "long"),
+        ]
+        for (strategy, reason), alike in datasets.items()
+    ]
+    data = pd.DataFrame(each.model_dump() for alike in datasets.values() for each in alike)
+    headers, note = ["Datasets", "Strategy", "Split", "Reason"], "These enter no mean and no test."
+    return [Table(name, caption, headers, rows, note, data=data)] if rows else []
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= MAX_TEXT else text[:MAX_TEXT] + "…"
+
+
+def data_notes(tally: Tally) -> Section:
+    manifest = tally.manifest
+    blocks: list[Block] = [prose(note) for note in manifest.notes]
+    measure = measures_of(manifest.settings)[0]
+    for split, cohort in tally.means:
+        scores = tally.scores(split, cohort, measure) if cohort != "train" else None
+        if scores and (undefined := scores.take_rows(~scores.present.any(axis=1)).rows):
+            said = "Under {}, a dataset has no {} where {}. That leaves out {}."
+            text = say(said, Name(split), measure.name, measure.undefined, listed(undefined))
+            blocks.append(prose(text))
+    blocks += _omissions(manifest, "skipped", "Skipped, which is no failure", failed=False)
+    datasets = [
+        [
+            *(words(d.name, "name"), words(d.target), words(d.kind.replace("_", " "))),
+            *(whole(d.rows), whole(d.features), words(d.source, "long")),
+        ]
+        for d in manifest.datasets
+    ]
+    notes = [[words(d.name, "name"), words(n, "long")] for d in manifest.datasets for n in d.notes]
+    columns = [
+        [words(d.name), words(c.name, "name"), words(c.read_as), words(c.role), whole(c.missing)]
+        for d in manifest.datasets
+        for c in d.columns
+    ]
+    tables = [
+        ("data", "The datasets", ["Target", "Kind", "Rows", "Features", "Source"], datasets),
+        ("data-notes", "Notes from reading the data", ["Note"], notes),
+        ("columns", "How each column was read", ["Column", "Read as", "Role", "Missing"], columns),
+    ]
+    for name, caption, headers, rows in tables:
+        if rows:
+            table = Table(name, caption, ["Dataset", *headers], rows)
+            blocks.append(fold(f"{caption} ({len(rows):,})", table) if len(rows) > 8 else table)
+    return Section("data", "Data notes", blocks)
+
+
+def provenance(manifest: Manifest) -> Section:
+    settings = manifest.settings
+    finished = manifest.finished or manifest.started
+    facts = {
+        "Run": manifest.id,
+        "Started": f"{manifest.started:%Y-%m-%d %H:%M:%S %Z}".strip(),
+        "Took": duration((finished - manifest.started).total_seconds())
+        if manifest.finished
+        else "",
+        "Outcome": manifest.outcome,
+        "Fits": f"{manifest.fits_computed:,} computed, {manifest.fits_reused:,} reused from the "
+        f"store, {manifest.fits_failed:,} failed",
+        "Settings": ", ".join(
+            f"{key} = {value}"
+            for key, value in settings.model_dump(exclude={"name"}, exclude_none=True).items()
+        ),
+        "Machine": _pairs(manifest.machine),
+        "Versions": _pairs(manifest.versions),
+    }
+    blocks: list[Block] = [
+        Listing("To run it again", manifest.command),
+        Facts({topic: fact for topic, fact in facts.items() if fact}),
+    ]
+    rows = [
+        [
+            *(words(strategy.name, "name"), words(strategy.group)),
+            *(words(_pairs(strategy.fingerprint.get(k)), "long") for k in ("params", "libraries")),
+        ]
+        for strategy in manifest.strategies
+    ]
+    if rows:
+        headers = ["Strategy", "Group", "Parameters", "Libraries"]
+        blocks.append(fold("The strategies", Table("strategies", "As raced", headers, rows)))
+    return Section("provenance", "Provenance", blocks)
+
+
+def _pairs(values: object) -> str:
+    if isinstance(values, dict):
+        return ", ".join(f"{key} {value}" for key, value in values.items())
+    return str(values or "")

@@ -1,0 +1,153 @@
+"""How much room the error bound leaves the strategies of a race."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from statistics import median
+
+from racecourse.bounds.spec import BoundRecord
+from racecourse.report.document import Block, Section, Table, figure, prose, words
+from racecourse.report.race import Race
+from racecourse.report.sections import by_split
+from racecourse.report.tally import Tally
+from racecourse.report.wording import Name, Text, count, listed, number, say, sentences, significant
+
+_two_decimals = partial(number, decimals=2)
+
+
+@dataclass(frozen=True)
+class Room:
+    """A dataset's bound, beside the test errors of the strategies that never failed on it."""
+
+    dataset: str
+    record: BoundRecord
+    errors: dict[str, float]
+
+    @property
+    def best(self) -> str:
+        return min(self.errors, key=self.errors.__getitem__)
+
+    @property
+    def beaten(self) -> bool:
+        return bool(self.errors) and self.record.beaten_by(self.errors[self.best])
+
+    def score(self, strategy: str) -> float | None:
+        error = self.errors.get(strategy)
+        return None if error is None else self.record.predictive_score(error)
+
+
+def rooms_of(race: Race, tally: Tally) -> list[Room]:
+    """Set each dataset's test errors beside the bound on the same rows, if there is one."""
+    if race.cohort != "test":
+        return []
+    # One held-out cohort is only comparable with a bound on its own rows.
+    resampled = race.split.startswith(("random", "kfold", "column"))
+    metric = tally.manifest.settings.metric
+    records: dict[str, BoundRecord] = {}
+    for entry in sorted(
+        tally.manifest.bounds, key=lambda entry: (entry.split is None, entry.spec.loss != metric)
+    ):
+        if entry.record and (entry.split == race.split or (entry.split is None and resampled)):
+            records.setdefault(entry.dataset, entry.record)
+    rooms = []
+    for dataset, means in tally.means[race.split, "test"].items():
+        if record := records.get(dataset):
+            fits = zip(tally.strategies, means.errors[record.loss], means.failed, strict=True)
+            errors = {s: float(e) for s, e, failed in fits if not failed and not math.isnan(e)}
+            rooms.append(Room(dataset, record, errors))
+    return rooms
+
+
+def room_left(race: Race, rooms: Sequence[Room]) -> Text | None:
+    """The verdict's sentences on the bound."""
+    leader = Name(race.order[0])
+    if not rooms:
+        return None
+    if race.single:
+        record, error = rooms[0].record, rooms[0].errors.get(leader)
+        if error is None or (record.predictive_score(error) is None and not rooms[0].beaten):
+            return sentences(record.reading)
+        phis = f"φ = {_two_decimals(record.phi)}"
+        phis += "" if record.phi0 is None else f"; shuffled targets give φ₀ = {record.phi0:.2f}"
+        name = Name(rooms[0].best) if rooms[0].beaten else leader
+        reading = record.reading_for(rooms[0].errors[name], "{}").removesuffix(".")
+        return say(f"{reading} ({phis}).", name)
+    scores = [score for room in rooms if (score := room.score(leader)) is not None]
+    said = say("The bound gives {} no predictive score on any dataset.", leader)
+    if scores:
+        said = say(
+            "On the {} where the bound is informative, {} has a median predictive score of {}, "
+            "where 0 is the null model and 1 the best that any model could do.",
+            count(len(scores), "dataset") + f" of {len(rooms):,}" * (len(scores) < len(rooms)),
+            leader,
+            _two_decimals(median(scores)),
+        )
+    beaten = [room.dataset for room in rooms if room.beaten]
+    warning = "A strategy beat the bound on {}: it is an estimate, and does not hold there."
+    return sentences(said, say(warning, listed(beaten, 5)) if beaten else None)
+
+
+def room(races: Sequence[Race], rooms: dict[str, list[Room]]) -> Section:
+    introduction = (
+        "The bound estimates the least error that any model could reach with these features. φ is "
+        "the share of the null error that could be predicted away at most. It is a ceiling, not a "
+        "finding: φ₀ is what shuffled targets give. A predictive score runs from 0 at the null "
+        "model to 1 at the bound."
+    )
+    blocks = by_split(races, lambda race: _blocks(race, rooms[race.split]))
+    return Section("room", "How good could any model get", blocks, introduction)
+
+
+def _blocks(race: Race, rooms: Sequence[Room]) -> list[Block]:
+    if not rooms:
+        return []
+    blocks: list[Block] = [prose(rooms[0].record.reading)] if race.single else []
+    if all(room.record.skipped for room in rooms) and race.single:
+        return blocks
+    rows = [
+        [
+            words(room.dataset, "name"),
+            words(room.record.loss.upper()),
+            figure(room.record.null, significant),
+            figure(room.errors[room.best] if room.errors else None, significant),
+            figure(room.record.bound, significant),
+            figure(room.record.phi, _two_decimals),
+            figure(room.record.phi0, _two_decimals),
+            words(remark(room.record, room.best if room.beaten else None), "long"),
+        ]
+        for room in rooms
+    ]
+    headers = ["Dataset", "Error", "Null", "Best strategy", "Bound", "φ", "φ₀", "Remark"]
+    blocks.append(Table("bounds", f"The bound on each dataset ({race.split})", headers, rows))
+    return blocks + _predictive_scores(race, rooms)
+
+
+def remark(record: BoundRecord, beaten_by: str | None = None) -> str:
+    if record.skipped:
+        return f"Skipped: {record.skipped}"
+    remarks = [
+        f"{beaten_by} beat the bound" if beaten_by else "",
+        "uninformative" if record.uninformative else "",
+        "no signal shows" if record.signal is False else "",
+    ]
+    return "; ".join(filter(None, remarks))
+
+
+def _predictive_scores(race: Race, rooms: Sequence[Room]) -> list[Block]:
+    scored = [room for room in rooms if any(room.score(name) is not None for name in race.order)]
+    if not scored:
+        return []
+    caption = f"Predictive scores ({race.split})"
+    note = "Above 1, a strategy beat the bound. One with failed fits has no predictive score."
+    if race.single:
+        rows = [
+            [words(race.marked[name], "name"), figure(scored[0].score(name), _two_decimals)]
+            for name in race.order
+        ]
+        return [Table("predictive-scores", caption, ["Strategy", "Predictive score"], rows, note)]
+    rows = [
+        [words(room.dataset, "name"), *(figure(room.score(s), _two_decimals) for s in race.order)]
+        for room in scored
+    ]
+    return [Table("predictive-scores", caption, ["Dataset", *race.order], rows, note)]
