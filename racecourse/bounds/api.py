@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from pydantic import ConfigDict, Field
 
+from racecourse.bounds.features import width
 from racecourse.bounds.forest import Floats
 from racecourse.bounds.pairs import Progress
 from racecourse.bounds.problem import Problem
 from racecourse.bounds.progress import on_stderr
-from racecourse.bounds.spec import MAX_ROWS, BoundRecord, BoundSpec, Distance, Link, Loss
+from racecourse.bounds.spec import BoundRecord, BoundSpec, Distance, Link, Loss, row_limit
 from racecourse.data.reading import feature_frame
 from racecourse.errors import InputError
 
@@ -88,15 +89,12 @@ def error_bound(
 
     target = _target(y)
     known = np.flatnonzero(~np.isnan(target))
-    if len(known) > MAX_ROWS[spec.loss]:
-        raise InputError(
-            f"The {spec.loss.upper()} bound takes up to {MAX_ROWS[spec.loss]:,} rows, and this "
-            f"has {len(known):,}. Bound a random sample of them, which gives a looser bound."
-        )
+    _check_rows(len(known), spec.loss)  # before any time goes into reading the features
     features = feature_frame(X)
     if len(features) != len(target):
         raise InputError(f"X has {len(features):,} rows and y has {len(target):,}.")
     features, target = features.iloc[known], target[known]
+    _check_rows(len(known), spec.loss, width(features))
 
     with on_stderr() if progress else nullcontext(lambda _: None) as report:
         problem = Problem(features, target, spec, seed, report)
@@ -114,6 +112,15 @@ def error_bound(
             fitted=pd.DataFrame({"row": known, "actual": target, "predicted": problem.predictions}),
             curve=tuple((value, problem.bound_at(value)) for value in deltas),
             left_out=dict(sorted(changes.items(), key=lambda change: -change[1])),
+        )
+
+
+def _check_rows(rows: int, loss: Loss, features: int = 1) -> None:
+    if rows > (limit := row_limit(loss, features)):
+        wide = f" of {features:,} features" if limit < row_limit(loss, 1) else ""
+        raise InputError(
+            f"The {loss.upper()} bound takes up to {limit:,} rows{wide}, and this table has "
+            f"{rows:,}. Bound a random sample of the rows."
         )
 
 

@@ -5,9 +5,11 @@ import numpy as np
 from racecourse.bounds.features import width
 from racecourse.bounds.forest import Ints
 from racecourse.bounds.problem import Problem
-from racecourse.bounds.spec import MAX_RACE_ROWS, MAX_RACE_WORK, BoundRecord, BoundSpec
+from racecourse.bounds.spec import BoundRecord, BoundSpec, row_limit
 from racecourse.data.dataset import Dataset
 from racecourse.errors import InputError
+
+_MOST_OTHER_ROWS = 20_000
 
 
 def bound_dataset(dataset: Dataset, rows: Ints | None, spec: BoundSpec, seed: int) -> BoundRecord:
@@ -17,7 +19,7 @@ def bound_dataset(dataset: Dataset, rows: Ints | None, spec: BoundSpec, seed: in
         _check_size(dataset, len(rows), spec)
         # The reference models also learn from the other rows, or from a sample of them.
         others = np.setdiff1d(np.arange(len(dataset.y)), rows)
-        others = np.random.default_rng(seed).permutation(others)[: MAX_RACE_ROWS["mae"]]
+        others = np.random.default_rng(seed).permutation(others)[:_MOST_OTHER_ROWS]
         used = np.concatenate([rows, others])
         X, y = dataset.X.iloc[used], dataset.y[used]
         return Problem(X, y, spec, seed, lambda _: None, np.arange(len(rows))).record()
@@ -32,7 +34,7 @@ def bound_dataset(dataset: Dataset, rows: Ints | None, spec: BoundSpec, seed: in
 
 def _check_size(dataset: Dataset, rows: int, spec: BoundSpec) -> None:
     features = width(dataset.X)
-    limit = min(MAX_RACE_ROWS[spec.loss], int((MAX_RACE_WORK / max(1, features)) ** 0.5))
+    limit = row_limit(spec.loss, features, race=True)
     if rows > limit:
         raise InputError(
             f"A race bounds the {spec.loss.upper()} on up to {limit:,} rows of {features:,} "

@@ -13,16 +13,19 @@ Distance = Literal["l2", "l1"]
 
 #: The shuffles behind φ₀ on the command line and in races.
 SHUFFLES = 5
-#: The most rows that `racecourse bound` and `error_bound` take, for each loss.
-MAX_ROWS = {"mae": 200_000, "mse": 50_000}
-#: The most rows that a race bounds, so that no bound holds its scores up for long.
-MAX_RACE_ROWS = {"mae": 30_000, "mse": 10_000}
-#: The most rows² × features in a race, which lowers the row limit of wide tables.
-MAX_RACE_WORK = 30 * 30_000**2
 #: The most features, with categories counted as their dummies.
 MAX_FEATURES = 2_000
 #: Above this φ₀ the bound is called uninformative.
 UNINFORMATIVE = 0.5
+
+
+def row_limit(loss: Loss, features: int, *, race: bool = False) -> int:
+    """The most rows that are bounded. A race takes fewer, so that its report is not held up.
+
+    Time grows as rows² × features, so the limit falls for tables of more than 25 features.
+    """
+    rows = {"mae": 30_000, "mse": 15_000} if race else {"mae": 200_000, "mse": 50_000}
+    return min(rows[loss], int(rows["mae"] * (25 / max(1, features)) ** 0.5))
 
 
 class BoundSpec(Spec):
@@ -182,7 +185,7 @@ def fingerprint() -> dict[str, Any]:
 
 def cost(rows: int, features: int, spec: BoundSpec) -> float:
     """Rough CPU seconds for one bound with its shuffles, for packing tasks."""
-    if rows > MAX_RACE_ROWS[spec.loss]:
+    if rows > row_limit(spec.loss, features, race=True):
         return 0.0
     solve = 2e-5 * rows + 1e-9 * rows**2 * (features + (4 if spec.loss == "mae" else 100))
     references = 0.05 + 4e-5 * rows * features**0.5 if spec.link == "adaptive" else 0.0

@@ -1,7 +1,10 @@
-"""Suite `simulations`: the data of Anderson and Bjarnadóttir's section 3, with a known truth."""
+"""Suite `simulations`: the data of Anderson and Bjarnadóttir's section 3, with a known truth.
+
+The suite also has their one real dataset that is public, as `auto_mpg`.
+"""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal
 
@@ -9,7 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from racecourse.data.builtin import prepare_entry
 from racecourse.data.dataset import Column, Dataset
+from racecourse.data.suites import catalogue
 from racecourse.errors import unknown
 
 
@@ -69,6 +74,8 @@ class Simulation:
         )
 
 
+AUTO_MPG = "auto_mpg"
+
 _ROWS = (100, 250, 750, 2000, 5000, 10_000)
 _WEIGHTS = (0, 0.5, 1, 2)
 
@@ -87,11 +94,25 @@ SIMULATIONS = {
 
 def names() -> list[str]:
     """The suite's datasets."""
-    return list(SIMULATIONS)
+    return [*SIMULATIONS, AUTO_MPG]
 
 
 def load(name: str) -> Dataset:
     """The suite's sample of the named simulation."""
+    if name == AUTO_MPG:
+        return _auto_mpg()
     if name not in SIMULATIONS:
-        raise unknown("dataset", name, SIMULATIONS, where="suite 'simulations'")
+        raise unknown("dataset", name, names(), where="suite 'simulations'")
     return SIMULATIONS[name].draw()
+
+
+def _auto_mpg() -> Dataset:
+    """The environment `islr_auto`, but with `origin` as a category, as the paper has it."""
+    (entry,) = (entry for entry in catalogue("environments") if entry.name == "islr_auto")
+    auto = prepare_entry(entry)
+    columns = tuple(
+        column.model_copy(update={"read_as": "category"}) if column.name == "origin" else column
+        for column in auto.columns
+    )
+    origin = auto.X["origin"].astype(int).astype(str).astype("category")
+    return replace(auto, name=AUTO_MPG, X=auto.X.assign(origin=origin), columns=columns)
