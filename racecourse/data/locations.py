@@ -1,6 +1,22 @@
-"""Paths, globs and URLs of tables: finding them, naming them and opening them."""
+"""Paths, globs and URLs of tables: finding them, naming them and fetching their bytes."""
 
+import bz2
+import glob
+import gzip
+import io
+import lzma
+import os
 import re
+import zipfile
+from difflib import get_close_matches
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import unquote
+
+from racecourse.data import limits
+from racecourse.errors import InputError
+
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
 def redact(location: str) -> str:
@@ -11,5 +27,162 @@ def redact(location: str) -> str:
     """
     if "://" not in location:
         return location
-    location = re.sub(r"(?<=://)[^/]*@", "", location)
-    return re.sub(r"(https?://[^?#]*)[?#].*", r"\1", location)
+    # A password may hold a slash, but "host:8000/" is a port.
+    location = re.sub(r"(?<=://)(?:[^/:@?]*:(?!\d+/)[^@]*)?[^/?]*@", "", location)
+    if re.search(r"https?://", location):
+        return re.sub(r"[?#].*", "", location)
+    return re.sub(r"\?[^/]*=.*", "", location)
+
+
+def in_repository(location: str) -> bool:
+    return re.fullmatch(r"(openml|pmlb):[^/\\]*", location, re.IGNORECASE) is not None
+
+
+def file_name(location: str) -> str:
+    """Return the last part of a path or URL: what messages call the table."""
+    if "://" not in location:
+        return Path(location).name
+    return PurePosixPath(unquote(redact(location).split("::")[0].partition("://")[2])).name
+
+
+def stem(location: str) -> str:
+    """Return the name of a file's dataset.
+
+    >>> stem("s3://bucket/sales.2024.csv.gz"), stem("openml:531")
+    ('sales.2024', 'openml-531')
+    """
+    if in_repository(location):
+        return location.replace(":", "-")
+    name = PurePosixPath(file_name(location))
+    return PurePosixPath(name.stem).stem if name.suffix.lower() in COMPRESSIONS else name.stem
+
+
+def find(location: str, base: Path | None = None) -> list[str]:
+    """Return the absolute locations that a path or a glob stands for, in sorted order."""
+    if in_repository(location):
+        return [location]
+    if "://" in location:
+        return _find_remote(location)
+    folder, location = (base or Path()).absolute(), os.path.expanduser(location)
+    path = folder / location
+    if os.path.isdir(path):
+        raise InputError(f"{location} is a folder. Name a file, or a glob such as '{path}/*.csv'.")
+    if os.path.exists(path):
+        return [str(path)]
+    matches = (folder / match for match in glob.glob(location, root_dir=folder, recursive=True))
+    # Excel keeps a lock file, ~$NAME, beside a workbook that is open.
+    if found := [match for match in matches if match.is_file() and match.name[:2] != "~$"]:
+        return sorted(map(str, found))
+    if glob.has_magic(location):
+        raise InputError(f"No file matches {location!r}.")
+    nearest = _nearest(path)
+    if nearest is None:
+        raise InputError(f"There is no file {str(path)!r}.")
+    hint = nearest if os.path.isabs(location) else os.path.relpath(nearest, folder)
+    raise InputError(f"There is no file {location!r}. Did you mean {str(hint)!r}?")
+
+
+def _nearest(path: Path) -> Path | None:
+    """Correct each part of an absolute path to the most similar name that exists."""
+    if os.path.exists(path):
+        return path
+    parent = _nearest(path.parent)
+    if parent is None or not parent.is_dir() or not os.access(parent, os.R_OK):
+        return None
+    names = {name.casefold(): name for name in os.listdir(parent)}
+    close = get_close_matches(path.name.casefold(), names, n=1)
+    return parent / names[close[0]] if close else None
+
+
+def _find_remote(url: str) -> list[str]:
+    if url.startswith(("http://", "https://")) or not glob.has_magic(redact(url)):
+        return [url]
+    try:
+        filesystem, pattern = _filesystem(url)
+        matches = filesystem.glob(pattern, detail=True)
+    except Exception as error:
+        raise _unreachable(url, error) from None
+    before, _, after = url.partition(pattern)
+    found = [before + name + after for name, entry in matches.items() if entry["type"] == "file"]
+    if not found:
+        raise InputError(f"No file matches {redact(url)!r}.")
+    return sorted(found)
+
+
+def _filesystem(url: str) -> tuple[Any, str]:
+    import fsspec
+
+    filesystem, path = fsspec.url_to_fs(url)
+    return filesystem, path
+
+
+def _unreachable(location: str, error: Exception) -> InputError:
+    """Say why a location cannot be read, without the error's text, which may quote the URL."""
+    cause = error.__cause__ or error
+    if isinstance(error, ImportError) or str(error).startswith("Protocol not known"):
+        reason = "no installed package reads this kind of URL"
+    elif status := getattr(cause, "status", None):
+        reason = f"the server answered with status {status}"
+    elif isinstance(cause, FileNotFoundError):
+        reason = "there is no such file"
+    elif isinstance(error, PermissionError):
+        reason = "permission is denied"
+    else:
+        reason = f"{type(cause).__name__}. Check the address and the credentials"
+    return InputError(f"Cannot read {redact(location)}: {reason}.")
+
+
+def fetch(location: str) -> tuple[str, bytes]:
+    """Return a file's bytes, decompressed, with the suffix of what they hold, such as ".csv"."""
+    name = file_name(location)
+    try:
+        if "://" in location:
+            filesystem, path = _filesystem(location)
+            limits.check_bytes(filesystem.size(path) or 0, name)
+            # With no block size, a web server need not answer range requests.
+            options = {"block_size": 0} if "http" in filesystem.protocol else {}
+            with filesystem.open(path, **options) as file:
+                data = _read(file, name)
+        else:
+            limits.check_bytes(os.path.getsize(location), name)
+            data = Path(location).read_bytes()
+    except InputError:
+        raise
+    except Exception as error:
+        raise _unreachable(location, error) from None
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix not in COMPRESSIONS or not data:
+        return suffix, data
+    try:
+        inner, stream = _decompressed(name, suffix, io.BytesIO(data))
+        return PurePosixPath(inner).suffix.lower(), _read(stream, name)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{name} is damaged, or not a {suffix} file: {error}.") from None
+
+
+def _read(stream: Any, name: str) -> bytes:
+    buffer = io.BytesIO()
+    while block := stream.read(1 << 22):
+        buffer.write(block)
+        limits.check_bytes(buffer.tell(), name)
+    return buffer.getvalue()
+
+
+def _decompressed(name: str, suffix: str, file: io.BytesIO) -> tuple[str, Any]:
+    inner = PurePosixPath(name).stem
+    if suffix == ".zst":
+        import pyarrow as pa
+
+        return inner, pa.CompressedInputStream(file, "zstd")
+    if suffix != ".zip":
+        return inner, {".gz": gzip, ".bz2": bz2, ".xz": lzma}[suffix].open(file)
+    archive = zipfile.ZipFile(file)
+    members = [member for member in archive.namelist() if not re.search(r"(^|/)\.|/$", member)]
+    if len(members) != 1:
+        raise InputError(
+            f"{name} holds {len(members)} files, where one table is needed. "
+            f"Name it as 'zip://{members[0] if members else 'FILE'}::{name}'."
+        )
+    return members[0], archive.open(members[0])

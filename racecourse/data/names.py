@@ -1,5 +1,6 @@
 """Matching the column names that users type to the ones in their tables."""
 
+import unicodedata
 from collections.abc import Iterable
 
 from racecourse.errors import InputError, unknown
@@ -7,7 +8,7 @@ from racecourse.errors import InputError, unknown
 
 def plain(name: str) -> str:
     """Reduce a name to what tells it from others: no case, spaces or underscores."""
-    return "".join(name.casefold().replace("_", " ").split())
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def find_column(name: str, columns: Iterable[str], where: str = "") -> str:

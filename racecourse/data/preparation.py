@@ -1,26 +1,251 @@
-"""From a user's table to a dataset."""
+"""From a user's table to a dataset: what each column is for, and which rows take part."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from racecourse.data.dataset import Dataset
-from racecourse.data.names import find_column
-from racecourse.data.periods import numbered
-from racecourse.data.reading import feature_frame, read_table
-from racecourse.data.spec import DatasetSpec
+from racecourse.data import limits
+from racecourse.data.dataset import Column, Dataset
+from racecourse.data.features import as_category, as_features
+from racecourse.data.periods import lag_name, numbered, with_lags
+from racecourse.data.reading import Table, read_table
+from racecourse.data.screening import disguise, is_named_as_id, is_row_id
+from racecourse.data.spec import DatasetSpec, ReadOptions
+from racecourse.data.timing import Timing, arrange
+from racecourse.data.totals import TOTAL
+from racecourse.errors import InputError
+
+Rows = NDArray[np.int64]
 
 
 def prepare_table(spec: DatasetSpec, fold_columns: Sequence[str] = ()) -> Dataset:
-    frame = read_table(spec.frame if spec.path is None else spec.path).frame
-    target = find_column(spec.target or "", frame)
-    frame = frame[frame[target].notna()]
-    left_out = [find_column(name, frame) for name in (target, *spec.drop, *fold_columns)]
-    return Dataset(
-        name=spec.name or "data",
-        X=feature_frame(frame.drop(columns=left_out)),
-        y=frame[target].to_numpy(np.float64),
-        target=target,
-        row_ids=frame.index.to_numpy(),
-        folds={name: numbered(frame[find_column(name, frame)]) for name in fold_columns},
+    """Read a file or a frame, and make a dataset of it with raw features."""
+    options = {key: getattr(spec, key) for key in ReadOptions.model_fields}
+    # As a number, a long id would lose the digits that tell units apart.
+    options["categorical"] = [*spec.categorical, *filter(None, [spec.unit])]
+    table = read_table(
+        spec.frame if spec.path is None else spec.path, wanted=spec.target, **options
     )
+    return _Preparation(table, spec, fold_columns).dataset()
+
+
+class _Preparation:
+    """Gathers each column's role and the notes, on the way from one table to its dataset."""
+
+    def __init__(self, table: Table, spec: DatasetSpec, fold_columns: Sequence[str]) -> None:
+        self.table, self.spec = table, spec
+        self.notes = list(table.notes)
+        self.roles: dict[str, str] = {}
+        self.target = self._assign(spec.target or "", "target")
+        self.time = self._assign(spec.time, "time") if spec.time else None
+        self.unit = self._assign(spec.unit, "unit") if spec.unit else None
+        self.folds = {name: table.find(name) for name in fold_columns}
+        self.kept = {self._assign(name, "feature") for name in spec.keep}
+        self.exact = {table.find(name) for name in spec.categorical}
+        # The time or the unit may give the folds too, or be dropped, and is then no feature.
+        self.barred = {*self.folds.values(), *map(table.find, spec.drop)}
+        for name in self.barred - {self.time, self.unit}:
+            self._assign(name, "folds" if name in self.folds.values() else "dropped")
+
+    def _assign(self, given: str, role: str) -> str:
+        name = self.table.find(given)
+        if self.roles.setdefault(name, role) != role:
+            raise InputError(
+                f"Column {name!r} is named as both {self.roles[name]!r} and {role!r}. Choose one."
+            )
+        return name
+
+    def dataset(self) -> Dataset:
+        table = self.table
+        y = self._criterion()
+        rows = np.arange(len(y))
+        for name in filter(None, [self.time, self.unit]):
+            rows = rows[self._having(name, rows)]
+        unit = self._category(self.unit) if self.unit else None
+        timing = arrange(table, rows, self.time, unit, self.spec.lags)
+        self.notes += timing.notes
+        X, rows = self._features(y, timing, unit), timing.rows
+
+        used = np.arange(len(rows))
+        for name in (self.target, *self.folds.values()):
+            used = used[self._having(name, rows[used])]
+        if timing.steps is not None:
+            early = timing.steps[used] < timing.lags
+            self._count(early, f"that come too early to have {timing.lags} lag(s)", rows[used])
+            used = used[~early]
+        rows = rows[used]
+        if np.ptp(y[rows]) == 0:
+            raise InputError(
+                f"The target {self.target!r} is {y[rows[0]]:g} in all {len(rows):,} usable row(s) "
+                f"of {table.label}, so there is nothing to predict."
+            )
+        X = self._varying(X if len(used) == len(X) else X.iloc[used])
+        last_value = lag_name(self.target, 1)
+        return Dataset(
+            name=self.spec.name or table.label,
+            X=X,
+            y=y[rows],
+            target=self.target,
+            row_ids=rows,
+            kind=timing.kind,
+            periods=None if timing.periods is None else numbered(timing.periods[used]),
+            units=None if timing.units is None else numbered(timing.units[used]),
+            folds={k: numbered(table.column(name).iloc[rows]) for k, name in self.folds.items()},
+            last_value=last_value if timing.lags and last_value in X else None,
+            columns=tuple(map(self._describe, table.frame.columns)),
+            notes=tuple(self.notes),
+        )
+
+    def _criterion(self) -> NDArray[np.float64]:
+        column = self.table.column(self.target)
+        if not column.count():
+            raise InputError(f"The target {self.target!r} has no values in {self.table.label}.")
+        if column.dtype != np.float64:
+            row = int(column.notna().argmax())
+            raise InputError(
+                f"The target {self.target!r} is not numeric: {self.table.label}, "
+                f"{self.table.place(row)}, holds the {self.table.read_as[self.target]} "
+                f"{str(column.iloc[row])!r}. racecourse predicts numbers, not classes."
+            )
+        return column.to_numpy()
+
+    def _having(self, name: str, rows: Rows) -> NDArray[np.bool_]:
+        absent = self.table.column(name).isna().to_numpy()[rows]
+        self._count(absent, f"with no {name!r}", rows)
+        return ~absent
+
+    def _count(self, lost: NDArray[np.bool_], reason: str, rows: Rows) -> None:
+        if lost.all():
+            raise InputError(f"{self.table.label} has only rows {reason}.")
+        if lost.any():
+            first = self.table.place(rows[lost][0])
+            self.notes.append(f"Left out {lost.sum():,} row(s) {reason}, the first on {first}.")
+
+    def _category(self, name: str) -> pd.Series:
+        if name in self.exact:
+            return self.table.column(name).astype("category")
+        column, merged = as_category(self.table.column(name))
+        if merged:
+            self.notes.append(
+                f"In {name!r}, {len(merged):,} level(s) differ from another only in case and were "
+                f"merged, such as {merged[0][0]!r} into {merged[0][1]!r}."
+            )
+        if totals := [level for level in column.cat.categories[:1000] if TOTAL.fullmatch(level)]:
+            self.notes.append(f"Rows with {totals[0]!r} in {name!r} race too: remove any sums.")
+        return column
+
+    def _features(
+        self, y: NDArray[np.float64], timing: Timing, unit: pd.Series | None
+    ) -> pd.DataFrame:
+        """Return the features of `timing.rows`."""
+        table = self.table
+        sources: dict[str, dict[str, pd.Series]] = {}
+        for name in table.frame.columns:
+            if self.roles.get(name, "feature") == "feature":
+                self.roles[name] = self._screen(name) or "feature"
+            if self.roles[name] == "feature":
+                column = table.column(name)
+                column = column if column.dtype.kind in "fM" else self._category(name)
+                sources[name] = as_features(name, column)
+            elif name == self.target and timing.lags:
+                sources[name] = {name: table.frame[name]}
+        X = self._gather(sources, timing.rows)
+        if timing.steps is None:
+            self._refuse_disguises([name for name in sources if name not in self.kept], y)
+        else:
+            what = f"With {timing.lags:,} lags, {table.label}"
+            limits.check_size(len(X), X.shape[1] * timing.lags, what, "Take fewer --lags.")
+            X = with_lags(X, timing.lags, timing.steps, timing.units)
+            lags = f"lags 1 to {timing.lags}" if timing.lags > 1 else "lag 1"
+            self.roles |= dict.fromkeys(sources, lags) | {self.target: f"target, {lags}"}
+
+        # A row's own time and unit are known before its period begins.
+        known: dict[str, dict[str, pd.Series]] = {}
+        if self.time and (timing.kind == "panel" or not timing.lags):
+            known[self.time] = as_features(self.time, table.frame[self.time])
+        if self.unit and unit is not None and timing.kind == "panel":
+            known[self.unit] = {self.unit: unit}
+        known = {name: features for name, features in known.items() if name not in self.barred}
+        self.roles |= {name: f"{self.roles[name]}, feature" for name in known}
+        return pd.concat([X, self._gather(known, timing.rows)], axis=1) if known else X
+
+    def _gather(self, sources: dict[str, dict[str, pd.Series]], rows: Rows) -> pd.DataFrame:
+        features: dict[str, pd.Series] = {}
+        for source, parts in sources.items():
+            if clash := [name for name in parts if name != source and name in self.table.frame]:
+                raise InputError(f"The date {source!r} gives a feature {clash[0]!r}. Rename that.")
+            features |= parts
+        X = pd.DataFrame(features, index=self.table.frame.index, copy=False)
+        in_place = np.array_equal(rows, np.arange(len(X)))
+        return X if in_place else X.iloc[rows].reset_index(drop=True)
+
+    def _screen(self, name: str) -> str | None:
+        """Return the role of a column that is to be no feature."""
+        column = self.table.frame[name]
+        if not column.count():
+            return "left out: empty"
+        if name in self.kept:
+            return None
+        if name in self.table.index:
+            return "left out: index"
+        # Dates in an unknown order are text too, and must not pass for ids.
+        if (name not in self.table.faults or is_named_as_id(name)) and is_row_id(name, column):
+            self.notes.append(f"Left out {name!r} as a row id. To use it, pass --keep {name!r}.")
+            return "left out: row id"
+        if _is_constant(column):
+            return "left out: constant"
+        if column.dtype.kind == "M" and not self.time and column.is_unique:
+            self.notes.append(f"If the rows are a series over {name!r}, pass --time {name!r}.")
+        if column.dtype == np.float64 and is_named_as_id(name):
+            self.notes.append(
+                f"{name!r} is used as a number. If it names groups, pass it as --unit "
+                "or --categorical."
+            )
+        return None
+
+    def _refuse_disguises(self, names: list[str], y: NDArray[np.float64]) -> None:
+        frame = self.table.frame
+        numeric = (name for name in names if frame[name].dtype == np.float64)
+        found = {name: how for name in numeric if (how := disguise(frame[name].to_numpy(), y))}
+        if found:
+            claims = " and ".join(f"{name!r} is {how}" for name, how in found.items())
+            listed = ",".join(found)
+            raise InputError(
+                f"In {self.table.label}, {claims} the target {self.target!r}, which gives the "
+                f"answer away. Pass --drop {listed!r}, or --keep {listed!r} if it is a fair cue."
+            )
+
+    def _varying(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Keep what the rows in the race have: features with a value, levels that occur."""
+        features = {
+            name: column.cat.remove_unused_categories().array
+            if isinstance(column.dtype, pd.CategoricalDtype)
+            else column.to_numpy()
+            for name, column in X.items()
+            if column.count()
+        }
+        self.roles |= {
+            name: "left out: empty" for name in X if name in self.roles and name not in features
+        }
+        if not features:
+            unused = [f"{name!r} ({role})" for name, role in self.roles.items() if role != "target"]
+            raise InputError(
+                f"{self.table.label} has no column to predict {self.target!r} from"
+                + (f": {', '.join(unused[:8])}." if unused else ". For a series, pass --lags.")
+            )
+        return pd.DataFrame(features, copy=False)
+
+    def _describe(self, name: str) -> Column:
+        column, read_as = self.table.frame[name], self.table.read_as[name]
+        if read_as == "text" and not self.roles[name].startswith(("left out", "dropped")):
+            read_as = "category"
+        missing = len(column) - int(column.count())
+        return Column(name=name, read_as=read_as, role=self.roles[name], missing=missing)
+
+
+def _is_constant(column: pd.Series) -> bool:
+    """A column of one value and gaps, such as ticks, still tells rows apart."""
+    start = column.to_numpy()[:100] if column.dtype == np.float64 else column.iloc[:100]
+    return len(pd.unique(start)) == 1 and column.nunique(dropna=False) == 1

@@ -1,25 +1,115 @@
-"""The one reader of users' tables."""
+"""The one reader of users' tables, behind `run`, `bound` and `compare`."""
 
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+
+from racecourse.data.cells import Cells, quoted
+from racecourse.data.columns import read_columns
+from racecourse.data.features import as_features
+from racecourse.data.formats import read_cells
+from racecourse.data.names import find_column
+from racecourse.data.spec import ReadOptions
+from racecourse.data.totals import find_totals
+from racecourse.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """A table whose columns are float64, datetime64, str or `category`, and how it was read."""
+
     frame: pd.DataFrame
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
+    #: What messages call the table.
+    label: str
+    read_as: Mapping[str, str]
+    #: For each column that is ambiguous or has stray cells, the message. One that is never used
+    #: does no harm, so it waits in `frame`, as text, until `column` is asked for it.
+    faults: Mapping[str, str]
+    lines: NDArray[np.int64]
+    line_word: str
+    #: The columns that were a frame's index.
+    index: tuple[str, ...] = ()
+
+    def find(self, name: str) -> str:
+        """Return the column that a user means by `name`."""
+        return find_column(name, self.frame.columns, self.label)
+
+    def column(self, name: str) -> pd.Series:
+        """Return a column by the user's name for it, or raise what is wrong with it."""
+        name = self.find(name)
+        if name in self.faults:
+            raise InputError(self.faults[name])
+        return self.frame[name]
+
+    def place(self, row: int) -> str:
+        """Say where a row stands in the source, as "line 12"."""
+        return f"{self.line_word} {self.lines[row]:,}"
 
 
-def read_table(source: Any, **options: Any) -> Table:
-    if isinstance(source, pd.DataFrame):
-        return Table(source.rename(columns=str).reset_index(drop=True))
-    return Table(pd.read_csv(source, float_precision="round_trip"))
+def read_table(source: Any, *, wanted: str | None = None, **options: Any) -> Table:
+    """Read a file, a URL, `openml:ID`, `pmlb:NAME`, or a pandas or polars frame.
+
+    `options` are the fields of `ReadOptions`. Among a workbook's sheets, one that has the column
+    `wanted` is preferred. Text is only trimmed, and a missing cell is NaN.
+    """
+    settings = ReadOptions.parse({k: value for k, value in options.items() if value is not None})
+    cells = _named(read_cells(source, settings, wanted))
+    if not len(cells.lines) or not cells.names:
+        raise InputError(f"{cells.label} has no rows of data.")
+    as_text = {find_column(name, cells.names, cells.label) for name in settings.categorical}
+    readings = read_columns(cells, settings, as_text)
+    if totals := find_totals(cells, readings):
+        notes = (f"Skipped {cells.place(r)} as totals: {quoted(cells.row(r))}." for r in totals)
+        cells = cells.without(totals, *notes)
+        readings = read_columns(cells, settings, as_text)
+    columns = dict(zip(cells.names, readings, strict=True))
+    return Table(
+        frame=pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False),
+        notes=(*cells.notes, *(column.note for column in readings if column.note)),
+        label=cells.label,
+        read_as={name: column.read_as for name, column in columns.items()},
+        faults={name: column.fault for name, column in columns.items() if column.fault},
+        lines=cells.lines,
+        line_word=cells.line_word,
+        index=cells.index,
+    )
+
+
+def _named(cells: Cells) -> Cells:
+    """Give each column a tidy name of its own, and leave out those with neither name nor cells."""
+    columns: dict[str, Any] = {}
+    notes = list(cells.notes)
+    tidy = [" ".join(unicodedata.normalize("NFC", name).split()) for name in cells.names]
+    taken = set(tidy)
+    for position, (name, column) in enumerate(zip(tidy, cells.columns, strict=True), 1):
+        if not name and not any(str(cell or "").strip() for cell in column.unique().to_pylist()):
+            continue
+        unique = name or f"column {position}"
+        if unique in columns or (not name and unique in taken):
+            numbered = (f"{unique} ({number})" for number in range(2, len(tidy) + 3))
+            unique = next(candidate for candidate in numbered if candidate not in taken)
+            notes.append(f"Column {position} repeats the name {name!r}, so it is {unique!r}.")
+        taken.add(unique)
+        columns[unique] = column
+    return replace(cells, names=list(columns), columns=list(columns.values()), notes=tuple(notes))
 
 
 def feature_frame(X: Any) -> pd.DataFrame:
-    """Type the columns of a bare frame or array as features: float64 or `category`."""
-    frame = read_table(pd.DataFrame(X)).frame
-    numeric = frame.select_dtypes(["number", "bool"]).columns
-    return frame.astype({name: "float64" if name in numeric else "category" for name in frame})
+    """Type the columns of a bare frame or array as features: float64 or `category`.
+
+    Dates become features, and every row stays.
+    """
+    cells = _named(read_cells(X if hasattr(X, "columns") else pd.DataFrame(X), ReadOptions()))
+    features: dict[str, pd.Series] = {}
+    for name, column in zip(cells.names, read_columns(cells, ReadOptions(), ()), strict=True):
+        if name not in cells.index:
+            if column.fault:
+                raise InputError(column.fault)
+            features |= as_features(name, pd.Series(column.values, copy=False))
+    return pd.DataFrame(features, index=pd.RangeIndex(len(cells.lines)), copy=False)

@@ -1,10 +1,12 @@
 """From what a study names to datasets: `expand` lists them and `load` prepares one."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from pathlib import Path
+from pathlib import Path, PurePath
 
+from racecourse.data import locations
 from racecourse.data.binary import binarise
 from racecourse.data.builtin import prepare_entry
 from racecourse.data.dataset import Dataset, Features
@@ -25,8 +27,12 @@ def expand(spec: DatasetSpec, base: Path | None = None) -> list[DatasetSpec]:
         return [spec.model_copy(update={"name": name, "only": (name,)}) for name in names]
     if spec.path is None:
         return [spec.model_copy(update={"name": spec.name or "data"})]
-    path = (base or Path.cwd()) / spec.path
-    return [spec.model_copy(update={"name": spec.name or path.stem, "path": str(path)})]
+    found = locations.find(spec.path, base)
+    paths = dict(zip(_file_names(found, spec.name), found, strict=True))
+    return [
+        spec.model_copy(update={"name": name, "path": paths[name], "only": ()})
+        for name in _chosen(list(paths), spec.only, locations.redact(spec.path))
+    ]
 
 
 def load(
@@ -50,6 +56,17 @@ def _suite_names(suite: str) -> list[str]:
 
         return simulations.names()
     return [entry.name for entry in catalogue(suite)]
+
+
+def _file_names(paths: list[str], given: str | None) -> list[str]:
+    """Name files by their stems, or where those clash, by what differs in their paths."""
+    if given and len(paths) == 1:
+        return [given]
+    names = [locations.stem(path) for path in paths]
+    if len(set(names)) < len(names):
+        shown = [PurePath(locations.redact(path)) for path in paths]
+        names = [path.relative_to(os.path.commonpath(shown)).as_posix() for path in shown]
+    return [f"{given}/{name}" if given else name for name in names]
 
 
 def _chosen(names: list[str], patterns: Sequence[str], where: str) -> list[str]:

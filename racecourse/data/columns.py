@@ -1,0 +1,210 @@
+"""Deciding what each column holds: numbers, dates or text."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from racecourse.data.cells import MISSING, MISSING_NUMBER, Cells, blanked, is_text, mask, matches
+from racecourse.data.dates import ORDERS, looks_like_clock, looks_like_dates, read_clock, read_dates
+from racecourse.data.numerals import AMBIGUOUS, Numerals, numerals, plain_numerals
+from racecourse.data.spec import ReadOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One column as float64, datetime64, str or (where its source declares so) `category`."""
+
+    values: Any
+    read_as: str
+    #: Why the column cannot be used as it stands, and what settles that.
+    fault: str | None = None
+    note: str | None = None
+    #: The cells that are numbers, in a column that is not all numbers.
+    numbers: NDArray[np.float64] | None = None
+
+
+def read_columns(cells: Cells, options: ReadOptions, as_text: Collection[str]) -> list[Reading]:
+    """Type every column. Those named in `as_text` stay text, whatever they hold."""
+    columns = [Written(cells, i, options) for i in range(len(cells.names))]
+    found = {c: c.numerals() for c in columns if is_text(c.cells) and c.name not in as_text}
+    marks = {column: digits.mark() for column, digits in found.items() if digits}
+    # One program wrote all of a text file. A workbook's text cells were typed one by one.
+    usual = set(filter(None, marks.values())) if cells.delimiter else set()
+    readings = []
+    for column in columns:
+        if column.name in as_text:
+            reading = column.text([""])
+        elif column not in found:
+            reading = column.typed()
+        elif digits := found.pop(column):
+            reading = column.numbers(digits, marks[column], usual)
+        else:
+            reading = column.other()
+        readings.append(column.finite(reading))
+    return readings
+
+
+class Written:
+    """One column as it was written, and the ways to read it."""
+
+    def __init__(self, table: Cells, position: int, options: ReadOptions) -> None:
+        self.table, self.options = table, options
+        self.name, self.cells = table.names[position], table.columns[position]
+
+    def present(self) -> Any:
+        """Return the trimmed cells, null where a number or a date would be missing."""
+        cells = blanked(self.cells, self.options.missing) if self.options.missing else self.cells
+        return blanked(cells, MISSING_NUMBER, any_case=True)
+
+    def numerals(self) -> Numerals | None:
+        """Take the cells apart, unless they are plainly something else than numbers."""
+        if not self.options.missing and (plain := plain_numerals(self.cells)):
+            return plain
+        cells = self.present()
+        if cells.null_count == len(cells):
+            return None
+        if plain := plain_numerals(cells):
+            return plain
+        sample = cells.take(np.arange(0, len(cells), 1 + len(cells) // 2000)).drop_null()
+        if len(sample) and not matches(sample, r"^[^\pL]*\pN|\p{Sc}|^\pL{2,3}\.? ?\d").any():
+            return None
+        if looks_like_dates(sample) or looks_like_clock(sample):
+            return None
+        return numerals(cells)
+
+    def numbers(self, digits: Numerals, own: str | None, usual: set[str]) -> Reading:
+        mark, doubt = self._decimal_mark(digits, own, usual)
+        values = digits.values(mark)
+        details = [digits.unit] * bool(digits.unit) + ["decimal comma"] * (mark == ",")
+        reading = Reading(values, f"number ({', '.join(details)})" if details else "number")
+        if values is not digits.plain:
+            reading = self._unless_stray(reading, "number")
+        if doubt is None or not reading.read_as.startswith("number"):
+            return reading
+        cell = self.cell(doubt)
+        return replace(
+            self.text(),
+            fault=f"{self.place(doubt)}: {cell!r} could have a decimal mark or a thousands "
+            "separator. Say which mark is the decimal one, with --decimal . or --decimal ,",
+        )
+
+    def _decimal_mark(
+        self, digits: Numerals, own: str | None, usual: set[str]
+    ) -> tuple[str, int | None]:
+        """Return the column's decimal mark, and a row that could be read either way."""
+        given = self.options.decimal
+        if own and ({given} if given else usual) <= {own}:
+            return own, None
+        doubtful = np.flatnonzero(matches(digits.digits, AMBIGUOUS))
+        if not doubtful.size:
+            return own or ".", None
+        if given or len(usual) == 1:
+            return given or min(usual), None
+        marked = matches(digits.digits, "[.,]")
+        if own and 2 * len(doubtful) < marked.sum():
+            return own, None
+        if not own and digits.unit in ("$", "£"):
+            return ".", None
+        # Three decimals throughout, between commas, is how programs write; 950 beside 1.250 is not.
+        written_by_program = digits.plain is not None and self.table.delimiter in (",", " ")
+        if written_by_program and (marked | ~matches(digits.digits, "[1-9]")).all():
+            return ".", None
+        return own or ".", int(doubtful[0])
+
+    def other(self) -> Reading:
+        """Read a column that holds no plain numbers."""
+        cells = self.present()
+        if cells.null_count == len(cells):
+            return self.text()
+        if looks_like_dates(cells):
+            dates = read_dates(cells, self.options.date_order)
+            if dates.rival and dates.order:
+                rival, row = dates.rival
+                return replace(
+                    self.text(),
+                    fault=f"{self.place(row)}: {self.cell(row)!r} could have the "
+                    f"{ORDERS[dates.order]} or the {ORDERS[rival]}. "
+                    f"Say which, with --date-order {dates.order} or --date-order {rival}.",
+                )
+            read_as = f"date ({ORDERS[dates.order]})" if dates.order else "date"
+            return self._unless_stray(Reading(dates.values, read_as), "date")
+        if looks_like_clock(cells):
+            return self._unless_stray(Reading(read_clock(cells), "time (hours)"), "time")
+        truth = pc.index_in(pc.ascii_lower(cells), pa.array(["false", "true"]))
+        if truth.null_count == cells.null_count:
+            return Reading(np.asarray(truth.cast(pa.float64())), "true or false")
+        return self.text()
+
+    def _unless_stray(self, reading: Reading, noun: str) -> Reading:
+        """Keep a reading that every cell fits, give up one that few fit, and else ask."""
+        cells, unread = self.present(), pd.isna(reading.values)
+        strays = np.flatnonzero(unread & mask(cells.is_valid()))
+        if not strays.size:
+            return reading
+        fitting, kinds = int((~unread).sum()), len(pc.unique(cells.take(strays)))
+        values = len(pd.unique(reading.values[~unread]))
+        text = replace(self.text(), numbers=reading.values if noun == "number" else None)
+        if fitting <= len(strays) and (values < 10 or kinds > 3):
+            return text
+        row = int(strays[0])
+        are_codes = kinds > 10 and len(strays) > fitting / 4
+        are_levels = values + kinds <= 10 and len(strays) >= max(3 * kinds, fitting / 10)
+        if are_codes or are_levels:
+            return replace(
+                text,
+                note=f"Read {self.name!r} as text: {len(strays):,} of its cells are no {noun}, "
+                f"such as {self.cell(row)!r} on {self.table.place(row)}.",
+            )
+        others = f" (nor are {len(strays) - 1:,} more)" if len(strays) > 1 else ""
+        return replace(
+            text,
+            fault=f"{self.place(row)}: {self.cell(row)!r} is not a {noun}{others}, unlike the "
+            f"other {fitting:,} cells. Correct it, or pass --missing {self.cell(row)!r} or "
+            f"--categorical {self.name!r}.",
+        )
+
+    def text(self, markers: Collection[str] = MISSING) -> Reading:
+        cells = self.cells.cast(pa.string())
+        if "-" in markers and pc.any(pc.equal(cells, "+")).as_py():
+            markers = set(markers) - {"-"}
+        cells = blanked(cells, [*markers, *self.options.missing])
+        return Reading(pd.array(cells, dtype="str"), "text")
+
+    def typed(self) -> Reading:
+        """Take a column whose source declares its type."""
+        kind = self.cells.type
+        if pa.types.is_dictionary(kind):
+            return Reading(pd.Categorical(self.text().values), "category")
+        if pa.types.is_timestamp(kind):
+            return Reading(np.asarray(self.cells.cast(pa.timestamp("us"), safe=False)), "date")
+        values = np.asarray(self.cells.cast(pa.float64(), safe=False))
+        return Reading(values, "true or false" if pa.types.is_boolean(kind) else "number")
+
+    def finite(self, reading: Reading) -> Reading:
+        """Blank the numbers that the user calls missing, and object to infinite ones."""
+        values = reading.values
+        if values.dtype != np.float64:
+            return reading
+        if self.options.missing:
+            codes = pd.to_numeric(pd.Series(self.options.missing), errors="coerce")
+            values = np.where(np.isin(values, codes), np.nan, values)
+        if (infinite := np.flatnonzero(np.isinf(values))).size:
+            row = int(infinite[0])
+            fault = (
+                f"{self.place(row)}: {self.cell(row)!r} is infinite. "
+                f"Correct it, or pass --missing={values[row]}."
+            )
+            return replace(reading, values=values, fault=fault)
+        return replace(reading, values=values)
+
+    def cell(self, row: int) -> str:
+        return str(self.cells[row].as_py()).strip()[:60]
+
+    def place(self, row: int) -> str:
+        return f"{self.table.label}, {self.table.place(row)}, column {self.name!r}"

@@ -1,0 +1,150 @@
+"""Dates and times in the usual spellings, and the features that a date gives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from racecourse.data.cells import matches
+
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_LOOKS_LIKE = (
+    rf"(?i)\d[-/.] ?\d\d?[-/.] ?\d\d?(?:\d\d)?(?:$|[ t,:])"
+    rf"|^\d{{4}}[-/ ]?[mq]\d|^q\d[-/ ]\d{{4}}$|^\d{{4}}[-/]\d\d?$"
+    rf"|^\d\d?/\d{{4}}$|(?:{_MONTH})[a-z]*[-/., ]*\d\d?\b|(?:{_MONTH})[a-z]*[-/., ]*\d{{4}}"
+    rf"|^\d{{4}}[-/ ](?:{_MONTH})"
+)
+_CLOCK = r"(?P<hour>\d+):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+_ZONE = r" ?(?:z|utc|gmt)?(?:(?P<east>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
+#: Spellings once the separators are spaces, under the order that each one assumes.
+_SPELLINGS = {
+    "dmy": ("%d %m %Y", "%d %m %y"),
+    "mdy": ("%m %d %Y", "%m %d %y"),
+    "ymd": ("%y %m %d",),
+}
+_CERTAIN = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y")
+_MONTHS = ("%Y %m", "%m %Y", "%b %Y", "%Y %b", "%b %y")
+ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+Moments = NDArray[np.datetime64]
+
+
+@dataclass(frozen=True, eq=False)
+class Dates:
+    """A column read as dates, in UTC, with NaT for each cell that is none."""
+
+    values: Moments
+    order: str | None = None
+    #: Another order that fits as well, and the first row on which it gives another date.
+    rival: tuple[str, int] | None = None
+
+
+def _mostly(column: Any, pattern: str) -> bool:
+    sample = column.drop_null()[:200]
+    return bool(2 * matches(sample, pattern).sum() > len(sample))
+
+
+def looks_like_dates(column: Any) -> bool:
+    return _mostly(column, _LOOKS_LIKE)
+
+
+def looks_like_clock(column: Any) -> bool:
+    return _mostly(column, rf"(?i)^-?{_CLOCK}$")
+
+
+def read_dates(column: Any, order: str | None) -> Dates:
+    """Read a trimmed text column, in `order` or else in the order that most cells fit."""
+    try:
+        return Dates(np.asarray(column.cast(pa.timestamp("us"))))
+    except pa.ArrowInvalid:
+        pass
+    parts = pc.extract_regex(
+        pc.utf8_lower(column), rf"^(?P<day>.*?)(?:(?:t|:|,? +|,? at ){_CLOCK}{_ZONE})?$"
+    )
+    clock = np.nan_to_num(_seconds(parts)) - _offset(parts)
+    codes, written = pd.factorize(pc.struct_field(parts, "day").to_pandas())
+    days = _with_spaces(pd.Series(written))
+
+    def read(spellings: tuple[str, ...]) -> Moments:
+        dates = np.append(_parse(days, spellings), np.datetime64("NaT"))
+        moments: Moments = dates[codes] + np.rint(clock * 1e6).astype("timedelta64[us]")
+        return moments
+
+    if not np.isnat(_parse(days, _MONTHS)).any():
+        return Dates(read(_MONTHS))
+    if np.isnat(_parse(days, sum(_SPELLINGS.values(), ()))).all():
+        return Dates(read(_CERTAIN))
+    readings = {name: read(_CERTAIN + _SPELLINGS[name]) for name in ([order] if order else ORDERS)}
+    counts = {name: (~np.isnat(dates)).sum() for name, dates in readings.items()}
+    best, *rivals = (name for name in counts if counts[name] == max(counts.values()))
+    # Nobody writes the month first with points, and only hyphens suggest a two-digit year first.
+    unlikely = {"mdy": "." in written[0], "ymd": "-" not in written[0]}
+    for rival in rivals:
+        differ = np.flatnonzero(readings[rival].view("i8") != readings[best].view("i8"))
+        if differ.size and not unlikely[rival]:
+            return Dates(readings[best], best, (rival, int(differ[0])))
+    return Dates(readings[best], best)
+
+
+def _with_spaces(days: pd.Series) -> pd.Series:
+    for pattern, replacement in (
+        (r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", ""),
+        (r"(\d)(st|nd|rd|th)\b", r"\1"),
+        (rf"({_MONTH})[a-z]*", r" \1 "),
+        (r"^q(\d)\W(\d{4})$", r"\2q\1"),
+        (r"^(\d{4})\W?m(\d+)$", r"\1 \2"),
+        *((rf"\W?q{quarter}$", f" {3 * quarter - 2}") for quarter in (1, 2, 3, 4)),
+        (r"[-/., ]+", " "),
+    ):
+        days = days.str.replace(pattern, replacement, regex=True)
+    return days.str.strip()
+
+
+def _parse(days: pd.Series, spellings: tuple[str, ...]) -> Moments:
+    dates = np.full(len(days), np.datetime64("NaT"), "datetime64[us]")
+    for spelling in spellings:
+        if not (left := np.isnat(dates)).any():
+            break
+        read = pd.to_datetime(days[left], format=spelling, errors="coerce").dt.as_unit("us")
+        if "%y" in spelling:
+            read = read.mask(read.dt.year >= 2040, read - pd.DateOffset(years=100))
+        dates[left] = read.to_numpy()
+    return dates
+
+
+def _field(parts: Any, name: str) -> NDArray[np.float64]:
+    text = pc.struct_field(parts, name)
+    return np.asarray(pc.if_else(pc.equal(text, ""), "0", text).cast(pa.float64()))
+
+
+def _seconds(parts: Any) -> NDArray[np.float64]:
+    hour, half = _field(parts, "hour"), pc.struct_field(parts, "half")
+    hour = np.where(matches(half, "m"), hour % 12 + 12 * matches(half, "p"), hour)
+    return 3600 * hour + 60 * _field(parts, "minute") + _field(parts, "second")
+
+
+def _offset(parts: Any) -> NDArray[np.float64]:
+    seconds = np.nan_to_num(3600 * _field(parts, "hours") + 60 * _field(parts, "minutes"))
+    return np.where(matches(pc.struct_field(parts, "east"), "-"), -seconds, seconds)
+
+
+def read_clock(column: Any) -> NDArray[np.float64]:
+    """Read times of day and durations, as 14:30 or 1:02:03, in hours."""
+    hours = _seconds(pc.extract_regex(pc.utf8_lower(column), rf"^-?{_CLOCK}$")) / 3600
+    return np.where(matches(column, "^-"), -hours, hours)
+
+
+def date_features(name: str, dates: pd.Series) -> dict[str, pd.Series]:
+    """Return a date as a year with its fraction, and those parts of it that come round again."""
+    day = pd.Timedelta(days=1)
+    features = {f"{name} (year)": 1970 + (dates - pd.Timestamp(0)) / day / 365.2425}
+    if dates.max() - dates.min() > 365 * day:
+        features[f"{name} (month)"] = dates.dt.month
+    if dates.dt.day.nunique() > 4:
+        features[f"{name} (weekday)"] = dates.dt.day_of_week + 1
+    features[f"{name} (hour)"] = dates.dt.hour
+    return {name: part.astype(np.float64) for name, part in features.items() if part.nunique() > 1}

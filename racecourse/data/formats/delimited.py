@@ -1,0 +1,224 @@
+"""CSV, TSV and their relatives."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+from charset_normalizer import from_bytes
+from numpy.typing import NDArray
+from pyarrow import csv as arrow_csv
+
+from racecourse.data import limits
+from racecourse.data.cells import Cells, quoted
+from racecourse.data.formats.layout import HEAD, Line, find_header, without_clutter
+from racecourse.data.spec import ReadOptions
+from racecourse.errors import InputError
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+#: The rarer a character is inside cells, the earlier it stands, and so wins a tie.
+DELIMITERS = "\t;|,"
+
+Body = tuple[list[pa.ChunkedArray], NDArray[np.int64]]
+
+
+def as_utf8(data: bytes, label: str, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
+    """Return a text file as UTF-8 with no byte-order mark, and a note if that took a guess."""
+    notes: tuple[str, ...] = ()
+    if encoding is None:
+        fits = from_bytes(data, cp_isolation=ENCODINGS, threshold=99, preemptive_behaviour=False)
+        # Its own favourite is Windows-1252 for some valid UTF-8, such as a column of "−3".
+        encoding = min((fit.encoding for fit in fits), key=ENCODINGS.index, default="utf_8")
+        if encoding == "cp1252":
+            notes = ("Read as Windows-1252. If letters look wrong, give --encoding.",)
+    try:
+        data = data if data.isascii() and encoding == "utf_8" else data.decode(encoding).encode()
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"Cannot read {label} as text ({error}). Give its --encoding.") from None
+    return data.removeprefix(b"\xef\xbb\xbf"), notes
+
+
+@dataclass(frozen=True)
+class Text:
+    """A text file, and how its lines divide into cells."""
+
+    data: bytes
+    label: str
+    delimiter: str
+    quoting: bool = True
+
+    def lines(self, strict: bool = True) -> Iterator[Line]:
+        stream = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="")
+        reader = csv.reader(
+            (line.strip(" \r\n") for line in stream) if self.delimiter == " " else stream,
+            delimiter=self.delimiter,
+            quoting=csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=strict,
+        )
+        number = 1
+        try:
+            for cells in reader:
+                yield number, cells
+                number = reader.line_num + 1
+        except csv.Error as error:
+            raise QuoteError(
+                f"{self.label}, line {number:,}, has a quote that does not close its cell "
+                f'({error}). Remove it, or write a quote inside a quoted cell as "".'
+            ) from None
+
+
+class QuoteError(InputError):
+    """A line is not valid CSV."""
+
+
+def read(data: bytes, label: str, options: ReadOptions, notes: tuple[str, ...]) -> Cells:
+    if data.count(b"\0", 0, 2000) > len(data[:2000]) / 4:
+        raise InputError(f"{label} is not a text table. If it is UTF-16, give --encoding utf-16le.")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    text = Text(data, label, _delimiter(data, label))
+    try:
+        cells = _read(text, options)
+    except QuoteError:
+        if text.delimiter != "\t":
+            raise
+        # Strict TSV has no quoting, so a quote there is an ordinary character.
+        cells = _read(replace(text, quoting=False), options)
+    return without_clutter(replace(cells, notes=notes + cells.notes))
+
+
+def _delimiter(data: bytes, label: str) -> str:
+    """Choose the first character that cuts about as many lines evenly as any other does.
+
+    The sniffers of DuckDB and of the csv module both take the decimal commas of "1,5;2,5" for it.
+    """
+    if declared := re.match(rb'"?sep=([\t -~])"?\n', data):
+        return declared[1].decode()
+    start = data[:100_000]
+
+    def agreement(delimiter: str) -> float:
+        if delimiter.encode() not in start:
+            return 0
+        try:
+            head = [c for _, c in islice(Text(data, label, delimiter).lines(False), HEAD) if c]
+        except QuoteError:
+            return 0
+        width, lines = Counter(map(len, reversed(head))).most_common(1)[0]
+        if width == 1:
+            return 0
+        # What cuts the rows but not the names above them is part of a cell.
+        return lines / len(head) / (1 if len(head[0]) > 1 or lines < len(head) - 1 else 2)
+
+    shares = {delimiter: agreement(delimiter) for delimiter in DELIMITERS}
+    if not (best := max(shares.values())):
+        return " " if agreement(" ") else ","
+    return next(delimiter for delimiter, share in shares.items() if share >= best - 0.05)
+
+
+def _read(text: Text, options: ReadOptions) -> Cells:
+    head = list(islice(text.lines(), HEAD + (options.header or 0)))
+    header = find_header(head, text.label, "line", options.header)
+    names, notes = header.names, header.notes
+    body = [cells for number, cells in head if number > header.end and any(map(str.strip, cells))]
+    extra = [cells for cells in body if len(cells) == len(names) + 1 and cells[-1].strip()]
+    if text.delimiter != "," and len({cells[0] for cells in extra}) == len(body) > 1:
+        names = ["rownames", *names]  # As R's write.table leaves them.
+    total = text.data.count(b"\n") + (not text.data.endswith(b"\n")) - header.end
+    # Blank lines and breaks inside cells aside, that is the number of rows.
+    if head[-1][0] == len(head) and len(body) == len(head) - header.end:
+        limits.check_size(total, len(names), text.label)
+    first = next((number for number, _ in head if number > header.end), header.end + 1)
+    columns, lines = _plain_body(text, first, len(names)) or _any_body(text, header.end, names)
+    if len(lines) and (spans := _spanning(lines, total)):
+        notes += (spans,)
+    return Cells(text.label, names, columns, lines, "line", text.delimiter, notes=notes)
+
+
+def _plain_body(text: Text, first: int, width: int) -> Body | None:
+    """Read at Arrow's speed a large file with one full row on each line; else return None."""
+    data = text.data
+    if len(data) < 50_000 or text.delimiter == " ":
+        return None
+    if b'"' in data and f'{text.delimiter} "'.encode() in data:
+        return None
+    start = 0
+    for _ in range(first - 1):
+        start = data.find(b"\n", start) + 1 or len(data)
+    names = [str(i) for i in range(width)]
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(pa.py_buffer(data)[start:]),
+            arrow_csv.ReadOptions(column_names=names, block_size=1 << 24),
+            arrow_csv.ParseOptions(
+                text.delimiter, '"' if text.quoting else False, ignore_empty_lines=False
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != data.count(b"\n", start) + (not data.endswith(b"\n")):
+        return None
+    return table.columns, np.arange(first, first + len(table))
+
+
+def _any_body(text: Text, end: int, names: list[str]) -> Body:
+    """Read line by line, and refuse a row that has too many or too few cells."""
+    rows = _full_rows(text, end, names)
+    chunks: list[list[pa.Array]] = [[] for _ in names]
+    lines: list[int] = []
+    while block := list(islice(rows, 1 + 200_000 // len(names))):
+        lines.extend(number for number, _ in block)
+        limits.check_size(len(lines), len(names), text.label)
+        for chunk, cells in zip(chunks, zip(*(c for _, c in block), strict=True), strict=True):
+            chunk.append(pa.array(cells, pa.string()))
+    return [pa.chunked_array(chunk, pa.string()) for chunk in chunks], np.array(lines, np.int64)
+
+
+def _full_rows(text: Text, end: int, names: list[str]) -> Iterator[Line]:
+    width = len(names)
+    named = max((i + 1 for i, name in enumerate(names) if name), default=width)
+    short: Line | None = None
+    for line in text.lines():
+        number, cells = line
+        if number <= end:
+            continue
+        if len(cells) == width and short is None:
+            yield line
+            continue
+        if any(map(str.strip, cells[width:])):
+            raise _ragged(text, line, named, "Quote any cell that holds the separator.")
+        if len(cells) < named and any(map(str.strip, cells)):
+            # Only words, as in a footnote, may fall short, and only below the last row.
+            if any(re.fullmatch(r"[-+\d.,\s]+", cell) for cell in cells):
+                raise _ragged(text, line, named, "Give it a cell, if empty, for every column.")
+            short, cells = short or line, [text.delimiter.join(cells)]
+        elif short and any(map(str.strip, cells)):
+            raise _ragged(text, short, named, "Complete that line, or remove it.")
+        yield number, (cells + [""] * width)[:width]
+
+
+def _ragged(text: Text, line: Line, width: int, remedy: str) -> InputError:
+    number, cells = line
+    return InputError(
+        f"{text.label}, line {number:,}, has {len(cells)} cell(s) for {width} columns: "
+        f"{quoted([text.delimiter.join(cells)])}. {remedy}"
+    )
+
+
+def _spanning(lines: NDArray[np.int64], total: int) -> str | None:
+    """Point out cells that span lines, since two stray quotes make one of the rows between them."""
+    if len(lines) == total:
+        return None
+    steps = np.diff(lines, append=lines[0] + total)
+    if not (spanning := lines[steps > 1]).size:
+        return None
+    return (
+        f"{len(spanning):,} row(s) have a quoted cell that spans lines, "
+        f"the first on line {spanning[0]:,}."
+    )

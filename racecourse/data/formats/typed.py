@@ -1,0 +1,134 @@
+"""Sources whose columns come with types: frames, Parquet, Stata and ARFF."""
+
+import io
+import re
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from racecourse.data import limits
+from racecourse.data.cells import Cells
+from racecourse.data.formats.workbook import cell_text
+from racecourse.errors import InputError
+
+
+def from_frame(frame: Any, label: str) -> Cells:
+    """Read a pandas frame, or any other that speaks Arrow, as those of polars do."""
+    if not isinstance(frame, pd.DataFrame):
+        frame = frame.collect() if hasattr(frame, "collect") else frame
+        if not hasattr(frame, "__arrow_c_stream__") or not hasattr(frame, "columns"):
+            raise InputError(
+                f"Expected a path, or a pandas or polars frame, not {type(frame).__name__}."
+            )
+        limits.check_size(*frame.shape, label)
+        return _from_arrow(pa.table(frame), label)
+    limits.check_size(*frame.shape, label)
+    index = {
+        str(name or "index"): frame.index.get_level_values(level)
+        for level, name in enumerate(frame.index.names)
+        if (name or isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex))
+        and name not in frame.columns
+    }
+    names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
+    columns = [*map(pd.Series, index.values()), *(column for _, column in frame.items())]
+    lines = np.arange(1, len(frame) + 1)
+    arrays = [_plain(_arrow(column)) for column in columns]
+    return Cells(label, [*index, *names], arrays, lines, index=tuple(index))
+
+
+def _arrow(column: pd.Series) -> Any:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels = [str(level).removesuffix(".0") for level in column.cat.categories]
+        codes = column.cat.codes.to_numpy()
+        return pa.DictionaryArray.from_arrays(
+            pa.array(codes, mask=codes < 0), pa.array(levels, pa.string())
+        )
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        return pa.array(column.map(cell_text, na_action="ignore"), pa.string(), from_pandas=True)
+
+
+def _plain(array: Any) -> pa.ChunkedArray:
+    """Reduce Arrow's many types to numbers, timestamps, text and categories of text."""
+    column = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+    kind, types = column.type, pa.types
+    if types.is_integer(kind) or types.is_boolean(kind) or types.is_timestamp(kind):
+        return column
+    if types.is_floating(kind):
+        return column.cast(pa.float64())
+    if types.is_decimal(kind):
+        return column.cast(pa.string()).cast(pa.float64())
+    if types.is_date(kind):
+        return column.cast(pa.timestamp("us"))
+    if types.is_dictionary(kind):
+        chunks = [chunk.dictionary.cast(pa.string()).take(chunk.indices) for chunk in column.chunks]
+        return pc.dictionary_encode(pa.chunked_array(chunks, pa.string()))
+    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
+        return column.cast(pa.string())
+    cells = [None if value is None else cell_text(value) for value in column.to_pylist()]
+    return pa.chunked_array([cells], pa.string())
+
+
+def _from_arrow(table: pa.Table, label: str) -> Cells:
+    columns = [_plain(column) for column in table.columns]
+    return Cells(label, table.column_names, columns, np.arange(1, len(table) + 1))
+
+
+def read_parquet(data: bytes, label: str) -> Cells:
+    from pyarrow import parquet
+
+    try:
+        file = parquet.ParquetFile(pa.BufferReader(data))
+        limits.check_size(file.metadata.num_rows, len(file.schema_arrow), label)
+        table = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"Cannot read {label} as Parquet: {error}") from None
+    cells = _from_arrow(table, label)
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    return replace(cells, index=tuple(name for name in index if isinstance(name, str)))
+
+
+def read_stata(data: bytes, label: str) -> Cells:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            frame = pd.read_stata(io.BytesIO(data))
+    except Exception as error:
+        reason = " ".join(str(error).split())[:200]
+        raise InputError(f"Cannot read {label} as a Stata file: {reason}") from None
+    # Labels on a few values only, as 99 = "refused", do not make a column a category.
+    for name, column in frame.select_dtypes("category").items():
+        if not all(isinstance(level, str) for level in column.cat.categories):
+            frame[name] = column.astype(object)
+    return from_frame(frame, label)
+
+
+def read_arff(text: str, label: str, notes: tuple[str, ...]) -> Cells:
+    import arff
+
+    # The parser has no date type, but dates are read from text in any case.
+    text = re.sub(
+        r"""(?im)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*$""", r"\1string", text
+    )
+    # It would cut 2.5 to 2 in an integer attribute, which Weka treats as numeric.
+    text = re.sub(r"(?im)^(\s*@attribute\s.*\s)integer\s*$", r"\1numeric", text)
+    text = re.sub(r"(?im)^[ \t]*(@\w+)[ \t]+", r"\1 ", text)
+    try:
+        parsed = arff.loads(text, return_type=arff.DENSE_GEN)
+        names = [name for name, _ in parsed["attributes"]]
+        body = re.split(r"(?im)^\s*@data", text, maxsplit=1)[-1]
+        limits.check_size(body.strip().count("\n"), len(names), label)
+        frame = pd.DataFrame(parsed["data"], columns=names)
+    except arff.ArffException as error:
+        raise InputError(f"Cannot read {label} as ARFF: {error}") from None
+    nominal = [name for name, kind in parsed["attributes"] if isinstance(kind, list)]
+    return replace(from_frame(frame.astype(dict.fromkeys(nominal, "category")), label), notes=notes)

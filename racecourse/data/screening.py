@@ -1,0 +1,110 @@
+"""Columns that would spoil a race: row ids, and the target in disguise."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Vector = NDArray[np.float64]
+
+_ID_NAME = re.compile(
+    r"(.* )?(id|uuid|guid|key)|id .*|#|unnamed \d+|column 1|no|nr|idx|index|obs|case|row ?names?"
+    r"|(row|serial|record|case|order|invoice|customer|account|ticket) ?(id|no|nr|num|number)?"
+)
+#: A column of 1, 2, 3 under such a name measures something.
+_MEASURES = re.compile(
+    r"(.* )?(t|time|trend|period|year|month|week|day|hour|age|dose|size)s?( .*)?"
+)
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def is_named_as_id(name: str) -> bool:
+    return _ID_NAME.fullmatch(_words(name)) is not None
+
+
+def is_row_id(name: str, column: pd.Series) -> bool:
+    """Tell whether a column names its rows rather than describes them.
+
+    Text does if hardly a value repeats. Whole numbers do if they count the rows, or if hardly one
+    repeats and the column is named as an id.
+    """
+    if column.dtype.kind == "M":
+        return False
+    if column.dtype == np.float64:
+        values = column.to_numpy()
+        if values[0] in (0, 1) and np.array_equal(values, values[0] + np.arange(len(values))):
+            return _MEASURES.fullmatch(_words(name)) is None
+        if not is_named_as_id(name) or np.nanmax(values % 1) > 0:
+            return False
+    present = column.count()
+    return bool(present > 2 and column.nunique() > 0.9 * present)
+
+
+def disguise(x: Vector, y: Vector) -> str | None:
+    """Say how `x` restates the target `y`, if it does so exactly or up to rounding.
+
+    Rounding never reverses an order, so one pair of rows out of order clears a column, however
+    strong a predictor it is.
+    """
+    step = 1 + len(y) // 500
+    if not _in_order(x[::step], y[::step]) or not _in_order(x, y):
+        return None
+    known = np.isfinite(x) & np.isfinite(y)
+    x, y = x[known], y[known]
+    if len(y) < 5:
+        return None
+    if np.array_equal(x, y):
+        return "a copy of"
+    for relation, rounded, other in _relations(x, y):
+        usable = np.isfinite(other)
+        if usable.sum() >= max(5, 0.2 * len(y)) and _restates(rounded[usable], other[usable]):
+            return relation
+    return None
+
+
+def _in_order(x: Vector, y: Vector) -> bool:
+    known = np.isfinite(x) & np.isfinite(y)
+    x, y = x[known], y[known]
+    return any((np.diff(z[np.lexsort((z, y))]) >= 0).all() for z in (x, -x))
+
+
+def _relations(x: Vector, y: Vector) -> Iterator[tuple[str, Vector, Vector]]:
+    """Yield each disguise, with a column as written and what it would be a rescaling of."""
+    yield "a rescaling of", x, y
+    yield "a rescaling of", y, x
+    for relation, logged, plain in (("the log of", x, y), ("the exponential of", y, x)):
+        with np.errstate(all="ignore"):
+            logs, powers = (np.log(plain), np.log1p(plain)), (np.exp(logged), 10**logged)
+        yield from ((relation, logged, log) for log in logs)
+        yield from ((relation, plain, power) for power in powers if (power < 1e100).all())
+
+
+def _restates(rounded: Vector, other: Vector) -> bool:
+    """Tell whether a straight line in `other` leaves of `rounded` only what rounding would."""
+    levels, other_levels = len(np.unique(rounded)), len(np.unique(other))
+    if min(levels, other_levels) < 2:
+        return False
+    a, b = rounded - rounded.mean(), other - other.mean()
+    residual = float(np.std(a - b * (a @ b) / (b @ b)))
+    if residual < 1e-6 * a.std():
+        return True
+    if len(rounded) < 10 or levels < 4:
+        return False
+    if residual < 0.005 * a.std() and (levels >= 10 or levels == other_levels):
+        return True
+    # Rounding to steps of q leaves an error of q/√12. Much less is a real, tight relation.
+    return 0.5 < residual / (_step(rounded) / 12**0.5) < 1.5
+
+
+def _step(values: Vector) -> float:
+    """Return the coarsest power of ten of which every value is a multiple."""
+    for power in range(9, -7, -1):
+        steps = values / 10.0**power
+        if np.abs(steps).max() >= 1 and np.allclose(steps, np.rint(steps), rtol=0, atol=1e-4):
+            break
+    return 10.0**power

@@ -1,0 +1,100 @@
+"""What `time`, `unit` and `lags` make of a user's table: a series, a panel or groups."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from racecourse.data.dataset import Kind
+from racecourse.data.periods import numbered
+from racecourse.data.reading import Table
+from racecourse.errors import InputError
+
+Numbers = NDArray[np.int64]
+DEFAULT_LAGS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    """The rows that have a place in time and a unit, in order."""
+
+    rows: Numbers
+    kind: Kind = "regression"
+    periods: Numbers | None = None
+    units: Numbers | None = None
+    lags: int = 0
+    #: For each row, the number of steps since its unit began: lag k is k steps back.
+    steps: Numbers | None = None
+    notes: tuple[str, ...] = ()
+
+
+def arrange(
+    table: Table, rows: Numbers, time: str | None, unit: pd.Series | None, lags: int | None
+) -> Timing:
+    """Put `rows` in time order, and settle how far back their features reach."""
+    if time is None and not lags:
+        return Timing(rows, units=None if unit is None else numbered(unit.iloc[rows]))
+    notes = []
+    if time is None:
+        if dates := [name for name, kind in table.read_as.items() if kind.startswith("date")]:
+            raise InputError(f"Lags need the rows' order in time. Add --time {dates[0]!r}.")
+        times = rows if unit is None else unit.iloc[rows].groupby(unit).cumcount().to_numpy()
+        notes.append("No time column was named, so the rows are taken to be oldest first.")
+    else:
+        times = _times(table, time)[rows]
+    units = np.zeros_like(rows) if unit is None else numbered(unit.iloc[rows])
+    order = np.lexsort((units, times))
+    rows, times, units = rows[order], times[order], units[order]
+    periods = numbered(times)
+
+    repeats = np.flatnonzero((np.diff(periods) == 0) & (np.diff(units) == 0))
+    is_series = unit is None and len(repeats) <= len(rows) / 10
+    if lags is None:
+        lags = min(DEFAULT_LAGS, max(1, len(rows) // 10)) if is_series else 0
+    if lags and repeats.size:
+        first, second = (table.place(row) for row in rows[repeats[0] : repeats[0] + 2])
+        remedy = "Remove one" if unit is not None else "Name the --unit that tells them apart"
+        raise InputError(
+            f"{table.label}, {first} and {second}, have the same {time!r}"
+            f"{' and unit' * (unit is not None)}, so neither is the period before. "
+            f"{remedy}, or pass --lags 0 to predict from the same period's columns."
+        )
+    if not periods[-1]:
+        raise InputError(f"Every row of {table.label} has the same {time!r}, so it gives no order.")
+    kind: Kind = "time_series" if unit is None and not repeats.size else "panel"
+    steps = None
+    if lags:
+        steps, note = _steps(times, periods, units)
+        notes += filter(None, [note])
+    return Timing(rows, kind, periods, None if unit is None else units, lags, steps, tuple(notes))
+
+
+def _times(table: Table, time: str) -> NDArray[np.float64] | Numbers:
+    column = table.column(time)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        numbers = pd.to_numeric(column.astype("str"), errors="coerce")
+        column = numbers.astype(np.float64) if numbers.count() == column.count() else column
+    if column.dtype.kind not in "fM":
+        row = int(column.notna().argmax())
+        raise InputError(
+            f"The time column {time!r} holds text, such as {column.iloc[row]!r} on "
+            f"{table.place(row)}, which gives no order. Use dates or numbers."
+        )
+    values: NDArray[np.float64] = column.to_numpy()
+    return values.view(np.int64) if column.dtype.kind == "M" else values
+
+
+def _steps(
+    times: NDArray[np.float64] | Numbers, periods: Numbers, units: Numbers
+) -> tuple[Numbers, str | None]:
+    """Count each row's periods since its unit began, and say where time is uneven."""
+    by_unit = pd.Series(periods).groupby(units)
+    if (by_unit.diff().dropna() > 1).mean() > 0.5:
+        note = "The units share few periods, so a lag is the unit's own earlier row."
+        return by_unit.cumcount().to_numpy(), note
+    steps = periods - by_unit.transform("min").to_numpy()
+    spacing = np.diff(np.unique(times))
+    if gaps := int((spacing > 1.5 * np.median(spacing)).sum()):
+        return steps, f"Time has {gaps:,} gap(s). Across one, lag 1 is the last period before it."
+    return steps, None
