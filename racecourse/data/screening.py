@@ -97,6 +97,8 @@ def _restates(rounded: Vector, other: Vector) -> bool:
         return False
     if residual < 0.005 * a.std() and (levels >= 10 or levels == other_levels):
         return True
+    if np.ptp(np.diff(np.sort(rounded))) == 0:
+        return False  # Any steady trend is close to a rescaling of the years.
     # Rounding to steps of q leaves an error of q/√12. Much less is a real, tight relation.
     return 0.5 < residual / (_step(rounded) / 12**0.5) < 1.5
 

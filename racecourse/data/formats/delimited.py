@@ -156,7 +156,9 @@ def _plain_body(text: Text, first: int, width: int) -> Body | None:
             pa.BufferReader(pa.py_buffer(data)[start:]),
             arrow_csv.ReadOptions(column_names=names, block_size=1 << 24),
             arrow_csv.ParseOptions(
-                text.delimiter, '"' if text.quoting else False, ignore_empty_lines=False
+                delimiter=text.delimiter,
+                quote_char='"' if text.quoting else False,
+                ignore_empty_lines=False,
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
