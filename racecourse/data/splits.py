@@ -1,0 +1,228 @@
+"""Which rows of a dataset train a strategy, and which test it, in each trial."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from racecourse.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from racecourse.data.dataset import Dataset
+
+MAX_TRIALS = 100_000
+#: A row's role in a trial. Under `rolling`, the rows after the test window are unused.
+TEST, TRAIN, UNUSED = 0, 1, 2
+
+_FORMS = {
+    "random": "random:0.75, with a training share between 0 and 1",
+    "ordered": "ordered:0.8, with a training share between 0 and 1",
+    "holdout": "holdout:0.8, with a training share between 0 and 1",
+    "kfold": "kfold:5 or, repeated, kfold:5x10, with at least 2 folds",
+    "rolling": "rolling:5, with at least 2 folds",
+    "column": "column:NAME, with the column that holds each row's fold",
+    "full": "full, with nothing after it",
+}
+
+Indices = NDArray[np.int64]
+
+
+def derive_seed(*numbers: int) -> int:
+    """Hash whole numbers, such as a seed and a trial, to a seed that any library accepts."""
+    return _hash(*numbers) >> 32
+
+
+def _hash(*numbers: int) -> int:
+    text = ",".join(str(int(number)) for number in numbers)
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "big") >> 1
+
+
+@dataclass(frozen=True)
+class Split:
+    """A way to divide rows. Those of one period, or else of one unit, stay together.
+
+    >>> split = Split.parse("kfold:5x2")
+    >>> split.kind, split.folds, split.repeats
+    ('kfold', 5, 2)
+    """
+
+    kind: str
+    fraction: float = 1.0
+    folds: int = 1
+    repeats: int = 1
+    column: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        kind, _, argument = (part.strip() for part in text.partition(":"))
+        kind = kind.casefold()
+        if kind not in _FORMS:
+            raise unknown("split", kind, _FORMS)
+        if kind == "full" and not argument:
+            return cls(kind)
+        if kind == "column" and argument:
+            return cls(kind, column=argument)
+        share = re.fullmatch(r"0?\.\d+|\d(\.\d+)?e-\d+", argument)
+        if kind in ("random", "ordered", "holdout") and share and 0 < float(argument) < 1:
+            return cls(kind, fraction=float(argument))
+        if counts := re.fullmatch(r"(\d{1,12})(?:[xX×](\d{1,12}))?", argument):
+            folds, repeats = int(counts[1]), int(counts[2] or 1)
+            allowed = (kind == "kfold" and repeats >= 1) or (kind == "rolling" and not counts[2])
+            if allowed and folds >= 2:
+                _check_trials(folds * repeats)
+                return cls(kind, folds=folds, repeats=repeats)
+        raise InputError(f"Cannot read the split {text!r}. Write it like {_FORMS[kind]}.")
+
+    def __str__(self) -> str:
+        if self.kind == "full":
+            return self.kind
+        if self.kind in ("kfold", "rolling"):
+            return f"{self.kind}:{self.folds}" + (f"x{self.repeats}" if self.repeats > 1 else "")
+        return f"{self.kind}:{self.column or self.fraction}"
+
+    def count(self, dataset: Dataset, trials: int) -> int:
+        """How many trials this split has, in a study that asks for `trials` random ones."""
+        if self.kind == "random":
+            return _check_trials(trials)
+        if self.kind == "column":
+            return _check_trials(len(np.unique(self._own_folds(dataset))))
+        return self.folds * self.repeats
+
+    def check(self, dataset: Dataset) -> None:
+        """Refuse a dataset that this split would leak the future of, or that is too small."""
+        if self.kind in ("random", "kfold") and _timed(dataset):
+            raise InputError(
+                f"{dataset.name} is in time order, so the split {self} would train on the future. "
+                "Use rolling:5 or holdout:0.8."
+            )
+        sizes = np.bincount(_groups(dataset))
+        if self.kind == "column":
+            self._check_own_folds(dataset)
+        elif self._fewest_training_rows(dataset, sizes) < 2:
+            size = f"{len(dataset.y):,} rows"
+            if len(sizes) < len(dataset.y):
+                size += f" in {len(sizes):,} {'periods' if _timed(dataset) else 'units'}"
+            remedy = "fewer folds" if self.folds > 1 else "another training share"
+            raise InputError(
+                f"{dataset.name} has too few rows for the split {self}: {size}. Each trial needs "
+                f"2 rows to train on and 1 to test. Use {remedy}, or more rows."
+            )
+
+    def rows(self, dataset: Dataset, seed: int, trial: int) -> tuple[Indices, Indices]:
+        """The positions of one trial's training rows and test rows, ascending."""
+        roles = self.roles(dataset, seed, range(trial, trial + 1))[:, 0]
+        return np.flatnonzero(roles == TRAIN), np.flatnonzero(roles == TEST)
+
+    def roles(self, dataset: Dataset, seed: int, trials: range) -> NDArray[np.uint8]:
+        """Each row's role in each trial, with shape (rows, trials)."""
+        numbers = np.arange(trials.start, trials.stop, trials.step, dtype=np.int64)
+        if len(numbers) and not 0 <= numbers.min() <= numbers.max() < self.count(
+            dataset, MAX_TRIALS
+        ):
+            raise InputError(f"The split {self} of {dataset.name} has no trial {trials[-1]}.")
+        if self.kind == "column":
+            folds = self._own_folds(dataset)
+            return (folds[:, None] != np.unique(folds)[numbers]).astype(np.uint8)
+        groups = _groups(dataset)
+        sizes = np.bincount(groups)
+        if self._drawn(dataset):
+            from racecourse.data.draws import draw
+
+            size = self._share(len(sizes))
+            roles = draw(_hash(seed, len(sizes), size), numbers, len(sizes), size)
+        elif self.kind == "kfold":
+            roles = self._kfold(len(sizes), seed, numbers)
+        else:
+            start, stop = self._window(sizes, numbers)
+            place = np.arange(len(sizes))[:, None]
+            roles = np.select([place < start, place < stop], [TRAIN, TEST], UNUSED)
+        roles = np.ascontiguousarray(roles, dtype=np.uint8)
+        return roles if len(sizes) == len(groups) else roles[groups]
+
+    def _drawn(self, dataset: Dataset) -> bool:
+        return self.kind == "random" or (self.kind == "holdout" and not _timed(dataset))
+
+    def _share(self, count: int) -> int:
+        """round(F·count), halves up, in exact arithmetic: 0.35 × 90 is 31.4999… in floats."""
+        return int(Fraction(str(self.fraction)) * count + Fraction(1, 2))
+
+    def _window(self, sizes: Indices, trials: Indices) -> tuple[Indices, Indices]:
+        """The groups at which each trial's test rows start and stop, when order decides."""
+        if self.kind == "rolling":
+            width = len(sizes) // (self.folds + 1)
+            start = len(sizes) - (self.folds - trials) * width
+            return start, start + width
+        # Cut at the boundary between groups that is nearest to the share of rows.
+        gaps = np.abs(np.cumulative_sum(sizes, include_initial=True) - self.fraction * sizes.sum())
+        cut = np.flatnonzero(gaps <= gaps.min() + 1e-7)[-1]
+        return np.full(len(trials), cut), np.full(len(trials), len(sizes))
+
+    def _kfold(self, groups: int, seed: int, trials: Indices) -> NDArray[np.uint8]:
+        """The first repeat is scikit-learn's `KFold(shuffle=True, random_state=seed)`."""
+        sizes = groups // self.folds + (np.arange(self.folds) < groups % self.folds)
+        roles = np.empty((groups, len(trials)), np.uint8)
+        repeats, tested = np.divmod(trials, self.folds)
+        for repeat in np.unique(repeats):
+            state = seed if repeat == 0 and 0 <= seed < 2**32 else derive_seed(seed, repeat)
+            folds = np.empty(groups, np.int64)
+            folds[np.random.RandomState(state).permutation(groups)] = np.repeat(
+                np.arange(self.folds), sizes
+            )
+            roles[:, repeats == repeat] = folds[:, None] != tested[repeats == repeat]
+        return roles
+
+    def _fewest_training_rows(self, dataset: Dataset, sizes: Indices) -> int:
+        """The fewest training rows that any trial can have, or 0 if one has no test row."""
+        if self.kind == "kfold":
+            kept = len(sizes) - -(-len(sizes) // self.folds)
+            return int(np.sort(sizes)[:kept].sum()) if len(sizes) >= self.folds else 0
+        if self._drawn(dataset):
+            kept = self._share(len(sizes))
+            return int(np.sort(sizes)[:kept].sum()) if kept < len(sizes) else 0
+        start, stop = self._window(sizes, np.zeros(1, np.int64))
+        return int(sizes[: start[0]].sum()) if start[0] < stop[0] or self.kind == "full" else 0
+
+    def _own_folds(self, dataset: Dataset) -> Indices:
+        if self.column is None or self.column not in dataset.folds:
+            raise unknown("fold column", str(self.column), dataset.folds, dataset.name)
+        return dataset.folds[self.column]
+
+    def _check_own_folds(self, dataset: Dataset) -> None:
+        folds = self._own_folds(dataset)
+        if len(folds) - np.unique(folds, return_counts=True)[1].max(initial=0) < 2:
+            raise InputError(
+                f"{dataset.name} has too few rows for the split {self}: outside its largest fold, "
+                "there must be 2 rows to train on. Give the column at least two folds."
+            )
+        if dataset.units is not None and not _timed(dataset):
+            pairs = np.unique(np.column_stack([dataset.units, folds]), axis=0)
+            if len(pairs) > len(np.unique(dataset.units)):
+                raise InputError(
+                    f"The split {self} puts rows of one unit of {dataset.name} in different folds. "
+                    "Give each unit one fold, or name no unit column."
+                )
+
+
+def _check_trials(trials: int) -> int:
+    if not 1 <= trials <= MAX_TRIALS:
+        raise InputError(f"A split can have from 1 to {MAX_TRIALS:,} trials, not {trials:,}.")
+    return trials
+
+
+def _timed(dataset: Dataset) -> bool:
+    return dataset.kind != "regression" or dataset.periods is not None
+
+
+def _groups(dataset: Dataset) -> Indices:
+    """Number the sets of rows that stay together, in order of first appearance."""
+    labels = dataset.periods if _timed(dataset) else dataset.units
+    if labels is None:
+        return np.arange(len(dataset.y))
+    _, first, groups = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[groups]

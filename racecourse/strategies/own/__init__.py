@@ -1,0 +1,1 @@
+"""Users' own models: finding, checking, fingerprinting and shipping them."""

@@ -1,0 +1,61 @@
+"""Resolve a user's own model to a `Strategy`."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from racecourse.errors import InputError
+from racecourse.fingerprint import digest
+from racecourse.strategies.own.checking import construct
+from racecourse.strategies.own.loading import find, importing_from
+from racecourse.strategies.own.shipping import pack
+from racecourse.strategies.own.tracing import Trace
+from racecourse.strategies.spec import Inputs, StrategySpec
+from racecourse.strategies.strategy import Strategy
+
+_ENCODERS = {"ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
+_FRAME_CALLS = {"get_dummies", "select_dtypes", "iloc", "make_column_transformer"}
+_FRAME_PACKAGES = {"skrub", "category_encoders", "feature_engine", "sklearn_pandas"}
+
+
+def resolve_own(spec: StrategySpec, source: Any, base: Path | None) -> Strategy:
+    folders = [Path.cwd()] if base is None else [base, Path.cwd()]
+    named = isinstance(source, str)
+    with importing_from(folders) if named else nullcontext():
+        model = construct(find(source, folders) if named else source, spec.params, spec.name)
+        trace = Trace()
+        try:
+            kind, whole = trace.describe(type(model)), trace.describe(model)
+            # The whole decides; attributes are listed too, so that `diff` can name what changed.
+            state = getattr(model, "__dict__", {})
+            params = {key: trace.summarise(value) for key, value in state.items()}
+            pickled = pack(model, trace.modules, trace.imported)
+        except Exception as error:
+            raise InputError(
+                f"{spec.name} cannot be sent to workers: {error}. Open files, locks and "
+                "connections inside fit, and keep them out of parameters and globals."
+            ) from error
+        code = digest([kind, trace.code_digest()])
+    inputs = spec.inputs or _inputs(trace)
+    return Strategy(
+        spec.name,
+        spec.group or "own",
+        bool(spec.budgeted),
+        {
+            "code": code,
+            "params": {**params, "(inputs)": spec.inputs or "auto", "(all)": digest(whole)},
+            "libraries": trace.libraries(),
+        },
+        pickled=pickled,
+        inputs=inputs,
+        mentions=frozenset(() if spec.inputs else trace.strings),
+    )
+
+
+def _inputs(trace: Trace) -> Inputs:
+    """Leave to a model the preparation that it is seen to do itself."""
+    used = trace.names | {path.rpartition(":")[2] for path in trace.installed}
+    if used & (_ENCODERS | _FRAME_CALLS) or trace.packages & _FRAME_PACKAGES:
+        return "raw"
+    imputes = any(path.startswith("sklearn.impute") for path in trace.installed)
+    return "unimputed" if imputes else "encoded"

@@ -1,0 +1,229 @@
+"""Follow a model to all the code and values that it uses, to fingerprint them.
+
+It reads live objects rather than files, since a notebook has no file, and a file may have changed
+since it was imported. Nothing that differs between processes goes in: no address, path or line.
+"""
+
+import copyreg
+import dis
+import hashlib
+import math
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property
+from importlib.metadata import packages_distributions
+from importlib.util import resolve_name
+from itertools import pairwise
+from pathlib import Path
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from racecourse.fingerprint import code_digest, digest, library_versions
+from racecourse.strategies.own.loading import is_own, location
+
+_CORE = {"numpy": "numpy", "scipy": "scipy", "pandas": "pandas", "sklearn": "scikit-learn"}
+#: Attributes of classes and modules that say where they are, or that Python adds as it runs.
+_INCIDENTAL = frozenset(
+    """__annotations__ __annotate_func__ __annotations_cache__ __builtins__ __cached__
+    __dataclass_fields__ __dataclass_params__ __dict__ __doc__ __file__ __firstlineno__
+    __loader__ __module__ __orig_bases__ __package__ __path__ __slotnames__ __spec__
+    __warningregistry__ __weakref__ _abc_impl""".split()  # noqa: SIM905
+)
+
+
+class Trace:
+    """What was met while describing values."""
+
+    def __init__(self) -> None:
+        #: A description of each own class, function and module.
+        self.code: list[Any] = []
+        #: The own modules that these belong to, and those that functions import when called.
+        self.modules: set[str] = set()
+        self.imported: set[str] = set()
+        #: The installed classes and functions, as "module:name", and their packages.
+        self.installed: set[str] = set()
+        self.packages: set[str] = set()
+        #: Strings that could name a column, and the attributes and globals that own code uses.
+        self.strings: set[str] = set()
+        self.names: set[str] = set()
+        self._seen: dict[int, Any] = {}
+        self._open: list[int] = []
+        self._in_own = False
+
+    def summarise(self, value: Any) -> Any:
+        """A short value as itself, and any other as a digest."""
+        described = self.describe(value)
+        return digest(described) if isinstance(described, list) else described
+
+    def code_digest(self) -> str:
+        others = sorted(self.packages - _CORE.keys() - sys.stdlib_module_names)
+        return digest([self.code, [_package_digest(package) for package in others]])
+
+    def libraries(self) -> dict[str, str]:
+        names = {"numpy", "scipy", "scikit-learn"}
+        for package in self.packages - sys.stdlib_module_names - {"racecourse"}:
+            names.update([_CORE[package]] if package in _CORE else _owners().get(package, ()))
+        return library_versions(*sorted(names))
+
+    def describe(self, value: Any) -> Any:
+        """Turn a value into JSON that differs whenever the value does."""
+        if value is None or type(value) in (bool, int, str):
+            if isinstance(value, str) and self._in_own:
+                self.strings.add(value)
+            return value
+        if type(value) is float:
+            return value if math.isfinite(value) else [repr(value)]
+        if isinstance(value, type | FunctionType | ModuleType):
+            return self._definition(value)
+        if id(value) in self._open:
+            return ["cycle", self._open[::-1].index(id(value))]
+        self._open.append(id(value))
+        try:
+            return [self._definition(type(value)), *self._contents(value)]
+        finally:
+            self._open.pop()
+
+    def _contents(self, value: Any) -> list[Any]:
+        if type(value) in (list, tuple):
+            if isinstance(value, list) and all(type(item) is str for item in value):
+                self.strings.update(value)
+            return [self.describe(item) for item in value]
+        if type(value) in (dict, MappingProxyType):
+            return [[self.describe(key), self.describe(item)] for key, item in value.items()]
+        if isinstance(value, set | frozenset):
+            return [self.describe(item) for item in sorted(value, key=repr)]
+        if isinstance(value, bytes | bytearray):
+            return [hashlib.sha256(value).hexdigest()]
+        if type(value) is np.ndarray and not value.dtype.hasobject:
+            fields = [value[name] for name in value.dtype.names or ()]  # Padding is not data.
+            return [str(value.dtype), value.shape, self.describe(fields or value.tobytes())]
+        if isinstance(value, CodeType):
+            tables = (value.co_consts, value.co_names, value.co_varnames, value.co_freevars)
+            signature = (value.co_argcount, value.co_kwonlyargcount, value.co_exceptiontable)
+            with self._within(own=False):
+                return [self.describe((value.co_code, tables, signature))]
+        if isinstance(value, property):
+            return [self.describe((value.fget, value.fset, value.fdel))]
+        if isinstance(value, cached_property):
+            return [self.describe(value.func)]
+        if callable(value) and "__wrapped__" in getattr(value, "__dict__", ()):
+            return [self.describe(value.__wrapped__)]
+        if isinstance(value, staticmethod | classmethod):
+            return [self.describe(value.__func__)]
+        return self._state(value)
+
+    def _state(self, value: Any) -> list[Any]:
+        """Any other object is what pickle would keep of it."""
+        try:
+            reducer = copyreg.dispatch_table.get(type(value))
+            reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+        except TypeError:
+            # Cloudpickle has its own ways with a few such objects, and refuses the rest.
+            return []
+        if isinstance(reduced, str):
+            self.packages.add(str(getattr(value, "__module__", None) or "builtins").split(".")[0])
+            return [reduced]
+        state = [list(part) if isinstance(part, Iterator) else part for part in reduced]
+        own = is_own(type(value).__module__) or type(value).__name__ == "FunctionTransformer"
+        if own and len(state) > 2 and type(state[2]) is dict:
+            self.strings.update(item for item in state[2].values() if type(item) is str)
+            with self._within(own=True):
+                self.describe([item for item in state[2].values() if type(item) in (tuple, dict)])
+        return [self.describe(part) for part in state]
+
+    def _definition(self, value: type | FunctionType | ModuleType) -> Any:
+        if isinstance(value, ModuleType):
+            module, name = value.__name__, ""
+        elif isinstance(value, FunctionType):
+            # A wrapper borrows the name of what it wraps, so ask where its code was written.
+            module, name = value.__globals__.get("__name__"), value.__code__.co_qualname
+        else:
+            module, name = value.__module__, value.__qualname__
+        own = is_own(module)
+        if own:
+            self.modules.add(module)
+        else:
+            self.packages.add(module.partition(".")[0])
+            self.installed.add(f"{module}:{name}")
+        # What a library's function makes at run time depends on what it was given.
+        if not own and not ("<locals>" in name and isinstance(value, FunctionType)):
+            return f"{module}:{name}"
+        if id(value) not in self._seen:
+            self._seen[id(value)] = (value, len(self.code))
+            self.code.append(None)
+            with self._within(own):
+                self.code[self._seen[id(value)][1]] = self._body(value, own)
+        return f"{name or module}#{self._seen[id(value)][1]}"
+
+    def _body(self, value: type | FunctionType | ModuleType, own: bool) -> list[Any]:
+        if not isinstance(value, FunctionType):
+            members = sorted(vars(value).keys() - _INCIDENTAL)
+            bases = self.describe(getattr(value, "__bases__", ()))
+            return [bases, *([key, self.describe(vars(value)[key])] for key in members)]
+        used = [value.__defaults__, value.__kwdefaults__]
+        for cell in value.__closure__ or ():
+            with suppress(ValueError):  # The cell is empty.
+                used.append(cell.cell_contents)
+        if not own:
+            return [self.describe(used)]
+        codes = list(_nested(value.__code__))
+        steps = [step for code in codes for step in dis.get_instructions(code)]
+        self.names.update(name for code in codes for name in code.co_names)
+        for step, following in pairwise(steps):
+            if step.opname == "LOAD_CONST" and following.opname not in ("CALL_KW", "IMPORT_NAME"):
+                constants = step.argval if isinstance(step.argval, tuple) else [step.argval]
+                self.strings.update(item for item in constants if isinstance(item, str))
+        names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+        names = (names & value.__globals__.keys()) - _INCIDENTAL
+        used += [value.__globals__[name] for name in sorted(names)]
+        used += self._imports(steps, value.__globals__)
+        return [self.describe(value.__code__), self.describe(used)]
+
+    def _imports(self, steps: list[dis.Instruction], scope: dict[str, Any]) -> list[ModuleType]:
+        """Import now the own modules that a function would import when called."""
+        steps = [step for step in steps if step.opname != "EXTENDED_ARG"]
+        modules = []
+        for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+            if step.opname != "IMPORT_NAME":
+                continue
+            # A failure will be the function's own to handle or report, when it runs.
+            with suppress(ImportError):
+                name = resolve_name("." * level.argval + step.argval, scope.get("__package__"))
+                if is_own(name):
+                    __import__(name, fromlist=members.argval or ())
+                    self.imported.add(name)
+                    modules.append(sys.modules[name])
+                else:
+                    self.packages.add(name.partition(".")[0])
+                    self.installed.update(f"{name}:{member}" for member in members.argval or ())
+        return modules
+
+    @contextmanager
+    def _within(self, own: bool) -> Iterator[None]:
+        before, self._in_own = self._in_own, own
+        try:
+            yield
+        finally:
+            self._in_own = before
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+_owners = cache(packages_distributions)
+
+
+def _package_digest(package: str) -> str:
+    """Hash an installed package's source, since one's own is often reinstalled at one version."""
+    if package == "racecourse":
+        return code_digest("racecourse.strategies")
+    root = Path(location(package) or package)
+    files = sorted(root.rglob("*.py")) if root.is_dir() else [root] if root.is_file() else []
+    return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])

@@ -1,0 +1,66 @@
+"""From what a study says about a strategy to a checked `Strategy`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from racecourse.errors import InputError, unknown
+from racecourse.fingerprint import code_digest, digest, library_versions
+from racecourse.strategies.catalogue import BUILTINS, Builtin
+from racecourse.strategies.spec import StrategySpec
+from racecourse.strategies.strategy import Strategy
+
+__all__ = ["BUILTINS", "Builtin", "Strategy", "resolve"]
+
+
+def resolve(spec: StrategySpec | Any, base: Path | None = None) -> Strategy:
+    """Check a strategy's name and parameters now, so that no fit fails on them later.
+
+    A "module:Class" is looked for in `base`, then in the working directory, then as installed.
+    """
+    spec = spec if isinstance(spec, StrategySpec) else StrategySpec.parse(spec, "strategy")
+    source = spec.name if spec.estimator is None else spec.estimator
+    if not isinstance(source, str) or ":" in source:
+        from racecourse.strategies.own.resolving import resolve_own
+
+        return resolve_own(spec, source, base)
+    if source in BUILTINS:
+        return _resolve_builtin(spec, BUILTINS[source])
+    if "." in source:
+        module, _, name = source.rpartition(".")
+        example = f"{module}:Class" if name == "py" else f"{module}:{name}"
+        raise InputError(f"Unknown strategy {source!r}. Name a model with a colon: {example!r}.")
+    raise unknown("strategy", source, BUILTINS)
+
+
+def _resolve_builtin(spec: StrategySpec, builtin: Builtin) -> Strategy:
+    group = spec.group or builtin.group
+    if builtin.tool is not None:
+        if spec.inputs:
+            raise InputError(f"{builtin.name} chooses its own inputs. Remove 'inputs'.")
+        if spec.budgeted is False:
+            raise InputError(f"{builtin.name} runs only under a budget. Remove 'budgeted = false'.")
+        params = spec.model_dump(mode="json", include={"params"})["params"]
+        fingerprint = {**builtin.tool.fingerprint(), "params": params}
+        return Strategy(spec.name, group, True, fingerprint, builtin.name, builtin.tool, params)
+
+    inputs = spec.inputs or builtin.inputs
+    fingerprint = {
+        "code": digest([builtin.estimator, builtin.inputs, code_digest(*builtin.modules)]),
+        "params": {} if inputs == builtin.inputs else {"(inputs)": inputs},
+        "libraries": library_versions("numpy", "scipy", "scikit-learn"),
+    }
+    strategy = Strategy(
+        spec.name, group, bool(spec.budgeted), fingerprint, builtin.name, inputs=inputs
+    )
+    if not spec.params:
+        return strategy
+
+    from racecourse.strategies.own.checking import construct
+    from racecourse.strategies.own.loading import find
+    from racecourse.strategies.own.tracing import Trace
+
+    construct(find(builtin.estimator), spec.params, spec.name)
+    params = {name: Trace().summarise(value) for name, value in spec.params.items()}
+    fingerprint["params"] |= params
+    return replace(strategy, params=dict(spec.params))

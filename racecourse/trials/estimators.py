@@ -1,0 +1,91 @@
+"""Fit any regressor, one trial at a time. Whatever it does wrong fails that trial alone."""
+
+import random
+import warnings
+from collections.abc import Callable
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from racecourse.data.dataset import Dataset
+from racecourse.data.encoding import Arrays, Encoding
+from racecourse.data.splits import derive_seed
+from racecourse.strategies.kernels import Floats, Ints
+from racecourse.strategies.strategy import Strategy, seeded
+from racecourse.trials.block import Answers, Block
+
+_LONGEST_MESSAGE = 1000
+
+
+class PredictionError(ValueError):
+    """A model's predictions cannot be scored."""
+
+
+def answer(
+    strategy: Strategy, dataset: Dataset, arrays: Arrays, seed: int, block: Block
+) -> Answers:
+    size, lanes = block.roles.shape
+    answers = Answers(np.zeros((size, lanes)), np.arange(size), np.zeros(lanes), np.zeros(lanes))
+    inputs, prototype = strategy.inputs_for(dataset), None
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        for lane, trial in enumerate(block.trials):
+            train, test = block.rows(lane)
+            rows, start = np.concatenate([train, test]), perf_counter()
+            try:
+                if prototype is None:
+                    prototype = strategy.prototype(dataset)
+                if inputs == "raw":
+                    select: Callable[[Ints], Any] = partial(_frame, dataset)
+                else:
+                    select = partial(_encoding(arrays, block, lane, train, inputs).apply, arrays)
+                model = seeded(prototype, seed, trial)
+                if strategy.pickled is not None:
+                    # For models that draw from the global generators.
+                    random.seed(derive_seed(seed, trial))
+                    np.random.seed(derive_seed(seed, trial))
+                warned.clear()
+                start = perf_counter()
+                # Each call gets new arrays, so a model that alters its input harms nothing.
+                model.fit(select(train), block.y[train])
+                answers.values[rows, lane] = checked(model.predict(select(rows)), len(rows))
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:
+                answers.failures[lane] = explain(error)
+            answers.seconds[lane], model = perf_counter() - start, None
+            if warned:
+                answers.warnings[lane] = explain(warned[0].message)
+    return answers
+
+
+def checked(predictions: Any, rows: int) -> Floats:
+    """One finite number for each row, or a `PredictionError`."""
+    values = np.asarray(predictions)
+    if values.shape not in ((rows,), (rows, 1)):
+        raise PredictionError(f"Expected {rows} predictions, and got shape {values.shape}.")
+    if values.dtype.kind not in "biufO":
+        raise PredictionError(f"Expected real numbers as predictions, and got {values.dtype}.")
+    numbers = np.asarray(values, np.float64).reshape(rows)
+    if bad := rows - np.count_nonzero(np.isfinite(numbers)):
+        raise PredictionError(f"{bad} of {rows} predictions are NaN or infinite.")
+    return numbers
+
+
+def explain(error: BaseException | str) -> str:
+    return f"{type(error).__name__}: {error}"[:_LONGEST_MESSAGE]
+
+
+def _frame(dataset: Dataset, rows: Ints) -> Any:
+    return dataset.X.take(rows).reset_index(drop=True).copy()
+
+
+def _encoding(arrays: Arrays, block: Block, lane: int, train: Ints, inputs: str) -> Encoding:
+    """Learn a trial's encoding once, for all strategies."""
+    encoding: Encoding | None = block.shared.get((lane, inputs))
+    if encoding is None:
+        encoding = Encoding.learn(arrays, train, impute=inputs == "encoded")
+        block.shared[lane, inputs] = encoding
+    return encoding
