@@ -74,7 +74,7 @@ def compare(
         alpha=alpha,
         anova=anova,
         command=shlex.join(["racecourse", *map(redact, sys.argv[1:])]),
-        **{key: value for key, value in reading.items() if value is not None},
+        **reading,
     )
     report = compared.save(out or f"{Path(compared.title).stem}-report")
     if as_json:

@@ -138,20 +138,11 @@ def compare(
             "anova": anova,
         }
     )
-    if isinstance(table, pd.DataFrame) and _has_labels_as_index(table):
-        table = table.reset_index()
-    labels = [name for name in (dataset, strategy) if name]
-    read = read_table(
-        table, **reading | {"categorical": [*reading.get("categorical", ()), *labels]}
-    )
-    long = to_long(read.frame, dataset, strategy, score, trial)
+    labels = [*(reading.pop("categorical", None) or ()), *filter(None, (dataset, strategy))]
+    read = read_table(table, wanted=score, categorical=labels, **reading)
+    roles = {"dataset": dataset, "strategy": strategy, "score": score, "trial": trial}
     source = redact(str(table)) if isinstance(table, str | PathLike) else "A table of results"
-    return _analyse(replace(long, notes=(*read.notes, *long.notes)), options, source, command)
-
-
-def _has_labels_as_index(frame: pd.DataFrame) -> bool:
-    unused = not frame.columns.isin(frame.index.names).any()
-    return unused and (any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index))
+    return _analyse(to_long(read, roles), options, source, command)
 
 
 def _analyse(long: LongTable, options: _Options, source: str, command: str) -> Compared:

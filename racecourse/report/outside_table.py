@@ -1,11 +1,14 @@
 """Someone else's results table, long or wide, as scores with its gaps named."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
-from racecourse.data.names import find_column, plain
+from racecourse.data.names import plain
+from racecourse.data.reading import Table
 from racecourse.errors import InputError
 from racecourse.report.wording import listed
 from racecourse.stats.scores import Scores
@@ -33,88 +36,88 @@ class LongTable:
     notes: tuple[str, ...] = ()
 
 
-def to_long(
-    frame: pd.DataFrame,
-    dataset: str | None,
-    strategy: str | None,
-    score: str | None,
-    trial: str | None,
-) -> LongTable:
-    """Find the columns. A table with neither a strategy nor a score column is wide."""
-    given = {"dataset": dataset, "strategy": strategy, "score": score, "trial": trial}
-    named = {role: find_column(name, frame.columns) for role, name in given.items() if name}
+def to_long(table: Table, given: Mapping[str, str | None]) -> LongTable:
+    """Find the column of each role: dataset, strategy, score and trial.
+
+    A role that is not given goes to a column of its own name, if there is one. A table with
+    neither a strategy nor a score column is wide.
+    """
+    named = {role: table.find(name) for role, name in given.items() if name}
     if len(set(named.values())) < len(named):
         raise InputError("--dataset, --strategy, --score and --trial must name different columns.")
-    by_name = {plain(column): column for column in frame.columns if column not in named.values()}
+    by_name = {plain(column): column for column in table.frame if column not in named.values()}
     columns = {role: by_name[role] for role in given if role in by_name} | named
     if ("strategy" in columns) != ("score" in columns):
         lacking = "score" if "strategy" in columns else "strategy"
-        raise InputError(
-            f"Name the {lacking} column with --{lacking}. The columns are {listed(frame.columns)}."
-        )
-    table = _from_long(frame, columns) if "score" in columns else _from_wide(frame, columns)
-    _check(table.rows, columns)
-    return table
+        raise _ask(table, f"Name the {lacking} column with --{lacking}.")
+    long = _from_long(table, columns) if "score" in columns else _from_wide(table, columns)
+    _check(long.rows, columns)
+    return long
 
 
-def _from_long(frame: pd.DataFrame, columns: dict[str, str]) -> LongTable:
-    for column in frame.columns.intersection(["cohort", "split"]).difference([*columns.values()]):
-        # As in racecourse's own export, where averaging would mix fitting with prediction.
-        if frame[column].nunique() > 1:
+def _ask(table: Table, request: str) -> InputError:
+    return InputError(f"{request} The columns are {listed(table.frame.columns, 15)}.")
+
+
+def _from_long(table: Table, columns: dict[str, str]) -> LongTable:
+    # As in racecourse's own export, where averaging would mix fitting with prediction.
+    for name in ("cohort", "split"):
+        unused = name in table.frame and name not in columns.values()
+        if unused and table.frame[name].nunique() > 1:
             raise InputError(
-                f"Column {column!r} holds {listed(map(str, frame[column].unique()))}. "
-                "Keep the rows of one, or name it with --trial if its values are repeats."
+                f"Column {name!r} holds {listed(map(str, table.frame[name].unique()))}. Keep the "
+                "rows of one, or name it with --trial if its values are repeats."
             )
-    rows = _labels(frame, columns).assign(score=_numbers(frame[columns["score"]]))
+    rows = _labels(table, columns).assign(score=_numbers(table, columns["score"]))
     if "dataset" not in columns and "trial" not in columns and rows["strategy"].duplicated().any():
-        raise InputError(
-            "Name the dataset column with --dataset, or for repeats on one dataset, name the "
-            f"trial column with --trial. The columns are {listed(frame.columns)}."
+        request = (
+            "Name the dataset column with --dataset, or on one dataset, the trials' with --trial."
         )
-    return LongTable(rows, columns["score"])
+        raise _ask(table, request)
+    return LongTable(rows, columns["score"], table.notes)
 
 
-def _from_wide(frame: pd.DataFrame, columns: dict[str, str]) -> LongTable:
-    numeric = [name for name in frame.select_dtypes("number") if name not in columns.values()]
-    if not columns and len(frame.columns) and frame.columns[0] not in numeric:
-        columns["dataset"] = frame.columns[0]
-    others = [name for name in frame if name not in numeric and name not in columns.values()]
-    if not columns or len(numeric) < 2:
-        raise InputError(
+def _from_wide(table: Table, columns: dict[str, str]) -> LongTable:
+    first = table.frame.columns[0]
+    if not columns and (first in table.index or not is_numeric_dtype(table.frame[first])):
+        columns["dataset"] = first
+    rest = [name for name in table.frame if name not in (*columns.values(), *table.index)]
+    # Asking for each column raises its fault, so a stray cell cannot drop a strategy unseen.
+    numeric = [name for name in rest if columns and is_numeric_dtype(table.column(name))]
+    if len(numeric) < 2:
+        raise _ask(
+            table,
             "Name the columns with --dataset, --strategy and --score, or for a table with a column "
-            f"for each strategy, with --dataset alone. The columns are {listed(frame.columns)}."
+            "for each strategy, with --dataset alone.",
         )
-    labels = _labels(frame, columns)
-    parts = [labels.assign(strategy=name, score=_numbers(frame[name])) for name in numeric]
+    labels = _labels(table, columns)
+    parts = [labels.assign(strategy=name, score=_numbers(table, name)) for name in numeric]
     notes = [f"The table is wide, so each numeric column is a strategy: {listed(numeric)}."]
-    notes += [f"Left out, as not numeric: {listed(others)}."] * bool(others)
-    return LongTable(pd.concat(parts, ignore_index=True), "score", tuple(notes))
+    if others := [name for name in rest if name not in numeric]:
+        notes.append(f"Left out, as not numeric: {listed(others)}.")
+    return LongTable(pd.concat(parts, ignore_index=True), "score", (*table.notes, *notes))
 
 
-def _labels(frame: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
-    labels = pd.DataFrame({"dataset": "the dataset"}, index=frame.index)
-    for role, column in columns.items():
+def _labels(table: Table, columns: dict[str, str]) -> pd.DataFrame:
+    labels = pd.DataFrame({"dataset": "the dataset"}, index=table.frame.index)
+    for role, name in columns.items():
         if role == "score":
             continue
-        values = frame[column]
+        values = table.frame[name]
         if values.isna().any():
-            raise InputError(
-                f"Column {column!r} is empty in data row {values.isna().argmax() + 1}. "
-                "Fill it in, or remove the row."
-            )
+            where = table.place(int(values.isna().argmax()))
+            raise InputError(f"Column {name!r} is empty in {where}. Fill it in, or remove the row.")
         labels[role] = values.astype(str)
-        if pd.api.types.is_float_dtype(values):
+        if is_numeric_dtype(values):
             labels[role] = labels[role].str.removesuffix(".0")
     return labels
 
 
-def _numbers(column: pd.Series) -> pd.Series:
-    numbers = pd.to_numeric(column.astype(object), errors="coerce").astype(np.float64)
-    if len(stray := column[numbers.isna() & column.notna()]):
-        raise InputError(
-            f"Column {column.name!r} must hold numbers, but has {stray.iloc[0]!r}. "
-            "If that marks a failed run, list it in --missing."
-        )
+def _numbers(table: Table, name: str) -> pd.Series:
+    column = table.column(name)
+    if not is_numeric_dtype(column) and column.notna().any():
+        raise InputError(f"Column {name!r} must hold numbers, not {column.dropna().iloc[0]!r}.")
+    numbers = column.astype(np.float64)
     return numbers.where(np.isfinite(numbers))
 
 

@@ -91,6 +91,9 @@ def _headline(race: Race) -> Text:
     if anchor != leader and rivals:
         shown = f"{len(ahead)} of {rivals} {is_are(ahead)}" if ahead else "none is"
         return say("{} {}; {} shown to beat the reference, {}", leader, leads, shown, anchor)
+    if above := [s for s, pair in comparison.pairs_with(leader).items() if pair.better == s]:
+        beats = "{} {} over all datasets, but is beaten by {} where that applies"
+        return say(beats, leader, leads, listed(above, 2))
     if len(leaders) > 1:
         return say("{} share the lead", listed(leaders, 3))
     if not rivals:
@@ -101,7 +104,8 @@ def _headline(race: Race) -> Text:
         return say(f"{{}} {leads}, and is shown to beat {len(behind)} of {rivals} rivals", leader)
     if rivals == 1:
         return say("{} {}, and is shown to beat {}", leader, leads, Name(behind[0]))
-    which = "rivals" if rivals + 1 == len(race.order) else "tested rivals"
+    which = "ranked rivals" if rivals + 1 == len(comparison.ranked) else "tested rivals"
+    which = "rivals" if rivals + 1 == len(race.order) else which
     every = "both" if rivals == 2 else f"all {rivals}"
     return say(f"{{}} {leads}, and is shown to beat {every} {which}", leader)
 

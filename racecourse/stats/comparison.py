@@ -95,6 +95,8 @@ def compare_scores(scores: Scores, design: Design, settings: Settings) -> Compar
     scores = scores.without_empty()
     block = scores.block()
     n, k = block.values.shape
+    if n and (scores.failed == 1)[scores.present].all():
+        return describe(scores, settings, "Every fit failed.")
     independent = n
     if isinstance(design, Rows | Periods) and n:
         independent = int(design.clusters.max()) + 1

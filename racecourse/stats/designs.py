@@ -54,9 +54,9 @@ class Rows:
 class Periods:
     """Each observation is a test row of a series or a panel (Diebold and Mariano).
 
-    The long-run variance is the mean square of the slowest 0.4·T^⅔ cosine components of the T
-    periods, and has that many degrees of freedom (Lazarus, Lewis, Stock and Watson). That keeps
-    the test near its level on short, autocorrelated series, where a lag window does not.
+    The long-run variance is the mean square of the slowest 0.6·√T cosine components of the T
+    periods, and has that many degrees of freedom. More components would give more power, but
+    let the test pass its level on persistent series.
     """
 
     clusters: Counts
@@ -67,7 +67,7 @@ class Periods:
         from scipy.fft import dct
 
         sums = _cluster_sums(values, self.clusters)
-        df = max(1, int(0.4 * len(sums) ** (2 / 3)))
+        df = max(1, int(0.6 * math.sqrt(len(sums))))
         slowest = dct(sums, norm="ortho")[1 : df + 1]
         return math.sqrt(len(sums) * np.mean(slowest**2)) / len(values), df
 

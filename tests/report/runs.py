@@ -16,6 +16,7 @@ from racecourse.manifest import (
     Settings,
     StrategyRecord,
 )
+from racecourse.report.document import walk
 from racecourse.results import Results
 from racecourse.stats.structure import structure
 from racecourse.store import Store, datasets, scores
@@ -84,8 +85,13 @@ def score(data, split, trials, strategy, seconds):
             misses = y[at] - predicted[at]
             rows.append(
                 {
-                    **{"trial": trial, "cohort": cohort, "status": status, "message": message},
-                    **{"n": len(at), "mse": np.mean(misses**2), "mae": np.mean(abs(misses))},
+                    "trial": trial,
+                    "cohort": cohort,
+                    "status": status,
+                    "message": message,
+                    "n": len(at),
+                    "mse": np.mean(misses**2),
+                    "mae": np.mean(abs(misses)),
                     "r2": 1 - np.mean(misses**2) / y[at].var() if y[at].var() else np.nan,
                     "null_mse": np.mean((y[at] - y[train].mean()) ** 2),
                     "null_mae": np.mean(abs(y[at] - np.median(y[train]))),
@@ -123,12 +129,20 @@ def make_run(
         store.write(datasets.object_name(digest), content)
         records.append(
             DatasetRecord(
-                **{"name": each.name, "digest": digest, "source": "made up", "kind": each.kind},
-                **{"target": each.target, "rows": len(each.y), "features": each.X.shape[1]},
-                **{"variance": each.y.var(), "structure": structure(each)},
-                **{"columns": each.columns, "notes": each.notes, "true_mae": each.true_mae},
+                name=each.name,
+                digest=digest,
+                source="made up",
+                kind=each.kind,
+                target=each.target,
+                rows=len(each.y),
+                features=each.X.shape[1],
+                variance=each.y.var(),
+                structure=structure(each),
+                columns=each.columns,
+                notes=each.notes,
+                true_mae=each.true_mae,
                 floor=floors[each.name] if floors else None,
-                rules={name: f"if {HOSTILE[0]}\nthen 1" for name in list(strategies)[:1]},
+                rules=dict.fromkeys(list(strategies)[:1], f"if {HOSTILE[0]}\nthen 1"),
             )
         )
         for split in splits:
@@ -149,7 +163,10 @@ def make_run(
     manifest = Manifest(
         id="20270101-000000-0000000",
         settings=Settings(**defaults | {"alpha": 0.05, "margin": 0.02} | settings),
-        **{"study": {}, "scoring": {}, "versions": {"numpy": "2"}, "machine": {"cores": "2"}},
+        study={},
+        scoring={},
+        versions={"numpy": "2"},
+        machine={"cores": "2"},
         command="racecourse run study.toml",
         started=datetime(2027, 1, 1, tzinfo=UTC),
         outcome="done",
@@ -163,3 +180,8 @@ def make_run(
         omissions=[*skipped, *omissions],
     )
     return Results(store, manifest)
+
+
+def table_of(analysis, name):
+    blocks = (block for section in analysis.sections for _, block in walk(section.blocks))
+    return next(block for block in blocks if block.kind == "table" and block.name == name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import pandas as pd
 
@@ -107,6 +108,9 @@ def _means(name: str, caption: str, noun: str, contests: Sequence[Contest]) -> T
         [words(cohort), words(who, "name"), *(row.get(m, Cell(NOTHING)) for m in measures)]
         for (cohort, who), row in cells.items()
     ]
+    for above, row_cells in reversed(list(pairwise(rows))):
+        if row_cells[0] == above[0]:
+            row_cells[0] = words("")
     note = "The best of each cohort and measure is bold."
     if any(record["failed"] for record in records):
         note += f" {FAILED} Some fits failed, and have their penalty score."

@@ -22,9 +22,18 @@ function sortBy(header) {
 }
 
 for (const header of all("table.sortable th")) {
-  header.replaceChildren(button(header.textContent, () => {}));
-  header.addEventListener("click", () => sortBy(header));
+  header.replaceChildren(button(header.textContent, () => sortBy(header)));
 }
+
+// A table that is cut off says so, since touch screens hide their scroll bars.
+const overflows = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    const ways = (target.scrollWidth > target.clientWidth + 1 ? "→" : "") + (target.scrollHeight > target.clientHeight + 1 ? "↓" : "");
+    const { dataset } = target.previousElementSibling;
+    requestAnimationFrame(() => (ways ? (dataset.more = `scrolls ${ways}`) : delete dataset.more));
+  }
+});
+for (const table of all(".scroll")) overflows.observe(table);
 
 // Choosing a split in one section chooses it in every section that has it.
 function showSplit(name) {

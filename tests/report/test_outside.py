@@ -1,0 +1,140 @@
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from racecourse.cli.compare import compare as command
+from racecourse.errors import InputError
+from racecourse.report import compare
+from racecourse.report.outside_table import Gap
+from tests.stats.known import REACTION_TIMES, SLEEP
+
+WIDE = pd.DataFrame(REACTION_TIMES, columns=list("abcdef")).rename_axis("subject").reset_index()
+LONG = WIDE.melt("subject", var_name="condition", value_name="ms")
+COLUMNS = {"dataset": "subject", "strategy": "condition", "score": "ms"}
+
+
+def folds():
+    """Errors of three models in four folds of six tasks, each task in a unit of its own."""
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(
+        {"task": f"t{t}", "model": model, "fold": fold, "rmse": 10.0**t * rng.normal(size, 0.05)}
+        for t in range(6)
+        for model, size in [("good", 1), ("fair", 1.3), ("poor", 2)]
+        for fold in range(4)
+    )
+
+
+FOLDS = {"dataset": "task", "strategy": "model", "score": "rmse", "lower_is_better": True}
+
+
+@pytest.mark.parametrize(
+    ("table", "columns"),
+    [
+        (LONG, COLUMNS),
+        (LONG.sample(frac=1, random_state=0), COLUMNS),
+        (pl.from_pandas(LONG), COLUMNS),
+        (LONG.set_axis(["Dataset", "Strategy", "Score"], axis=1), {}),
+        (WIDE, {"dataset": "subject"}),
+        (WIDE.set_index("subject"), {"dataset": "subject"}),
+        (WIDE.set_index("s" + WIDE["subject"].astype(str)).drop(columns="subject"), {}),
+    ],
+)
+def test_long_and_wide_tables_give_the_published_anova(table, columns):
+    anova = compare(table, **columns).anova
+    assert (anova.f, anova.epsilon) == pytest.approx((38.028, 0.4855), abs=5e-4)
+
+
+def test_the_command_prints_one_json_object_and_writes_the_report(tmp_path):
+    table = pd.DataFrame(SLEEP, columns=["1", "2"]).reset_index().melt("index", var_name="drug")
+    table.to_csv(tmp_path / "sleep.csv", index=False)
+    app = typer.Typer()
+    app.command()(command)
+    arguments = [str(tmp_path / "sleep.csv"), "--out", str(tmp_path / "out")]
+    arguments += ["--dataset", "index", "--strategy", "drug", "--score", "value"]
+    printed = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)
+    (pair,) = printed["pairs"]
+    assert (pair["a"], pair["b"], pair["better"]) == ("1", "2", "2")
+    assert (pair["t"], pair["p_adjusted"]) == pytest.approx((-4.0621, 0.002833), rel=2e-4)
+    assert printed["anova"].keys() >= {"f", "df1", "df2", "epsilon", "p"}
+    assert (tmp_path / "out" / "report.html").read_text("utf-8").startswith("<!DOCTYPE html>")
+    assert "2 leads, and is shown to beat 1" in CliRunner().invoke(app, arguments).stdout
+
+
+def test_raw_errors_are_made_comparable_and_the_verdict_says_how():
+    compared = compare(folds(), **FOLDS)
+    means = folds().groupby(["task", "model"])["rmse"].mean().unstack()
+    expected = means.rdiv(means.min(axis=1), axis=0).mean()
+    assert dict(compared.summary[["strategy", "score"]].values) == pytest.approx(dict(expected))
+    assert "ratio to the best on its dataset" in compared.verdict[0]
+    assert "--scale relative" in compare(folds(), **FOLDS, scale="none").verdict[0]
+
+
+def test_on_ranks_a_difference_must_pass_the_rank_test_too():
+    table = pd.DataFrame({"task": list("abcdefg"), "x": [1] * 6 + [0], "y": 0.5})
+    (pair,) = compare(table, scale="rank").pairs
+    assert pair.p < 0.05 < pair.p_wilcoxon
+    assert pair.better is None
+
+
+@pytest.mark.parametrize("trial", ["fold", None])
+def test_missing_and_partly_missing_cells_are_named_and_filled_with_the_worst(trial):
+    table = folds().query("not (task == 't1' and model == 'good')").drop(index=4)
+    compared = compare(table, **FOLDS, trial=trial, scale="none")
+    assert compared.missing == [Gap("t1", "good", 0, 4)]
+    assert compared.partly_missing == [Gap("t0", "fair", 3, 4)]
+    assert "good on t1" in compared.verdict[0]
+    assert "fair on t0 (3 of 4)" in compared.verdict[0]
+    scores = compared.comparison.scores
+    assert scores.column("good")[1] == scores.column("poor")[1]
+
+
+def test_a_dataset_with_no_scores_is_left_out_and_named():
+    table = folds()
+    table.loc[table["task"] == "t2", "rmse"] = np.nan
+    compared = compare(table, **FOLDS)
+    assert vars(compared.anova) == pytest.approx(vars(compare(table.dropna(), **FOLDS).anova))
+    assert "No strategy has a score on t2" in compared.verdict[0]
+
+
+def test_one_dataset_is_tested_over_its_trials_only_with_the_test_fraction():
+    table = folds().query("task == 't0'")
+    untested = compare(table, **FOLDS, trial="fold")
+    assert not untested.pairs
+    assert "--test-fraction" in untested.verdict[0]
+    errors = table.pivot(index="fold", columns="model", values="rmse")
+    gaps = errors["good"] - errors["fair"]
+    pair = compare(table, **FOLDS, trial="fold", test_fraction=0.25).pairs[0]
+    assert pair.t == pytest.approx(gaps.mean() / np.sqrt((1 / 4 + 1 / 3) * gaps.var()))
+
+
+def test_an_infinite_statistic_is_null_in_json():
+    compared = compare(pd.DataFrame({"task": list("abc"), "x": [1, 2, 3], "y": [2, 3, 4]}))
+    assert json.loads(json.dumps(compared.to_dict(), allow_nan=False))["anova"]["f"] is None
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (LONG, COLUMNS | {"score": "mss"}, "Did you mean 'ms'"),
+        (LONG, COLUMNS | {"reference": "g"}, "Unknown reference 'g'"),
+        (LONG, COLUMNS | {"score": None}, "--score"),
+        (LONG, COLUMNS | {"dataset": None}, "--dataset"),
+        (LONG, COLUMNS | {"score": "subject"}, "different columns"),
+        (LONG, COLUMNS | {"test_fraction": 25}, "less than 1"),
+        (LONG, COLUMNS | {"scale": "log"}, "scale"),
+        (LONG.assign(ms="slow"), COLUMNS, "must hold numbers"),
+        (LONG.query("condition == 'a'"), COLUMNS, "2 to 100 strategies"),
+        (LONG.assign(cohort=["train", "test"] * 30), COLUMNS, "Keep the rows of one"),
+        (pd.concat([folds()] * 2), FOLDS | {"trial": "fold"}, "two scores"),
+        (WIDE, {}, "--dataset alone"),
+        (WIDE.assign(b=["crash", *"123456789"]), {"dataset": "subject"}, "crash"),
+    ],
+)
+def test_a_table_that_cannot_be_used_gets_the_cause(table, options, message):
+    with pytest.raises(InputError, match=message):
+        compare(table, **options)

@@ -1,0 +1,216 @@
+"""A run's figures against the same figures worked out from its exported scores."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.stats
+
+from racecourse.bounds.spec import BoundRecord, BoundSpec
+from racecourse.data.simulations import SIMULATIONS
+from racecourse.manifest import BoundEntry, Omission
+from racecourse.report import analyse, render
+from racecourse.stats.designs import Periods, Rows
+from tests.report.runs import FIELD, crash, least_squares, linear, make_run, several, table_of
+
+
+def fits_of(run, cohort="test"):
+    blocks = [block.scores.assign(dataset=block.dataset.name) for block in run.blocks()]
+    return pd.concat(blocks).astype({"strategy": str}).query("cohort == @cohort")
+
+
+def means_of(run, cohort="test"):
+    return fits_of(run, cohort).groupby(["dataset", "strategy"]).mean(numeric_only=True)
+
+
+def sometimes(X, y, new):
+    return (crash if y[0] > 0 else FIELD["all"])(X, y, new)
+
+
+@pytest.mark.parametrize("metric", ["mae", "mse"])
+def test_trials_are_averaged_before_dividing_by_the_null_error(tmp_path, metric):
+    run = make_run(tmp_path, several(6), metric=metric)
+    means = means_of(run)
+    skill = (1 - means[metric] / means[f"null_{metric}"]).unstack()
+    analysis = analyse(run)
+    assert dict(analysis.summary[["strategy", "score"]].values) == pytest.approx(dict(skill.mean()))
+    test = analysis.tests.query("decides and a == 'all' and b == 'first'").squeeze()
+    assert test.p == pytest.approx(scipy.stats.ttest_rel(skill["all"], skill["first"]).pvalue)
+
+
+def test_binary_features_are_judged_on_accuracy_where_it_is_defined(tmp_path):
+    data = several(5)
+    floors = {each.name: each.y.var() / 4 for each in data} | {"d0": data[0].y.var()}
+    run = make_run(tmp_path, data, floors=floors)
+    analysis = analyse(run)
+    expected = means_of(run)["accuracy"].unstack().drop("d0").mean()
+    assert dict(analysis.summary[["strategy", "score"]].values) == pytest.approx(dict(expected))
+    assert set(analysis.summary["datasets"]) == {4}
+    assert b"Em = Et). That leaves out <b>d0</b>" in render(analysis)["report.html"]
+
+
+@pytest.mark.parametrize("split", ["random:0.75", "holdout:0.8"])
+def test_r2_is_the_fits_own_for_one_trial_and_pooled_for_many(tmp_path, split):
+    data = several(3)
+    run = make_run(tmp_path, data, splits=[split])
+    means = means_of(run).xs("all", level="strategy")
+    pooled = 1 - means["mse"] / [each.y.var() for each in data]
+    found = analyse(run).standings.query("measure == 'r2' and cohort == 'test'").iloc[0]
+    assert found["mean"] == pytest.approx((pooled if "random" in split else means["r2"]).mean())
+
+
+def test_a_failed_fit_takes_the_worse_of_the_null_model_and_its_trials_worst_finisher(tmp_path):
+    field = {"noise": least_squares(3), "all": FIELD["all"], "sometimes": sometimes}
+    data = [linear(f"d{i}", i, weights=(1, 1, 1, 0)) for i in range(4)]
+    run = make_run(tmp_path, data, field, trials=10)
+    fits = fits_of(run).reset_index()
+    worst = fits.groupby(["dataset", "trial"])["mae"].transform("max")
+    assert 0 < (worst > fits["null_mae"]).mean() < 1
+    fits["mae"] = fits["mae"].fillna(np.maximum(worst, fits["null_mae"]))
+    means = fits.query("strategy == 'sometimes'").groupby("dataset").mean(numeric_only=True)
+    analysis = analyse(run)
+    line = analysis.summary.set_index("strategy").loc["sometimes"]
+    failed = (fits["status"] != "ok").sum()
+    assert line.score == pytest.approx((1 - means["mae"] / means["null_mae"]).mean())
+    assert line.fits_failed == failed
+    assert f"{failed} of 120 fits failed, in sometimes" in analysis.verdict[0]
+    assert "sometimes †" in analysis.markdown()
+    assert table_of(analysis, "failures").frame["fits"].sum() == failed
+
+
+def test_a_skipped_cell_is_no_failure_and_moves_no_other_strategy(tmp_path):
+    field = FIELD | {"some": least_squares(0, 1)}
+    skipped = analyse(make_run(tmp_path / "a", several(6), field, skip=[("d0", "some")]))
+    plain = analyse(make_run(tmp_path / "b", several(6)))
+    columns = ["place", "strategy", "score", "low", "mean_rank", "fits_failed"]
+    pd.testing.assert_frame_equal(skipped.summary[columns][:3], plain.summary[columns])
+    assert "some applies to only 5 of 6 datasets" in skipped.verdict[0]
+    assert "failures" not in [section.id for section in skipped.sections]
+
+
+def test_a_dataset_that_could_not_be_read_is_named_before_the_verdict(tmp_path):
+    lost = Omission(dataset="broken", reason="It is empty.", failed=True)
+    analysis = analyse(make_run(tmp_path, several(3), omissions=[lost]))
+    assert "broken" in analysis.verdict[0]
+    assert set(analysis.summary["datasets"]) == {3}
+
+
+def test_trials_on_one_dataset_get_the_nadeau_bengio_test(tmp_path):
+    run = make_run(tmp_path, [linear("d", 0, rows=80)], trials=20)
+    errors = fits_of(run).pivot(index="trial", columns="strategy", values="mae")
+    gaps = errors["first"] - errors["all"]
+    analysis = analyse(run)
+    assert analysis.tests.t[0] == pytest.approx(
+        gaps.mean() / np.sqrt((1 / 20 + 1 / 3) * gaps.var())
+    )
+    assert "Nadeau–Bengio" in analysis.verdict[0]
+
+
+@pytest.mark.parametrize(
+    ("split", "fields", "design", "words"),
+    [
+        ("holdout:0.8", {}, Rows(np.arange(24)), "paired t-tests over 24 test rows"),
+        ("holdout:0.8", {"units": np.arange(120) // 4}, Rows(np.arange(24) // 4), "paired"),
+        (
+            "rolling:5",
+            {"kind": "time_series", "periods": np.arange(120)},
+            Periods(np.arange(100)),
+            "Diebold–Mariano",
+        ),
+    ],
+)
+def test_one_split_is_tested_on_its_rows_losses(tmp_path, split, fields, design, words):
+    run = make_run(tmp_path, [linear("d", 0, rows=120, **fields)], FIELD | {"x": crash}, [split])
+    rows = run.predictions("d", split).eval("loss = abs(actual - predicted)")
+    losses = rows.pivot(index="row_id", columns="strategy", values="loss")
+    gaps = (losses["first"] - losses["all"]).to_numpy()
+    analysis = analyse(run)
+    tests = analysis.tests.query("decides")
+    assert tests.t[0] == pytest.approx(gaps.mean() / design.error(gaps)[0])
+    assert tests.query("b == 'x'").p.isna().all()
+    assert words in analysis.verdict[0]
+    assert "for these fits only" in analysis.verdict[0]
+
+
+def test_a_fit_to_all_rows_is_judged_only_for_want_of_a_test(tmp_path):
+    both = analyse(make_run(tmp_path / "a", several(3), splits=["full", "holdout:0.8"]))
+    assert [verdict.split for verdict in both.verdicts] == ["holdout:0.8"]
+    alone = analyse(make_run(tmp_path / "b", several(3), splits=["full"]))
+    assert "not how well it predicts" in alone.verdict[0]
+
+
+def test_table_one_and_win_shares_leave_the_baselines_out_of_the_divisor(tmp_path):
+    field = {name: least_squares(*map(int, name)) for name in ("0", "2", "01", "012", "1")}
+    groups = {"0": "traditional", "2": "traditional", "01": "biologically inspired"}
+    groups |= {"012": "other AutoML", "1": "other AutoML", "median": "baseline"}
+    splits = ["full", "holdout:0.8"]
+    run = make_run(tmp_path, several(8), field | {"median": FIELD["median"]}, splits, groups=groups)
+    errors = means_of(run)["mae"].unstack()
+    relative = 1 - errors[list(field)].div(errors[list(field)].max(axis=1), axis=0)
+    best = relative[["012", "1"]].max(axis=1)
+    analysis = analyse(run)
+    table = table_of(analysis, "table-1").frame.set_index(["cohort", "measure", "group"])
+    assert len(table) == 27
+    found = table.loc[("test", "r_mae", "other AutoML"), ["mean", "sd"]]
+    assert found.tolist() == pytest.approx([best.mean(), best.std()])
+    wins = errors[["01", "012", "1"]].lt(errors[["0", "2"]].min(axis=1), axis=0)
+    share = table_of(analysis, "win-shares").frame.iloc[0]
+    assert (share.at_least_one, share.every) == (wins.any(axis=1).sum(), wins.all(axis=1).sum())
+    assert len(analysis.overall_tests.query("between == 'table 1'")) == 9
+
+
+def bound(dataset, value, split=None, spec=BoundSpec(), phi0=0.2):  # noqa: B008
+    record = BoundRecord(bound=value, null=2, phi=1 - value / 2, phi0=phi0, signal=True, delta=1)
+    return BoundEntry(dataset=dataset, split=split, spec=spec, key="k", record=record)
+
+
+def test_the_verdict_gives_the_leaders_predictive_score(tmp_path):
+    run = make_run(tmp_path, several(1), bounds=[bound("d0", 0.1)])
+    score = (2 - means_of(run).loc[("d0", "all"), "mae"]) / 1.9
+    assert f"all has a predictive score of {score:.2f}" in analyse(run).verdict[0]
+
+
+def test_a_beaten_bound_is_named_and_an_uninformative_one_gives_no_score(tmp_path):
+    bounds = [bound("d0", 0.1), bound("d1", 1.9), bound("d2", 0.1, phi0=0.8)]
+    analysis = analyse(make_run(tmp_path, several(3), bounds=bounds))
+    assert "A strategy beat the bound on d1" in analysis.verdict[0]
+    assert table_of(analysis, "predictive-scores").frame["Dataset"].tolist() == ["d0", "d1"]
+
+
+def test_a_held_out_cohort_meets_only_the_bound_on_its_own_rows(tmp_path):
+    splits = ["holdout:0.8", "ordered:0.5"]
+    bounds = [bound("d0", 0.1), bound("d0", 0.2, split="holdout:0.8")]
+    holdout, ordered = analyse(make_run(tmp_path, several(1), splits=splits, bounds=bounds)).verdict
+    assert "could fall to 0.2 " in holdout
+    assert "predictive score" not in ordered
+
+
+def test_a_study_of_bounds_alone_reports_their_looseness(tmp_path):
+    names = [name for name, simulation in SIMULATIONS.items() if simulation.family == "jumps"][:4]
+    data = [replace(linear(name, 0), true_mae=1.0) for name in names]
+    bounds = [bound(name, value) for name, value in zip(names, [0.2, 0.4, 0.6, 1.2], strict=True)]
+    analysis = analyse(make_run(tmp_path, data, {}, bounds=bounds))
+    assert "in 3 of 4 simulations, with a median looseness of 0.25" in analysis.verdict[0]
+    assert "figures/jumps-adaptive.svg" in render(analysis)
+    assert analysis.summary.empty
+
+
+@pytest.mark.parametrize(
+    ("datasets", "field", "headline"),
+    [
+        (4, {"all": FIELD["all"]}, "all ran alone"),
+        (1, {"all": FIELD["all"]}, "all ran alone"),
+        (2, FIELD, "all leads, but that is not tested"),
+        (6, {"x": crash, "y": crash}, "No strategy finished"),
+        (1, {"x": crash, "y": crash}, "No strategy finished"),
+        (0, FIELD, "There is nothing to compare"),
+    ],
+)
+def test_a_run_with_little_to_say_says_so(tmp_path, datasets, field, headline):
+    run = make_run(tmp_path, several(datasets), field, ["random:0.5", "holdout:0.8", "full"])
+    analysis = analyse(run)
+    assert str(analysis.verdicts[0].headline) == headline
+    page = render(analysis)["report.html"].decode()
+    assert 'id="differences"' not in page
+    assert "nan" not in page.split("<main>")[1].split("</main>")[0].replace("rovenance", "")
