@@ -116,5 +116,5 @@ class _LoneDataset:
 
     def _design_of(self, row_ids: Counts) -> Design:
         clusters, in_time = self.clusters
-        numbers = np.unique(clusters.loc[row_ids].to_numpy(), return_inverse=True)[1]
+        numbers = np.unique(clusters.reindex(row_ids).to_numpy(np.int64), return_inverse=True)[1]
         return Periods(numbers) if in_time else Rows(numbers)

@@ -1,6 +1,7 @@
 """`racecourse.compare`: the tests and the report, for results from anywhere."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -30,6 +31,8 @@ from racecourse.stats.designs import Trials
 from racecourse.stats.pairs import Pair, Settings
 from racecourse.stats.scaling import UNLIKE, Scale, choose_scale, rescale, size_ratio
 from racecourse.stats.scores import Scores
+
+_ERRORS = {"mae", "mse", "rmse", "mape", "error", "loss", "logloss"}
 
 
 class _Options(Spec):
@@ -192,11 +195,19 @@ def _analyse(long: LongTable, options: _Options, source: str, command: str) -> C
         verdicts=[replace(verdict, findings=verdict.findings | said)],
         contests=races,
         sections=[section for section in sections if section.blocks],
+        warnings=[*long.warnings, *_wrong_direction(long.score_name, given)],
         comparison=comparison,
         scale=scale,
         missing=missing,
         partly_missing=partly,
     )
+
+
+def _wrong_direction(name: str, given: Scores) -> list[str]:
+    parts = set(re.split(r"[\W_]+", name.casefold()))
+    if not (parts & _ERRORS and given.higher_is_better and given.values.min() >= 0):
+        return []
+    return [f"Higher {name} counts as better here. If it is an error, add --lower-is-better."]
 
 
 def _compare_trials(

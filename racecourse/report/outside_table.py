@@ -34,6 +34,7 @@ class LongTable:
     rows: pd.DataFrame
     score_name: str
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 def to_long(table: Table, given: Mapping[str, str | None]) -> LongTable:
@@ -45,7 +46,7 @@ def to_long(table: Table, given: Mapping[str, str | None]) -> LongTable:
     named = {role: table.find(name) for role, name in given.items() if name}
     if len(set(named.values())) < len(named):
         raise InputError("--dataset, --strategy, --score and --trial must name different columns.")
-    by_name = {plain(column): column for column in table.frame if column not in named.values()}
+    by_name = {plain(column): column for column in table.read_as if column not in named.values()}
     columns = {role: by_name[role] for role in given if role in by_name} | named
     if ("strategy" in columns) != ("score" in columns):
         lacking = "score" if "strategy" in columns else "strategy"
@@ -81,7 +82,7 @@ def _from_wide(table: Table, columns: dict[str, str]) -> LongTable:
     first = table.frame.columns[0]
     if not columns and (first in table.index or not is_numeric_dtype(table.frame[first])):
         columns["dataset"] = first
-    rest = [name for name in table.frame if name not in (*columns.values(), *table.index)]
+    rest = [name for name in table.read_as if name not in (*columns.values(), *table.index)]
     # Asking for each column raises its fault, so a stray cell cannot drop a strategy unseen.
     numeric = [name for name in rest if columns and is_numeric_dtype(table.column(name))]
     if len(numeric) < 2:
@@ -92,10 +93,10 @@ def _from_wide(table: Table, columns: dict[str, str]) -> LongTable:
         )
     labels = _labels(table, columns)
     parts = [labels.assign(strategy=name, score=_numbers(table, name)) for name in numeric]
-    notes = [f"The table is wide, so each numeric column is a strategy: {listed(numeric)}."]
-    if others := [name for name in rest if name not in numeric]:
-        notes.append(f"Left out, as not numeric: {listed(others)}.")
-    return LongTable(pd.concat(parts, ignore_index=True), "score", (*table.notes, *notes))
+    note = f"The table is wide, so each numeric column is a strategy: {listed(numeric)}."
+    others = [name for name in rest if name not in numeric]
+    warnings = (f"Left out, as not numeric: {listed(others)}.",) if others else ()
+    return LongTable(pd.concat(parts, ignore_index=True), "score", (*table.notes, note), warnings)
 
 
 def _labels(table: Table, columns: dict[str, str]) -> pd.DataFrame:

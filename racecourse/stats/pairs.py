@@ -76,7 +76,7 @@ def compare_pairs(scores: Scores, design: Design | None, settings: Settings) -> 
     present = scores.present
     shared = {(i, j): rows for i, j in chosen if (rows := present[:, i] & present[:, j]).any()}
     # A failed fit has a penalty for its error, but no loss on each row to test.
-    barred = scores.failed.any(axis=0) & isinstance(design, Rows | Periods)
+    barred = [isinstance(design, Rows | Periods) and failed.any() for failed in scores.failed.T]
     family = {
         (i, j)
         for (i, j), rows in shared.items()

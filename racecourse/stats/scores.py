@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from racecourse.stats.arrays import Flags, Floats
+from racecourse.stats.arrays import Flags, Floats, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +35,12 @@ class Scores:
     def column(self, strategy: str) -> Floats:
         return self.values[:, self.strategies.index(strategy)]
 
-    def take_rows(self, keep: Flags) -> Self:
-        rows = [row for row, kept in zip(self.rows, keep.tolist(), strict=True) if kept]
+    def take_rows(self, keep: Mask) -> Self:
+        rows = [self.rows[at] for at in np.flatnonzero(keep).tolist()]
         return replace(self, rows=rows, values=self.values[keep], failed=self.failed[keep])
+
+    def take_columns(self, keep: Mask) -> Self:
+        return self.take_strategies([self.strategies[at] for at in np.flatnonzero(keep).tolist()])
 
     def take_strategies(self, names: Sequence[str]) -> Self:
         at = [self.strategies.index(name) for name in names]
@@ -46,9 +49,7 @@ class Scores:
 
     def without_empty(self) -> Self:
         """Leave out the rows and strategies that have no score at all."""
-        ran = self.present.any(axis=0)
-        names = [name for name, kept in zip(self.strategies, ran, strict=True) if kept]
-        return self.take_rows(self.present.any(axis=1)).take_strategies(names)
+        return self.take_rows(self.present.any(axis=1)).take_columns(self.present.any(axis=0))
 
     def block(self) -> Self:
         """The complete table on which means and ranks can be set side by side.
@@ -58,15 +59,11 @@ class Scores:
         if not self.values.size:
             return self
         rows = self.present[:, self.present.sum(axis=0).argmax()]
-        whole = self.present[rows].all(axis=0)
-        names = [name for name, kept in zip(self.strategies, whole, strict=True) if kept]
-        return self.take_rows(rows).take_strategies(names)
+        return self.take_rows(rows).take_columns(self.present[rows].all(axis=0))
 
     def complete_cases(self) -> Self:
         """Leave out the strategies that never finished, then the rows with any failure."""
-        finished = (self.present & (self.failed < 1)).any(axis=0)
-        names = [name for name, kept in zip(self.strategies, finished, strict=True) if kept]
-        survivors = self.take_strategies(names)
+        survivors = self.take_columns((self.present & (self.failed < 1)).any(axis=0))
         return survivors.take_rows(~np.any(survivors.failed > 0, axis=1))
 
     def without_rounding_noise(self, resolution: float) -> Self:

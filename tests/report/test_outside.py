@@ -74,6 +74,10 @@ def test_raw_errors_are_made_comparable_and_the_verdict_says_how():
     assert "--scale relative" in compare(folds(), **FOLDS, scale="none").verdict[0]
 
 
+def test_an_error_that_counts_as_better_when_higher_gets_a_warning_first():
+    assert "--lower-is-better" in compare(folds(), **FOLDS | {"lower_is_better": False}).verdict[0]
+
+
 def test_on_ranks_a_difference_must_pass_the_rank_test_too():
     table = pd.DataFrame({"task": list("abcdefg"), "x": [1] * 6 + [0], "y": 0.5})
     (pair,) = compare(table, scale="rank").pairs

@@ -13,7 +13,16 @@ from racecourse.report.document import Block, Figure, Section, Table, figure, fo
 from racecourse.report.figures import line_chart
 from racecourse.report.sections.room import remark
 from racecourse.report.verdict import Verdict
-from racecourse.report.wording import Name, count, number, percent, say, sentences, significant
+from racecourse.report.wording import (
+    Name,
+    Text,
+    count,
+    number,
+    percent,
+    say,
+    sentences,
+    significant,
+)
 
 LOOSENESS = "Looseness (below 0, the bound is invalid)"
 _two_decimals = partial(number, decimals=2)
@@ -51,11 +60,11 @@ def _by_link(bounds: Sequence[Solved]) -> dict[str, dict[str, float]]:
 
 def bounds_verdict(bounds: Sequence[Solved]) -> Verdict:
     """The verdict of a study that has bounds and no strategies."""
-    findings, links = {}, _by_link(bounds)
+    findings: dict[str, Text] = {}
     headline = say(
         "{} on {}", count(len(bounds), "bound"), count(len({b.dataset for b in bounds}), "dataset")
     )
-    for link, values in links.items():
+    for link, values in _by_link(bounds).items():
         valid = f"{sum(v >= 0 for v in values.values())} of {count(len(values), 'simulation')}"
         if not findings:
             headline = say("The {} link gives a true lower bound in {}", Name(link), valid)
