@@ -23,7 +23,7 @@ from racecourse.report.outside_table import Gap, LongTable, tabulate, to_long
 from racecourse.report.race import Race
 from racecourse.report.sections import datasets, differences, ecology, leaderboard
 from racecourse.report.verdict import judge
-from racecourse.report.wording import Text, count, listed, say, sentences
+from racecourse.report.wording import Name, Text, count, listed, say, sentences
 from racecourse.schema import Spec
 from racecourse.stats.anova import Anova
 from racecourse.stats.comparison import Comparison, compare_datasets, compare_scores, describe
@@ -32,6 +32,8 @@ from racecourse.stats.pairs import Pair, Settings
 from racecourse.stats.scaling import UNLIKE, Scale, choose_scale, rescale, size_ratio
 from racecourse.stats.scores import Scores
 
+#: The most sentences about missing results in the verdict.
+_MAX_NAMED = 10
 _ERRORS = {"mae", "mse", "rmse", "mape", "error", "loss", "logloss"}
 
 
@@ -169,10 +171,11 @@ def _analyse(long: LongTable, options: _Options, source: str, command: str) -> C
     races = [Race("", "", measure, comparison, by_dataset=scores)]
     missing, partly = [gap for gap in gaps if not gap.found], [gap for gap in gaps if gap.found]
     verdict = judge(races[0])
-    said = {
-        "Scale": _scale_in_words(long.score_name, given, scale),
-        **_gaps(missing, partly, given),
-    }
+    said = {"Scale": _scale_in_words(long.score_name, given, scale)}
+    said |= {"Missing": _gaps(missing, partly)} if gaps else {}
+    warnings = [*long.warnings, *_wrong_direction(long.score_name, given)]
+    if empty := dict.fromkeys(gap.dataset for gap in missing if gap.dataset not in given.rows):
+        warnings.append(f"Left out, as no strategy has a score there: {listed(empty)}.")
     facts = {"Table": source, "Scale": scale, "racecourse": version("racecourse")}
     sections = [
         leaderboard.leaderboard(races),
@@ -195,7 +198,7 @@ def _analyse(long: LongTable, options: _Options, source: str, command: str) -> C
         verdicts=[replace(verdict, findings=verdict.findings | said)],
         contests=races,
         sections=[section for section in sections if section.blocks],
-        warnings=[*long.warnings, *_wrong_direction(long.score_name, given)],
+        warnings=warnings,
         comparison=comparison,
         scale=scale,
         missing=missing,
@@ -228,7 +231,9 @@ def _measure(name: str, scale: Scale, scores: Scores) -> Measure:
     if scale == "rank":
         return Measure(name, f"rank by {name}", "Within each dataset, rank 1 is best.", 2)
     if scale == "relative":
-        return Measure(name, f"relative {name}", "Each dataset's best score counts as 1.")
+        return Measure(
+            name, f"relative {name}", "Each dataset's best counts as 1, and less is worse."
+        )
     size = float(np.median(np.abs(scores.values))) or 1.0
     decimals = min(12, max(1, 2 - math.floor(math.log10(size)), 3 if size < 10 else 0))
     better = "Higher" if scores.higher_is_better else "Lower"
@@ -254,17 +259,21 @@ def _scale_in_words(name: str, given: Scores, scale: Scale) -> Text:
     )
 
 
-def _gaps(missing: list[Gap], partly: list[Gap], given: Scores) -> dict[str, Text]:
-    said = {}
-    if cells := [
-        f"{gap.strategy} on {gap.dataset}" for gap in missing if gap.dataset in given.rows
-    ]:
-        said["Missing"] = say("There is no score for {}.", listed(cells, 20))
-    if empty := dict.fromkeys(gap.dataset for gap in missing if gap.dataset not in given.rows):
-        said["Left out"] = say("No strategy has a score on {}.", listed(empty))
-    if cells := [f"{g.strategy} on {g.dataset} ({g.found} of {g.expected})" for g in partly]:
-        said["Partly missing"] = say("Only some trials have a score for {}.", listed(cells, 20))
-    return said
+def _gaps(missing: list[Gap], partly: list[Gap]) -> Text:
+    absent: dict[str, list[str]] = {}
+    for gap in missing:
+        absent.setdefault(gap.dataset, []).append(gap.strategy)
+    said = [say("{} has no score for {}.", Name(d), listed(names)) for d, names in absent.items()]
+    said += [
+        say(
+            f"{{}} has only {g.found} of {g.expected} scores for {{}}.",
+            Name(g.dataset),
+            Name(g.strategy),
+        )
+        for g in partly
+    ]
+    more = f"See the table of missing results for all {len(missing) + len(partly):,} cells."
+    return sentences(*said[:_MAX_NAMED], more if len(said) > _MAX_NAMED else None)
 
 
 def _gap_table(gaps: list[Gap]) -> list[Table]:

@@ -143,6 +143,8 @@ def test_any_pair_can_be_chosen_and_the_script_draws_what_python_draws(open_page
     assert float(shown) == pytest.approx(expected, abs=0.005)
     pair.locator("select").select_option(index=0)
     assert drawn() == pytest.approx(first, abs=0.11)
+    pair.locator(".wide svg").hover()
+    assert " against " in pair.locator("output").inner_text()
 
 
 def test_a_figure_can_be_saved(open_page, files):

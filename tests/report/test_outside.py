@@ -91,8 +91,8 @@ def test_missing_and_partly_missing_cells_are_named_and_filled_with_the_worst(tr
     compared = compare(table, **FOLDS, trial=trial, scale="none")
     assert compared.missing == [Gap("t1", "good", 0, 4)]
     assert compared.partly_missing == [Gap("t0", "fair", 3, 4)]
-    assert "good on t1" in compared.verdict[0]
-    assert "fair on t0 (3 of 4)" in compared.verdict[0]
+    assert "t1 has no score for good" in compared.verdict[0]
+    assert "t0 has only 3 of 4 scores for fair" in compared.verdict[0]
     scores = compared.comparison.scores
     assert scores.column("good")[1] == scores.column("poor")[1]
 
@@ -102,7 +102,7 @@ def test_a_dataset_with_no_scores_is_left_out_and_named():
     table.loc[table["task"] == "t2", "rmse"] = np.nan
     compared = compare(table, **FOLDS)
     assert vars(compared.anova) == pytest.approx(vars(compare(table.dropna(), **FOLDS).anova))
-    assert "No strategy has a score on t2" in compared.verdict[0]
+    assert "no strategy has a score there: t2" in compared.verdict[0]
 
 
 def test_one_dataset_is_tested_over_its_trials_only_with_the_test_fraction():

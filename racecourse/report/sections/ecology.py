@@ -58,7 +58,9 @@ def _blocks(properties: Properties, race: Race) -> list[Block]:
             (p for p in pairs if race.groups.get(p[0]) != race.groups.get(p[1])), pairs[0]
         )
         draw = partial(pair_chart, scores, *chosen, race.measure.heading)
-        caption = "Each line joins two strategies' scores on one dataset. "
+        caption = (
+            "Each line joins two strategies' scores on one dataset: point at it for the name. "
+        )
         caption += "A score that is off the scale is drawn at its edge."
         inside: list[Block] = [Figure("pair", caption, draw)]
         if columns:
@@ -66,6 +68,7 @@ def _blocks(properties: Properties, race: Race) -> list[Block]:
         data = {
             "names": [race.marked[name] for name in names],
             "pairs": [[names.index(a), names.index(b)] for a, b in pairs],
+            "datasets": list(scores.rows),
             "chosen": pairs.index(chosen),
             "scores": [
                 [None if math.isnan(v) else float(f"{v:.8g}") for v in column]

@@ -22,7 +22,9 @@ function sortBy(header) {
 }
 
 for (const header of all("table.sortable th")) {
-  header.replaceChildren(button(header.textContent, () => sortBy(header)));
+  const sorter = button("", () => sortBy(header));
+  sorter.append(...header.childNodes);
+  header.append(sorter);
 }
 
 // A table that is cut off says so, since touch screens hide their scroll bars.
@@ -61,11 +63,9 @@ for (const section of splitNames.length > 1 ? all("section") : []) {
 }
 splitNames.reverse().forEach(showSplit);
 
-function drawPair(svg, names, first, second) {
+function drawPair(svg, names, rows) {
   const [left, right, low, high, bottom, top] = svg.dataset.geometry.split(" ").map(Number);
   const y = (v) => (bottom + ((Math.min(Math.max(v, low), high) - low) / (high - low)) * (top - bottom)).toFixed(1);
-  const rows = first.map((a, i) => [a, second[i]]).filter((row) => !row.includes(null));
-  rows.sort((p, q) => q[0] - q[1] - (p[0] - p[1]));
   const x = (i) => (left + ((right - left) * (i + 0.5)) / rows.length).toFixed(1);
   const part = (name) => svg.querySelector(`[data-part="${name}"]`);
   part("gaps").setAttribute("d", rows.map(([a, b], i) => `M${x(i)} ${y(a)}V${y(b)}`).join(""));
@@ -77,13 +77,30 @@ function drawPair(svg, names, first, second) {
 
 for (const pair of all(".pair")) {
   const data = JSON.parse(pair.querySelector("script").textContent);
-  pair.querySelector("select").addEventListener("change", ({ target }) => {
-    const [a, b] = data.pairs[target.selectedIndex];
-    for (const svg of all("svg", pair)) drawPair(svg, [data.names[a], data.names[b]], data.scores[a], data.scores[b]);
+  const [select, readout] = all("select, output", pair);
+  const chosen = () => data.pairs[select.selectedIndex];
+  // Each row is the first score, the second and the dataset, by falling difference.
+  const rows = () =>
+    data.datasets
+      .map((name, i) => [...chosen().map((side) => data.scores[side][i]), name])
+      .filter((row) => !row.includes(null))
+      .sort((p, q) => q[0] - q[1] - (p[0] - p[1]));
+  select.addEventListener("change", () => {
+    readout.textContent = "";
+    for (const svg of all("svg", pair)) drawPair(svg, chosen().map((side) => data.names[side]), rows());
     all("tbody tr", pair).forEach((row, i) => {
-      data.correlations[target.selectedIndex][i].forEach((text, j) => (row.cells[j + 1].textContent = text));
+      data.correlations[select.selectedIndex][i].forEach((text, j) => (row.cells[j + 1].textContent = text));
     });
   });
+  for (const svg of all("svg", pair)) {
+    svg.addEventListener("pointermove", ({ clientX }) => {
+      const [left, right] = svg.dataset.geometry.split(" ").map(Number);
+      const x = new DOMPoint(clientX, 0).matrixTransform(svg.getScreenCTM().inverse()).x;
+      const drawn = rows();
+      const row = drawn[Math.floor(((x - left) / (right - left)) * drawn.length)];
+      readout.textContent = row ? `${row[2]}: ${row[0].toPrecision(3)} against ${row[1].toPrecision(3)}` : "";
+    });
+  }
 }
 
 for (const save of all(".save")) {
