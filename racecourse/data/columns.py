@@ -165,8 +165,8 @@ class Written:
         return replace(
             text,
             fault=f"{self.place(row)}: {self.cell(row)!r} is not a {noun}{others}, unlike the "
-            f"other {fitting:,} cells. Correct it, or pass --missing {self.cell(row)!r} or "
-            f"--categorical {self.name!r}.",
+            f"other {fitting:,} cells. Correct it, drop the column, or pass "
+            f"--missing {self.cell(row)!r} or --categorical {self.name!r}.",
         )
 
     def text(self, markers: Collection[str] = MISSING) -> Reading:

@@ -67,6 +67,7 @@ def read_dates(column: Any, order: str | None) -> Dates:
     )
     clock = np.nan_to_num(_seconds(parts)) - _offset(parts)
     codes, written = pd.factorize(pc.struct_field(parts, "day").to_pandas())
+    codes[_field(parts, "hour") > 24] = -1
     days = _with_spaces(pd.Series(written))
 
     def read(spellings: tuple[str, ...]) -> Moments:

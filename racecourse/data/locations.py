@@ -6,12 +6,13 @@ import gzip
 import io
 import lzma
 import os
+import posixpath
 import re
 import zipfile
 from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from racecourse.data import limits
 from racecourse.errors import InputError
@@ -27,6 +28,8 @@ def redact(location: str) -> str:
     """
     if "://" not in location:
         return location
+    if len(chain := re.split(r"::(?=\w+://)", location)) > 1:
+        return "::".join(map(redact, chain))
     # A password may hold a slash, but "host:8000/" is a port.
     location = re.sub(r"(?<=://)(?:[^/:@?]*:(?!\d+/)[^@]*)?[^/?]*@", "", location)
     if re.search(r"https?://", location):
@@ -57,13 +60,16 @@ def stem(location: str) -> str:
     return PurePosixPath(name.stem).stem if name.suffix.lower() in COMPRESSIONS else name.stem
 
 
-def find(location: str, base: Path | None = None) -> list[str]:
+def find(location: str, base: str | Path | None = None) -> list[str]:
     """Return the absolute locations that a path or a glob stands for, in sorted order."""
     if in_repository(location):
         return [location]
     if "://" in location:
         return _find_remote(location)
-    folder, location = (base or Path()).absolute(), os.path.expanduser(location)
+    location = os.path.expanduser(location)
+    if "://" in str(base) and not os.path.isabs(location):
+        return _find_remote(_join(str(base), location))
+    folder = Path(base or "").absolute()
     path = folder / location
     if os.path.isdir(path):
         raise InputError(f"{location} is a folder. Name a file, or a glob such as '{path}/*.csv'.")
@@ -82,6 +88,12 @@ def find(location: str, base: Path | None = None) -> list[str]:
     raise InputError(f"There is no file {location!r}. Did you mean {str(hint)!r}?")
 
 
+def _join(url: str, relative: str) -> str:
+    parts = urlsplit(url)
+    path = posixpath.normpath(posixpath.join(parts.path or "/", relative))
+    return f"{parts.scheme}://{parts.netloc}{path}{'?' * bool(parts.query)}{parts.query}"
+
+
 def _nearest(path: Path) -> Path | None:
     """Correct each part of an absolute path to the most similar name that exists."""
     if os.path.exists(path):
@@ -95,6 +107,8 @@ def _nearest(path: Path) -> Path | None:
 
 
 def _find_remote(url: str) -> list[str]:
+    if url.startswith("file://"):
+        return find(unquote(url.removeprefix("file://")))
     if url.startswith(("http://", "https://")) or not glob.has_magic(redact(url)):
         return [url]
     try:

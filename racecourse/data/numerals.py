@@ -94,5 +94,7 @@ def numerals(column: Any) -> Numerals:
     if signed.any() and len(pc.unique(units.filter(signed))) == 1:
         unit, fits = units.filter(signed)[0].as_py(), signed | mask(pc.equal(units, ""))
     fits &= matches(signs, r"^(?:[-+]?|\(\))$")
+    if (matches(column, "-$") | ~fits).all():
+        fits[:] = False  # Ranges, such as "50-" and "55-".
     digits = pc.if_else(fits, pc.struct_field(parts, "digits"), None)
     return Numerals(digits, negative=matches(signs, r"[-(]"), unit=unit)

@@ -90,7 +90,8 @@ def _restates(rounded: Vector, other: Vector) -> bool:
     if min(levels, other_levels) < 2:
         return False
     a, b = rounded - rounded.mean(), other - other.mean()
-    residual = float(np.std(a - b * (a @ b) / (b @ b)))
+    line = b * (a @ b) / (b @ b)
+    residual = float(np.std(a - line))
     if residual < 1e-6 * a.std():
         return True
     if len(rounded) < 10 or levels < 4:
@@ -99,8 +100,14 @@ def _restates(rounded: Vector, other: Vector) -> bool:
         return True
     if np.ptp(np.diff(np.sort(rounded))) == 0:
         return False  # Any steady trend is close to a rescaling of the years.
-    # Rounding to steps of q leaves an error of q/√12. Much less is a real, tight relation.
-    return 0.5 < residual / (_step(rounded) / 12**0.5) < 1.5
+    # Rounding to steps of q leaves an error of q/√12, also among the rows that it makes equal.
+    # Where those lie much closer together, the levels are real.
+    error = _step(rounded) / 12**0.5
+    if (ties := len(rounded) - levels) >= 5:
+        within = line - pd.Series(line).groupby(rounded).transform("mean").to_numpy()
+        if within @ within / ties < (error / 2) ** 2:
+            return False
+    return 0.5 < residual / error < 1.5
 
 
 def _step(values: Vector) -> float:

@@ -14,16 +14,16 @@ from racecourse.data.spec import SUITES, DatasetSpec
 from racecourse.data.suites import catalogue
 from racecourse.errors import InputError, unknown
 
-__all__ = ["SUITES", "expand", "load"]
+__all__ = ["SUITES", "chosen", "expand", "load"]
 
 
-def expand(spec: DatasetSpec, base: Path | None = None) -> list[DatasetSpec]:
+def expand(spec: DatasetSpec, base: str | Path | None = None) -> list[DatasetSpec]:
     """Return one named spec for each dataset of a suite or a glob, reading no table.
 
-    A relative path starts from `base`, or else from the working directory.
+    A relative path starts from `base`, a folder or its URL, or else from the working directory.
     """
     if spec.suite is not None:
-        names = _chosen(_suite_names(spec.suite), spec.only, f"suite {spec.suite!r}")
+        names = chosen(_suite_names(spec.suite), spec.only, f"suite {spec.suite!r}")
         return [spec.model_copy(update={"name": name, "only": (name,)}) for name in names]
     if spec.path is None:
         return [spec.model_copy(update={"name": spec.name or "data"})]
@@ -31,7 +31,7 @@ def expand(spec: DatasetSpec, base: Path | None = None) -> list[DatasetSpec]:
     paths = dict(zip(_file_names(found, spec.name), found, strict=True))
     return [
         spec.model_copy(update={"name": name, "path": paths[name], "only": ()})
-        for name in _chosen(list(paths), spec.only, locations.redact(spec.path))
+        for name in chosen(list(paths), spec.only, locations.redact(spec.path))
     ]
 
 
@@ -69,16 +69,16 @@ def _file_names(paths: list[str], given: str | None) -> list[str]:
     return [f"{given}/{name}" if given else name for name in names]
 
 
-def _chosen(names: list[str], patterns: Sequence[str], where: str) -> list[str]:
-    chosen: set[str] = set()
+def chosen(names: list[str], patterns: Sequence[str], where: str) -> list[str]:
+    wanted: set[str] = set()
     for pattern in patterns:
         if pattern in names:
-            chosen.add(pattern)
+            wanted.add(pattern)
         elif matches := [name for name in names if fnmatchcase(name.lower(), pattern.lower())]:
-            chosen.update(matches)
+            wanted.update(matches)
         else:
             raise unknown("dataset", pattern, names, where)
-    return [name for name in names if name in chosen or not patterns]
+    return [name for name in names if name in wanted or not patterns]
 
 
 def _prepare(spec: DatasetSpec, fold_columns: Sequence[str]) -> Dataset:

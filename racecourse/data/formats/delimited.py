@@ -101,6 +101,8 @@ def _delimiter(data: bytes, label: str) -> str:
     if declared := re.match(rb'"?sep=([\t -~])"?\n', data):
         return declared[1].decode()
     start = data[:100_000]
+    if re.match(rb"[^,;|\t\n]*\n(?:-?\d+(?:,\d+)?\n){2}", start):
+        return "\t"  # One column, perhaps with decimal commas.
 
     def agreement(delimiter: str) -> float:
         if delimiter.encode() not in start:
@@ -109,7 +111,7 @@ def _delimiter(data: bytes, label: str) -> str:
             head = [c for _, c in islice(Text(data, label, delimiter).lines(False), HEAD) if c]
         except QuoteError:
             return 0
-        width, lines = Counter(map(len, reversed(head))).most_common(1)[0]
+        width, lines = Counter(map(len, reversed(head or [[""]]))).most_common(1)[0]
         if width == 1:
             return 0
         # What cuts the rows but not the names above them is part of a cell.

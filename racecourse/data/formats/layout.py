@@ -83,6 +83,8 @@ def _words(cells: Sequence[str]) -> int:
 
 def _spans(cells: list[str], usual: list[int]) -> bool:
     """Tell whether a line reaches across the table, as a title does not."""
+    if _words(cells) >= max(2, len(usual) - 1):
+        return True
     return any(cells[usual[-1] :]) and 2 * sum(map(bool, cells)) > len(usual)
 
 

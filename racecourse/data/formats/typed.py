@@ -53,7 +53,8 @@ def _arrow(column: pd.Series) -> Any:
             pa.array(codes, mask=codes < 0), pa.array(levels, pa.string())
         )
     try:
-        return pa.array(column, from_pandas=True)
+        # Arrow would share memory with a frame that its owner may go on to edit.
+        return pa.array(column.copy(), from_pandas=True)
     except (pa.ArrowException, OverflowError):
         return pa.array(column.map(cell_text, na_action="ignore"), pa.string(), from_pandas=True)
 

@@ -1,0 +1,182 @@
+"""What a column is read as, and what is asked where it could be read in two ways."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from racecourse.data.reading import feature_frame, read_table
+from racecourse.errors import InputError
+from tests.data.houses import grid, load_file, text
+
+
+def read(tmp_path, cells, delimiter=",", beside="7", **options):
+    path = tmp_path / "x.csv"
+    path.write_bytes(
+        text([["x", "y"], *([c, beside] for c in cells)], delimiter=delimiter).encode()
+    )
+    return read_table(path, **options).column("x")
+
+
+@pytest.mark.parametrize(
+    ("cells", "delimiter", "as_point", "as_comma"),
+    [
+        (["950", "1.234"], ";", [950, 1.234], [950, 1234]),
+        (["950", "1,234"], ";", [950, 1234], [950, 1.234]),
+        (["950", "1,234"], ",", [950, 1234], [950, 1.234]),
+        (["950", "1.250"], ",", [950, 1.25], [950, 1250]),
+        (["9 €", "1.234 €"], "\t", [9, 1.234], [9, 1234]),
+    ],
+)
+def test_a_mark_that_could_be_either_is_asked_about(tmp_path, cells, delimiter, as_point, as_comma):
+    with pytest.raises(InputError, match=f"line 3, column 'x': '{cells[1]}'.*--decimal"):
+        read(tmp_path, cells, delimiter)
+    assert read(tmp_path, cells, delimiter, decimal=".").tolist() == as_point
+    assert read(tmp_path, cells, delimiter, decimal=",").tolist() == as_comma
+
+
+@pytest.mark.parametrize(
+    ("cells", "delimiter", "beside", "values"),
+    [
+        (["950", "1.234"], ";", "2,5", [950, 1234]),
+        (["950", "1.234"], ";", "2.5", [950, 1.234]),
+        (["950", "1,234"], ",", "2.5", [950, 1234]),
+        (["1.234", "1.234.567"], ";", "7", [1234, 1234567]),
+        (["1.234", "0.500"], ";", "7", [1.234, 0.5]),
+        (["1.234", "2.500"], ",", "7", [1.234, 2.5]),
+        (["$950", "$1,234", "-$3", "($4)", "5"], ",", "7", [950, 1234, -3, -4, 5]),
+        (["1,23,456.5", "12,345"], ",", "7", [123456.5, 12345]),
+        (["TRUE", "false"], ",", "7", [1, 0]),
+        (["1:30", "2:15:00", "1:00 pm"], ",", "7", [1.5, 2.25, 13]),
+    ],
+)
+def test_other_cells_settle_how_a_number_is_read(tmp_path, cells, delimiter, beside, values):
+    assert read(tmp_path, cells, delimiter, beside).tolist() == values
+
+
+def test_a_mark_is_found_below_the_first_thousand_rows(tmp_path):
+    assert read(tmp_path, ["1.234"] * 1500 + ["2.5"], ";").tolist()[-2:] == [1.234, 2.5]
+    assert read(tmp_path, ["1"] * 1500 + ["2,5"], ";").tolist()[-2:] == [1, 2.5]
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(
+    cents=st.lists(st.integers(-(10**11), 10**11), min_size=1, max_size=8),
+    marks=st.sampled_from([",.", ".,", " ,", "'."]),
+    form=st.sampled_from(["{}", "${}", "{} €", "{}%", "CHF {}"]),
+)
+def test_any_amount_reads_back_as_written(cents, marks, form):
+    amounts = [f"{c / 100:,.2f}".translate(str.maketrans(",.", marks)) for c in cents]
+    table = read_table(pd.DataFrame({"x": [form.format(amount) for amount in amounts]}))
+    assert table.column("x").tolist() == [c / 100 for c in cents]
+
+
+@pytest.mark.parametrize("stray", ["about 80", "8O", "<5", "80,5", "80%", "1.2.3", "0x1F", "80k"])
+@pytest.mark.parametrize("rows", [30, 1200])
+def test_one_stray_cell_stops_the_run_and_makes_no_category(tmp_path, stray, rows):
+    lines = grid(rows)
+    lines[9][2] = stray
+    with pytest.raises(InputError, match=f"line 10, column 'floor area': '{stray}' is not a num"):
+        load_file(tmp_path, text(lines))
+    area = load_file(tmp_path, text(lines), missing=[stray]).X["floor area"]
+    assert area.isna().to_numpy().nonzero()[0].tolist() == [8]
+    assert "floor area" not in load_file(tmp_path, text(lines), drop="Floor Area").X
+
+
+def test_two_currencies_in_one_column_are_refused(tmp_path):
+    with pytest.raises(InputError, match="'€7' is not a number"):
+        read(tmp_path, ["$5", "$6", "€7", "$8"])
+
+
+def test_a_common_word_among_many_numbers_is_asked_about(tmp_path):
+    with pytest.raises(InputError, match="'unsold' is not a number"):
+        read(tmp_path, [*map(str, range(12)), *["unsold"] * 20])
+
+
+def test_a_few_numbers_and_a_recurring_label_are_levels_and_that_is_told():
+    table = read_table(pd.DataFrame({"children": ["0", "1", "2", "3+"] * 5}))
+    assert table.read_as["children"] == "text"
+    assert "'3+' on row 4" in table.notes[0]
+
+
+def test_a_code_for_missing_is_matched_by_value(tmp_path):
+    assert read(tmp_path, ["1", "-999.0", "3"], missing=[-999]).isna().tolist() == [0, 1, 0]
+    table = read_table(pd.DataFrame({"x": [1, -999]}), missing="-999")
+    assert table.column("x").isna().tolist() == [0, 1]
+
+
+def test_infinity_is_refused_unless_it_means_missing(tmp_path):
+    with pytest.raises(InputError, match="line 3, column 'x': 'inf' is infinite"):
+        read(tmp_path, ["1", "inf"])
+    assert read(tmp_path, ["1", "inf"], missing="inf").isna().tolist() == [0, 1]
+
+
+def test_words_that_mean_missing_among_numbers_are_levels_among_words(tmp_path):
+    assert read(tmp_path, ["None", "Na", "+", "-", "NA"]).tolist()[:4] == ["None", "Na", "+", "-"]
+    assert read(tmp_path, ["a", "b", "?", "-", "NA"]).isna().sum() == 3
+    assert read(tmp_path, ["NA", "007", "1.0"], categorical="X").tolist() == ["NA", "007", "1.0"]
+
+
+def test_dates_in_either_order_are_asked_about(tmp_path):
+    cells = ["01/01/2024", "01/02/2024"]
+    with pytest.raises(InputError, match="line 3, column 'x': '01/02/2024'.*--date-order dmy"):
+        read(tmp_path, cells)
+    assert read(tmp_path, cells, date_order="dmy")[1] == pd.Timestamp("2024-02-01")
+    assert read(tmp_path, cells, date_order="mdy")[1] == pd.Timestamp("2024-01-02")
+    with pytest.raises(InputError, match="--date-order ymd"):
+        read(tmp_path, ["24-01-31", "23-02-15"])
+
+
+@pytest.mark.parametrize(
+    ("cell", "moment"),
+    [
+        ("2024-03", "2024-03-01"),
+        ("03/2024", "2024-03-01"),
+        ("Mar 2024", "2024-03-01"),
+        ("Mar-24", "2024-03-01"),
+        ("2024M03", "2024-03-01"),
+        ("2024 Q3", "2024-07-01"),
+        ("Q3 2024", "2024-07-01"),
+        ("1st September 2024", "2024-09-01"),
+        ("01.02.2024", "2024-02-01"),
+        ("25/11/63", "1963-11-25"),
+        ("31/01/2024 1:05:09.5 PM", "2024-01-31 13:05:09.5"),
+        ("2024-01-31T23:30:00-05:30", "2024-02-01 05:00"),
+    ],
+)
+def test_spellings_of_dates(tmp_path, cell, moment):
+    dates = read(tmp_path, [cell, "NA", cell])
+    assert dates[0] == pd.Timestamp(moment)
+    assert pd.isna(dates[1])
+
+
+@pytest.mark.parametrize("stray", ["31/02/2024", "soon", "02/30/2024", "13/01/2024 25:00"])
+def test_a_stray_date_is_refused(tmp_path, stray):
+    with pytest.raises(InputError, match=f"line 5, column 'x': '{stray}' is not a date"):
+        read(tmp_path, ["13/01/2024", "14/01/2024", "15/01/2024", stray])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["May", "June"], ["1.2.3", "1.10.2"], ["A1", "B2"], ["50-", "55-"], ["2019-20", "2020-21"]],
+)
+def test_labels_stay_text(tmp_path, cells):
+    assert read(tmp_path, cells).tolist() == cells
+
+
+def test_a_results_table_keeps_its_text_and_its_gaps(tmp_path):
+    path = tmp_path / "results.csv"
+    path.write_text("task,tool,r2,log\n1,mean,0.5,3\n1,Mean,,4\n2,null,0.7,failed\n2,mean,0.1,5\n")
+    table = read_table(path, categorical=["task", "tool"])
+    assert table.column("Tool").tolist() == ["mean", "Mean", "null", "mean"]
+    np.testing.assert_array_equal(table.column("r2"), [0.5, np.nan, 0.7, 0.1])
+    assert list(table.faults) == ["log"]
+
+
+def test_a_bare_frame_is_typed_with_every_row_and_column():
+    frame = pd.DataFrame({"id": [1, 2, 3], 7: ["a", "A", "b"], "t": ["1.5", None, "2"]})
+    X = feature_frame(frame.set_axis([5, 3, 1]))
+    assert X.dtypes.astype(str).to_dict() == {"id": "float64", "7": "category", "t": "float64"}
+    assert X["7"].tolist() == ["A", "A", "b"]
+    np.testing.assert_array_equal(feature_frame(np.eye(2)), np.eye(2))

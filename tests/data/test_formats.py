@@ -1,0 +1,182 @@
+"""Workbooks, typed files and frames give the same dataset as the clean text file."""
+
+import datetime
+import io
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+
+from racecourse.data import limits
+from racecourse.data.reading import read_table
+from racecourse.errors import InputError
+from tests.data.houses import assert_is_houses, grid, houses, load_file, load_frame, text
+
+
+def workbook(merge=None, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    if merge:
+        sheet.merge_cells(merge)
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def typed_rows():
+    frame = houses()
+    return [list(frame), *frame.astype(object).where(frame.notna(), None).to_numpy().tolist()]
+
+
+def saved(write):
+    write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def arff():
+    head = """% Sales
+@RELATION houses
+@ATTRIBUTE sold DATE "yyyy-MM-dd"
+@ATTRIBUTE\tcity\t{Köln, 'São Paulo', 'Paris, Texas'}
+@attribute 'floor area' integer
+@attribute change real
+@attribute rooms integer
+@attribute price numeric
+@data
+"""
+    lines = [[cell or "?" for cell in line] for line in grid(city="'{}'".format)[1:]]
+    return (head + "\n".join(map(",".join, lines))).encode()
+
+
+FILES = {
+    "plain.xlsx": lambda: workbook(data=typed_rows()),
+    "text cells.xlsx": lambda: workbook(data=grid(price="{:,}".format)),
+    "decorated.XLSX": lambda: workbook(
+        notes=[["Made by us"]],
+        lookup=[["code", "rate"], [1, 2], [3, 4], [5, 6]],
+        data=[
+            [],
+            [None, "Sales"],
+            *([None, *row] for row in typed_rows()),
+            [None, "Total", None, None, None, None, houses()["price"].sum()],
+        ],
+    ),
+    "text in disguise.xls": lambda: text(grid(), delimiter="\t"),
+    "houses.parquet": lambda: saved(houses().astype({"city": "category"}).to_parquet),
+    "filtered.parquet": lambda: saved(houses().set_axis(np.arange(30) ** 2).to_parquet),
+    "no suffix": lambda: saved(houses().to_parquet),
+    "houses.dta": lambda: saved(
+        lambda file: (
+            houses()
+            .astype({"city": "category"})
+            .rename(columns={"floor area": "floor_area"})
+            .to_stata(file, write_index=False, version=118)
+        )
+    ),
+    "houses.arff": arff,
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_each_format_gives_the_clean_dataset(tmp_path, name):
+    assert_is_houses(load_file(tmp_path, FILES[name](), name))
+
+
+FRAMES = {
+    "pandas": houses,
+    "nullable": lambda: houses().convert_dtypes(),
+    "arrow": lambda: houses().convert_dtypes(dtype_backend="pyarrow"),
+    "objects": lambda: houses().astype(object),
+    "mixed objects": lambda: houses().astype({"change": object}).fillna({"change": "?"}),
+    "text": lambda: pd.DataFrame(grid()[1:], columns=grid()[0]),
+    "decimals": lambda: houses().assign(price=lambda f: f["price"].map(lambda v: Decimal(str(v)))),
+    "zoned": lambda: houses().assign(sold=lambda f: f["sold"].dt.tz_localize("UTC")),
+    "named index": lambda: houses().set_axis(pd.Index(np.arange(30)[::-1] % 7, name="batch")),
+    "polars": lambda: pl.from_pandas(houses()),
+    "polars, lazy": lambda: (
+        pl.from_pandas(houses()).lazy().cast({"city": pl.Categorical, "sold": pl.Date})
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", FRAMES)
+def test_each_kind_of_frame_gives_the_clean_dataset(kind):
+    assert_is_houses(load_frame(FRAMES[kind]()))
+
+
+def test_a_frame_and_its_dataset_share_no_values():
+    frame = houses()
+    dataset = load_frame(frame)
+    pd.testing.assert_frame_equal(frame, houses())
+    frame.loc[0, ["price", "floor area"]] = 0.0
+    assert_is_houses(dataset)
+
+
+def test_a_sheet_is_chosen_by_name_or_number_where_two_would_do(tmp_path):
+    content = workbook(old=typed_rows()[:9], New=typed_rows())
+    with pytest.raises(InputError, match="'old', 'New'. Choose one with --sheet"):
+        load_file(tmp_path, content, "x.xlsx")
+    for sheet in ("new", 2, "2"):
+        assert_is_houses(load_file(tmp_path, content, "x.xlsx", sheet=sheet))
+    with pytest.raises(InputError, match="Did you mean 'New'"):
+        load_file(tmp_path, content, "x.xlsx", sheet="Neww")
+
+
+def test_a_workbook_s_own_numbers_are_never_ambiguous(tmp_path):
+    rows = [
+        ["shop", 2024, "time", "typed"],
+        ["A", 1.234, datetime.time(1, 30), "1,234"],
+        [None, 950, datetime.timedelta(hours=26), "950"],
+        ["B", "#N/A", None, None],
+    ]
+    (tmp_path / "x.xlsx").write_bytes(workbook(data=rows, merge="A2:A3"))
+    table = read_table(tmp_path / "x.xlsx")
+    assert table.column("shop").tolist() == ["A", "A", "B"]
+    np.testing.assert_array_equal(
+        table.frame[["2024", "time"]], [[1.234, 1.5], [950, 26], [np.nan] * 2]
+    )
+    assert "row 2, column 'typed': '1,234'" in table.faults["typed"]
+
+
+def test_sparse_arff_rows_are_zero_where_they_are_silent(tmp_path):
+    head = "@relation r\n@attribute a numeric\n@attribute b {0,1}\n@attribute c numeric\n@data\n"
+    (tmp_path / "x.arff").write_text(head + "{0 2.5, 1 1}\n{2 4}\n")
+    frame = read_table(tmp_path / "x.arff").frame
+    assert frame.to_dict("list") == {"a": [2.5, 0], "b": ["1", "0"], "c": [0, 4]}
+
+
+def test_stata_labels_on_a_few_values_do_not_make_a_category(tmp_path):
+    frame = pd.DataFrame({"age": [30, 41, 99, 52], "y": [1, 5, 2, 7]})
+    frame.to_stata(tmp_path / "x.dta", write_index=False, value_labels={"age": {99: "refused"}})
+    with pytest.raises(InputError, match="row 3, column 'age': 'refused'"):
+        read_table(tmp_path / "x.dta").column("age")
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "dta", "arff", "json", "pkl"])
+def test_a_file_that_is_not_what_it_says_gets_a_message(tmp_path, suffix):
+    with pytest.raises(InputError, match=f"Cannot read x.{suffix}"):
+        load_file(tmp_path, "one, two\nthree, four\n", f"x.{suffix}")
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "words"),
+    [
+        ("MAX_ROWS", 20, "rows, past the limit of 20"),
+        ("MAX_COLUMNS", 5, "6 columns, past the limit of 5"),
+        ("MAX_CELLS", 100, "cells, past the limit of 100"),
+        ("MAX_BYTES", 500, "the limit for one file"),
+    ],
+)
+@pytest.mark.parametrize(
+    "name", ["plain.xlsx", "text in disguise.xls", "houses.parquet", "houses.arff"]
+)
+def test_a_table_past_a_limit_is_refused(tmp_path, monkeypatch, name, limit, value, words):
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(InputError, match=words):
+        load_file(tmp_path, FILES[name](), name)
