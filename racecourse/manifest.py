@@ -62,6 +62,8 @@ class StrategyRecord(Record):
     name: str
     group: str
     fingerprint: dict[str, Any]
+    #: The built-in strategy that this is, whatever its name.
+    builtin: str | None = None
     limits: Limits | None = None
 
 
@@ -121,6 +123,8 @@ class Manifest(Record):
     machine: dict[str, str]
     #: The code and libraries of splitting, encoding and scoring.
     scoring: dict[str, Any]
+    #: The same for the error bounds, if there are any.
+    bounding: dict[str, Any] = {}
     #: Choices that were made for the user.
     notes: tuple[str, ...] = ()
     datasets: tuple[DatasetRecord, ...]
@@ -131,3 +135,11 @@ class Manifest(Record):
     fits_computed: int = 0
     fits_reused: int = 0
     fits_failed: int = 0
+
+    @property
+    def failures(self) -> str:
+        """Count what failed, in a sentence; empty if nothing did."""
+        datasets = len({omission.dataset for omission in self.omissions if omission.failed})
+        counts = {"fit": self.fits_failed, "dataset": datasets}
+        parts = [f"{n:,} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n]
+        return f"{' and '.join(parts)} failed." if parts else ""

@@ -1,8 +1,8 @@
 """A finished run's scores, predictions and fit details, read from the store alone."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,9 +10,11 @@ import pandas as pd
 import pyarrow as pa
 
 from racecourse.budget.details import FitDetails
-from racecourse.errors import InputError
+from racecourse.data.dataset import Dataset
+from racecourse.data.sources import chosen
+from racecourse.errors import InputError, unknown
 from racecourse.manifest import Cell, DatasetRecord, Manifest, Piece
-from racecourse.store import Store, runs, scores
+from racecourse.store import Store, datasets, runs, scores
 
 EXPORTED = ["dataset", "strategy", "split", "trial", "cohort", "status", "n"]
 EXPORTED += ["mse", "mae", "r2", "accuracy", "seconds"]
@@ -54,10 +56,10 @@ class Results:
 
     def blocks(self) -> Iterator[Block]:
         """Stream the scores, a dataset and split at a time."""
-        datasets = {dataset.name: dataset for dataset in self.manifest.datasets}
+        records = {dataset.name: dataset for dataset in self.manifest.datasets}
         names = [strategy.name for strategy in self.manifest.strategies]
         for (name, split), cells in self.cells.items():
-            dataset = datasets[name]
+            dataset = records[name]
             tables = self._read(cells, scores.COLUMNS)
             frame = pa.concat_tables(tables).to_pandas(use_threads=False)
             codes = [names.index(cell.strategy) for cell in cells]
@@ -68,14 +70,49 @@ class Results:
             yield Block(dataset, split, frame)
 
     def exported(self) -> Iterator[pd.DataFrame]:
-        """Stream the scores in their public form."""
+        """Stream the scores in their public form. Every frame has the same categories."""
+        labels = {
+            "dataset": [dataset.name for dataset in self.manifest.datasets],
+            "split": list(dict.fromkeys(split for _, split in self.cells)),
+            "cohort": ["train", "test", "full"],
+            "status": ["ok", "timeout", "memory", "error"],
+        }
+        types = {column: pd.CategoricalDtype(known) for column, known in labels.items()}
         for block in self.blocks():
-            yield block.scores.assign(dataset=block.dataset.name, split=block.split)[EXPORTED]
+            frame = block.scores
+            for column, value in (("dataset", block.dataset.name), ("split", block.split)):
+                codes = np.full(len(frame), labels[column].index(value))
+                frame[column] = pd.Categorical.from_codes(codes, dtype=types[column])
+            for column in ("cohort", "status"):
+                frame[column] = frame[column].cat.set_categories(labels[column])
+            yield frame[EXPORTED]
+
+    def scores(self) -> pd.DataFrame:
+        """All the scores, in their public form."""
+        frames = list(self.exported())
+        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=EXPORTED)
+
+    def only(self, datasets: Sequence[str] = (), strategies: Sequence[str] = ()) -> "Results":
+        """The same run, with only the cells of these names or patterns; none means all."""
+        manifest, where = self.manifest, f"run {self.manifest.id}"
+        kept = set(chosen([dataset.name for dataset in manifest.datasets], datasets, where))
+        known = [strategy.name for strategy in manifest.strategies]
+        if wrong := [name for name in strategies if name not in known]:
+            raise unknown("strategy", wrong[0], known, where)
+        cells = [
+            c for c in manifest.cells if c.dataset in kept and c.strategy in (strategies or known)
+        ]
+        return Results(self.store, manifest.model_copy(update={"cells": tuple(cells)}))
+
+    def dataset(self, name: str) -> Dataset:
+        """A dataset as the strategies saw it."""
+        (record,) = (record for record in self.manifest.datasets if record.name == name)
+        return replace(datasets.load(self.store, record.digest, name), target=record.target)
 
     def predictions(self, dataset: str, split: str) -> pd.DataFrame:
         """Stored test predictions: strategy, trial, row_id, actual, predicted.
 
-        They are kept for budgeted fits and for every split but `random`. Within a trial the
+        Stock strategies keep none on a `random` split of several trials. Within a trial the
         rows come in the dataset's order, which for a series is time order.
         """
         cells = self.cells[dataset, split]
@@ -96,6 +133,13 @@ class Results:
                 for piece, content in zip(cell.pieces, self._fetch(cell.pieces), strict=True):
                     if details := scores.details(content):
                         yield cell, piece.trials[0][0], details
+
+    def fits(self) -> Iterator[pd.DataFrame]:
+        """Stream the details of each budgeted fit, a row at a time."""
+        for cell, trial, details in self.details():
+            place = cell.model_dump(include={"dataset", "strategy", "split"}) | {"trial": trial}
+            versions = ", ".join(f"{name} {number}" for name, number in details.versions.items())
+            yield pd.DataFrame([place | details.model_dump() | {"versions": versions}])
 
     def _read(self, cells: list[Cell], columns: list[str]) -> list[pa.Table]:
         contents = self._fetch(piece for cell in cells for piece in cell.pieces)

@@ -4,9 +4,10 @@ import json
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -28,6 +29,7 @@ _S3 = {
 }
 
 T = TypeVar("T")
+Name = TypeVar("Name", str, ObjectName)
 
 
 @dataclass(frozen=True)
@@ -77,14 +79,13 @@ class Store:
         """An object's bytes, or None if there is no such object."""
         return self._call(lambda: self._read([name]))[0]
 
-    def read_objects(self, names: Sequence[str]) -> Iterator[tuple[str, bytes | None]]:
+    def read_objects(self, names: Iterable[Name]) -> Iterator[tuple[Name, bytes | None]]:
         """Yield each result object with its bytes, or with None if it is missing or damaged."""
-        size = _BATCH if self._fs.async_impl else 1
-        for start in range(0, len(names), size):
-            batch = names[start : start + size]
-            contents = self._call(lambda: self._read(batch))  # noqa: B023 (called at once)
+        left = iter(names)
+        while batch := list(islice(left, _BATCH if self._fs.async_impl else 1)):
+            contents = self._call(partial(self._read, [str(name) for name in batch]))
             for name, content in zip(batch, contents, strict=True):
-                whole = content is not None and f".{checksum(content)}." in name
+                whole = content is not None and f".{checksum(content)}." in str(name)
                 yield name, content if whole else None
 
     def write(self, name: str, content: bytes) -> None:
@@ -126,7 +127,7 @@ class Store:
                 pass
 
         for name in names:
-            self._call(lambda: removal(name))  # noqa: B023 (called at once)
+            self._call(partial(removal, name))
 
     def __getstate__(self) -> dict[str, Any]:
         return {"url": self.url, "patience": self.patience}

@@ -77,6 +77,12 @@ def finished(store: Store, run: str | None = None) -> Manifest:
     return manifest
 
 
+def previous(store: Store, run: Manifest) -> Manifest | None:
+    """The last finished run of the same study that started before this one."""
+    earlier = (m for m in newest_first(store) if m.id < run.id and m.outcome in FINISHED)
+    return next((m for m in earlier if m.settings.name == run.settings.name), None)
+
+
 @contextmanager
 def beating(store: Store, name: str) -> Iterator[None]:
     """Keep the time in object `name` while the block runs, to show others that it does."""
@@ -108,3 +114,9 @@ def is_beating(store: Store, name: str) -> bool:
 
 def heartbeat(run: str) -> str:
     return f"runs/{run}/heartbeat.json"
+
+
+def outcome(store: Store, manifest: Manifest) -> str:
+    """The manifest's outcome, or "killed" for a run that has fallen silent without one."""
+    is_dead = manifest.outcome == "running" and not is_beating(store, heartbeat(manifest.id))
+    return "killed" if is_dead else manifest.outcome

@@ -68,6 +68,10 @@ def trials_with(table: pa.Table, *statuses: str) -> NDArray[np.int64]:
     return np.unique(table["trial"].filter(chosen).to_numpy()).astype(np.int64)
 
 
+def first_failure(table: pa.Table) -> str:
+    return str(table["message"].filter(pc.not_equal(table["status"], "ok"))[0])
+
+
 def flatten_predictions(table: pa.Table) -> pa.Table:
     """Turn the list columns into a row per prediction."""
     if "predicted" not in table.column_names:

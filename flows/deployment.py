@@ -1,0 +1,86 @@
+"""Serving the nightly flow as a Prefect deployment."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from zoneinfo import available_timezones
+
+import tzlocal
+from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect.deployments.runner import RunnerDeployment
+from prefect.runner import Runner
+from prefect.schedules import Cron, Schedule
+from prefect.types.entrypoint import EntrypointType
+from slugify import slugify
+
+from racecourse.data.locations import redact
+from racecourse.errors import InputError, unknown
+from racecourse.flows.nightly import nightly
+from racecourse.services.prefect_api import prefect_api
+from racecourse.store.objects import absolute_url
+from racecourse.studies import BUILT_IN
+
+
+@dataclass(frozen=True)
+class Nightly:
+    """The nightly flow's parameters."""
+
+    study: list[str]
+    store: str
+    options: dict[str, Any]
+    cluster: str | None
+    task_per: str
+    fresh: bool
+
+    def parameters(self) -> dict[str, Any]:
+        """Spelled so that they mean the same from any folder."""
+        sources = [
+            source
+            if source in BUILT_IN or source.startswith(("openml:", "pmlb:"))
+            else absolute_url(source)
+            for source in self.study
+        ]
+        return vars(self) | {"study": sources[0] if len(sources) == 1 else sources}
+
+
+def serve(
+    run: Nightly, name: str, cron: str, timezone: str | None, port: int, say: Callable[[str], None]
+) -> None:
+    """Create or update the deployment and start its runs, until interrupted, which pauses it."""
+    schedule = _schedule(cron, timezone or tzlocal.get_localzone_name())
+    deployment = RunnerDeployment.from_flow(
+        nightly,
+        name=slugify(name, lowercase=False, allow_unicode=True) or "study",
+        schedule=schedule,
+        paused=False,
+        parameters=run.parameters(),
+        # A run that is due while the last one goes on is dropped: the next does its work.
+        concurrency_limit=ConcurrencyLimitConfig(
+            limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
+        ),
+        entrypoint_type=EntrypointType.MODULE_PATH,
+    )
+
+    async def start() -> None:
+        runner = Runner(name=deployment.name, query_seconds=5, limit=None)
+        await runner.aadd_deployment(deployment)
+        say(
+            f"Deployment nightly/{deployment.name} runs at '{cron}' ({schedule.timezone}). Ctrl-C pauses it."
+        )
+        say(f"The Prefect UI is at {redact(api.ui)}")
+        await runner.start()
+
+    with prefect_api(port) as api, api.in_use():
+        asyncio.run(start())
+
+
+def _schedule(cron: str, timezone: str) -> Schedule:
+    if timezone not in (known := available_timezones()):
+        raise unknown("time zone", timezone, sorted(known))
+    try:
+        return Cron(cron, timezone=timezone)
+    except ValueError:
+        raise InputError(
+            f"{cron!r} is no cron schedule. Give minute, hour, day, month and weekday: '0 2 * * *'."
+        ) from None

@@ -1,0 +1,153 @@
+"""Fanning a plan's jobs out over the cluster, and gathering their receipts."""
+
+import queue
+import time
+from collections import deque
+from concurrent.futures import CancelledError
+from dataclasses import replace
+from typing import Any
+
+from distributed import Future, KilledWorker
+from prefect.states import Crashed
+
+from racecourse import work
+from racecourse.errors import InputError, RunStopped
+from racecourse.flows.context import Venue
+from racecourse.flows.monitor import Monitor
+from racecourse.plan.packing import Pack
+from racecourse.plan.survey import survey
+from racecourse.plan.units import Job, Receipt
+from racecourse.services.cluster import Cluster, Worker
+from racecourse.tasks import checks
+from racecourse.tasks.fit import fit
+from racecourse.tasks.sealed import Sealed, unseal
+
+#: A unit is blamed once this many of its tasks, with no other unit in them, have lost their worker.
+_DEATHS = 3
+#: Seconds for which a run waits when no worker can take its next task.
+_DESERTED = 120
+_KILLED = "It killed its worker each time: a crash in native code, or too little memory."
+
+
+class Dispatcher:
+    """Keeps one task on each worker. Packing only then lets estimates and workers change."""
+
+    def __init__(self, venue: Venue, cluster: Cluster, monitor: Monitor) -> None:
+        self.plan, self.cluster, self.monitor = venue.plan, cluster, monitor
+        self.queue = self.plan.queue()
+        self.retries: deque[tuple[Pack, int]] = deque()
+        self.running: dict[Future[Any], tuple[Job, int]] = {}
+        self.ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
+        self.receipts: list[Receipt] = []
+        self.versions = None if cluster.own else self._admit(venue.api.url)
+
+    def run(self) -> list[Receipt]:
+        client, run = self.cluster.client, self.plan.manifest.id
+        client.subscribe_topic(run, lambda event: self.monitor.watcher.tell(event[1]))  # type: ignore[no-untyped-call]
+        workers, counted = self.cluster.wait_for_workers(), 0.0
+        staffed = time.monotonic()
+        try:
+            while self.queue or self.retries or self.running:
+                if time.monotonic() - counted > 0.25:
+                    workers, counted = self.cluster.workers(), time.monotonic()
+                if slots := self._slots(workers):
+                    staffed = time.monotonic()
+                elif time.monotonic() - staffed > _DESERTED:
+                    raise RunStopped(f"For {_DESERTED} s, no worker could take the next task.")
+                self._submit(slots)
+                self.monitor.update(self.queue.share_done, self.receipts)
+                try:
+                    self._collect(self.ended.get(timeout=0.25))
+                except queue.Empty:
+                    continue
+        finally:
+            for future in self.running:
+                future.release()  # type: ignore[no-untyped-call]
+        return self.receipts
+
+    def _admit(self, api: str) -> dict[str, str]:
+        """Name at once what an outside cluster's workers lack, and return the versions to hold."""
+        manifest = self.plan.manifest
+        libraries = [s.fingerprint["libraries"] for s in manifest.strategies]
+        versions = checks.versions(
+            name for names in [manifest.versions, *libraries] for name in names
+        )
+        self.cluster.wait_for_workers()
+        try:
+            faults = self.cluster.client.run(
+                checks.inspect, versions, self.plan.store, manifest.id, api
+            )
+        except Exception as error:
+            raise InputError(
+                f"A worker cannot run racecourse {versions['racecourse']} ({type(error).__name__}: "
+                f"{error}). Install the same versions on the workers as on the driver."
+            ) from None
+        if fault := next(filter(None, faults.values()), None):
+            raise InputError(fault)
+        return versions
+
+    def _slots(self, workers: list[Worker]) -> int:
+        """How many tasks can run at once."""
+        if self.queue.only_budgeted and (limits := self.plan.limits):
+            return sum(worker.can_take(limits) for worker in workers)
+        return sum(worker.threads for worker in workers)
+
+    def _submit(self, slots: int) -> None:
+        while len(self.running) < slots and (self.retries or self.queue):
+            was_cheap = not self.queue.only_budgeted
+            pack, deaths = self.retries.popleft() if self.retries else (self.queue.take(slots), 0)
+            job, limits = self._job(pack), pack[0].limits
+            future = self.cluster.client.submit(  # type: ignore[no-untyped-call]
+                fit,
+                parameters={"sealed": Sealed(job)},
+                return_type="state",
+                pure=False,
+                resources=limits and {"cores": limits.cores, "memory": limits.memory},
+            )
+            self.running[future] = (job, deaths)
+            future.add_done_callback(self.ended.put)
+            if was_cheap and self.queue.only_budgeted and self.plan.limits:
+                return  # Fewer workers may be able to take what comes next.
+
+    def _job(self, pack: Pack) -> Job:
+        strategies = {u.strategy: self.plan.strategies[u.strategy] for u in pack if u.strategy}
+        manifest = self.plan.manifest
+        return Job(
+            manifest.id,
+            self.plan.store,
+            manifest.settings.seed,
+            tuple(pack),
+            strategies,
+            self.versions,
+        )
+
+    def _collect(self, future: Future[Any]) -> None:
+        job, deaths = self.running.pop(future)
+        try:
+            state = future.result(timeout=60)
+        except (KilledWorker, TimeoutError):
+            self.monitor.end_task(future.task_run_id, Crashed(message="Its worker died."))  # type: ignore[attr-defined]
+            self._recover(job, deaths)
+            return
+        except (CancelledError, OSError):
+            raise self.cluster.lost() from None
+        finally:
+            # Or Dask would compute it again if the worker that holds its result died.
+            future.release()  # type: ignore[no-untyped-call]
+        self._accept(unseal(state, f"Task {job.name}"))
+
+    def _recover(self, job: Job, deaths: int) -> None:
+        """Keep what a task stored before its worker died, and try each other unit on its own."""
+        self.monitor.tell(f"A worker died during {job.name}. What it had not stored is done again.")
+        left = survey(job.store, job.units, run=job.run)
+        self._accept(left.found)
+        if len(job.units) > 1:
+            self.retries.extend(([unit], 0) for unit in left.missing)
+        elif deaths + 1 < _DEATHS:
+            self.retries.extend(([unit], deaths + 1) for unit in left.missing)
+        else:
+            self._accept(work.give_up(replace(job, units=tuple(left.missing)), _KILLED))
+
+    def _accept(self, receipts: list[Receipt]) -> None:
+        self.receipts += receipts
+        self.queue.record(receipts)

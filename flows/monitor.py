@@ -1,0 +1,104 @@
+"""Showing a run's progress, in the terminal and in Prefect, and noticing a cancellation there."""
+
+import contextvars
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+from uuid import UUID
+
+import httpx
+from prefect import get_run_logger
+from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.filters import TaskRunFilter
+from prefect.exceptions import PrefectException
+from prefect.states import State
+
+from racecourse.errors import RunCancelled
+from racecourse.plan.units import Receipt
+from racecourse.watcher import Progress, Watcher
+
+#: Prefect only shows the run. The work goes on while its server is away.
+PREFECT_AWAY = (httpx.HTTPError, PrefectException)
+
+
+class Monitor:
+    def __init__(self, watcher: Watcher, flow_run: UUID, fits: int) -> None:
+        self.watcher, self.flow_run = watcher, flow_run
+        self._progress = Progress(0.0, 0, fits, None)
+        self._counted = 0
+        self._start = self._changed = time.monotonic()
+        self._cancelled = threading.Event()
+
+    def tell(self, message: str) -> None:
+        get_run_logger().warning("%s", message)
+        self.watcher.tell(message)
+
+    def update(self, share: float, receipts: Sequence[Receipt]) -> None:
+        """Take note of the receipts so far. Raises once the flow run has been cancelled."""
+        if self._cancelled.is_set():
+            raise RunCancelled("The run was cancelled in Prefect.")
+        now, done = time.monotonic(), self._progress.fits_done
+        if fresh := receipts[self._counted :]:
+            done += sum(receipt.unit.fits for receipt in fresh)
+            self._counted, self._changed = len(receipts), now
+        left = (
+            max((self._changed - self._start) / share - (now - self._start), 0) if share else None
+        )
+        self._progress = Progress(share, done, self._progress.fits, left)
+        self.watcher.advanced(self._progress)
+
+    @contextmanager
+    def in_prefect(self) -> Iterator[None]:
+        """Keep a progress artifact up to date, from a thread, so that Prefect holds nothing up."""
+        stop = threading.Event()
+        thread = threading.Thread(
+            target=contextvars.copy_context().run, args=(self._follow, stop), daemon=True
+        )
+        thread.start()
+        try:
+            yield
+            self._progress = Progress(1.0, self._progress.fits, self._progress.fits, 0.0)
+            self.watcher.advanced(self._progress)
+        finally:
+            stop.set()
+            thread.join(timeout=5)
+
+    def end_task(self, task_run: UUID, state: State[Any]) -> None:
+        with suppress(*PREFECT_AWAY), get_client(sync_client=True) as client:
+            client.set_task_run_state(task_run, state, force=True)
+
+    def wait_for_tasks(self) -> None:
+        """Give a server that is about to stop the time to record how each task ended."""
+        unfinished = TaskRunFilter.model_validate(
+            {
+                "flow_run_id": {"any_": [self.flow_run]},
+                "state": {"type": {"any_": ["PENDING", "RUNNING"]}},
+            }
+        )
+        deadline = time.monotonic() + 10
+        with suppress(*PREFECT_AWAY), get_client(sync_client=True) as client:
+            while client.read_task_runs(task_run_filter=unfinished, limit=1):
+                if time.monotonic() > deadline:
+                    return
+                time.sleep(0.05)
+
+    def _follow(self, stop: threading.Event) -> None:
+        artifact, shown = None, None
+        while True:
+            last, progress = stop.is_set(), self._progress
+            text = f"{progress.fits_done:,} of {progress.fits:,} fits"
+            with suppress(*PREFECT_AWAY), get_client(sync_client=True) as client:
+                if artifact is None:
+                    artifact = create_progress_artifact(100 * progress.share, "progress", text)
+                elif progress.share != shown:
+                    update_progress_artifact(artifact, 100 * progress.share, text)
+                shown = progress.share
+                state = None if last else client.read_flow_run(self.flow_run).state
+                if state and (state.is_cancelling() or state.is_cancelled()):
+                    self._cancelled.set()
+            if last:
+                return
+            stop.wait(1)

@@ -1,0 +1,71 @@
+"""The nightly flow: reread a study and its data, race what changed, and say what moved."""
+
+from typing import Any
+
+from prefect import flow, get_run_logger
+from prefect.artifacts import create_markdown_artifact
+from prefect.states import Cancelled, Completed, Failed, State
+
+from racecourse import changes
+from racecourse.errors import InputError, RunCancelled, RunStopped
+from racecourse.launch import launch, plan_for
+from racecourse.plan.units import TaskPer
+from racecourse.report.escaping import markdown_text
+from racecourse.request import describe_call, make_study
+from racecourse.results import Results
+from racecourse.store import Store, runs
+from racecourse.watcher import Watcher
+
+
+@flow(name="nightly", persist_result=False, retries=0)
+def nightly(
+    study: str | list[str],
+    store: str,
+    options: dict[str, Any] | None = None,
+    cluster: str | None = None,
+    task_per: TaskPer = "auto",
+    fresh: bool = False,
+) -> State[Any]:
+    """Run a study again.
+
+    Args:
+        study: A built-in study's name, a study file's absolute URL, or those of tables.
+        store: The store's absolute URL.
+        options: The options of `racecourse.run`, such as `trials` or `target`.
+        cluster: A Dask scheduler's address. By default each run starts a cluster of its own.
+        task_per: How units are packed into tasks.
+        fresh: Compute everything, not only what changed.
+    """
+    log, options = get_run_logger(), options or {}
+    try:
+        where, call = Store.open(store), describe_call(study, options)
+        plan = plan_for(make_study(study, options), where, call, cluster, task_per, fresh)
+        log.info("%s.", "; ".join(plan.outline()))
+        published = launch(plan, cluster, Watcher())
+        results = Results(where, published.manifest)
+        _say_what_moved(results)
+    except RunCancelled as error:
+        return Cancelled(message=str(error))
+    except (InputError, RunStopped) as error:
+        return Failed(message=str(error))
+    log.info("The report is at %s", published.report)
+    failures = results.manifest.failures
+    return Failed(message=failures) if failures else Completed(message=f"Run {plan.manifest.id}.")
+
+
+def _say_what_moved(results: Results) -> None:
+    store, manifest, log = results.store, results.manifest, get_run_logger()
+    earlier = runs.previous(store, manifest)
+    if earlier is None:
+        log.info("This is the study's first run in the store.")
+        return
+    moved = changes.between(Results(store, earlier), results)
+    for sentence in moved.sentences():
+        log.info("%s", sentence)
+    headers, rows = moved.table(most=50)
+    lines = [[markdown_text(cell) for cell in row] for row in [headers, *rows]]
+    lines.insert(1, ["---"] * len(headers))
+    table = "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else ""
+    page = "\n\n".join([*map(markdown_text, moved.sentences()), table])
+    store.write(f"runs/{manifest.id}/changes.md", page.encode())
+    create_markdown_artifact(page, "changes", "What moved since the run before")

@@ -1,0 +1,63 @@
+"""The `racecourse` command. Each subcommand imports what it needs only when it runs."""
+
+import gc
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from racecourse.cli import bound, compare, listing, racing, serving, stored
+from racecourse.cli.options import with_groups
+from racecourse.errors import InputError, RunCancelled, RunStopped
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+_COMMANDS = {
+    "Race and compare": [racing.run, racing.plan, bound.bound, compare.compare, listing.list_],
+    "Stored runs": [stored.runs, stored.report, stored.export, stored.diff, stored.prune],
+    "Clusters and schedules": [serving.schedule, serving.ui, serving.worker, serving.prepare],
+}
+for _panel, _commands in _COMMANDS.items():
+    for _command in _commands:
+        app.command(_command.__name__.rstrip("_"), rich_help_panel=_panel)(with_groups(_command))
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        import racecourse
+
+        print(f"racecourse {racecourse.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Race regression strategies across tabular datasets."""
+
+
+def main() -> None:
+    # Most of a short run is imports, whose objects all stay: looking for garbage there is waste.
+    gc.set_threshold(200_000)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="racecourse")
+    except InputError as error:
+        _leave(2, str(error))
+    except RunCancelled as error:
+        _leave(130, f"{error} The same command resumes it.")
+    except RunStopped as error:
+        _leave(
+            1, f"{error}\nThe run has stopped. What it stored is kept: the same command resumes it."
+        )
+    finally:
+        gc.freeze()
+
+
+def _leave(code: int, message: str) -> None:
+    print(message, file=sys.stderr)
+    sys.exit(code)

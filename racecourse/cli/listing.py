@@ -1,0 +1,46 @@
+"""`racecourse list`."""
+
+import tomllib
+from typing import Annotated, Literal
+
+from typer import Argument
+
+
+def list_(
+    what: Annotated[
+        Literal["strategies", "datasets", "studies"], Argument(help="What to list.")
+    ] = "studies",
+) -> None:
+    """List the built-in strategies, datasets or studies."""
+    rows = {"strategies": _strategies, "datasets": _datasets, "studies": _studies}[what]()
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _strategies() -> list[list[str]]:
+    from racecourse.strategies.registry import BUILTINS
+
+    rows = [[name, builtin.group, builtin.summary] for name, builtin in BUILTINS.items()]
+    return [["strategy", "group", "what it is"], *rows]
+
+
+def _datasets() -> list[list[str]]:
+    from racecourse.data.suites import catalogue
+
+    rows = [
+        [entry.name, suite, str(entry.rows), str(entry.features), entry.target, entry.domain]
+        for suite in ("environments", "economics")
+        for entry in catalogue(suite)
+    ]
+    return [["dataset", "suite", "rows", "features", "target", "domain"], *rows]
+
+
+def _studies() -> list[list[str]]:
+    from racecourse.studies import BUILT_IN
+
+    rows = [
+        [name, tomllib.loads(path.read_text(encoding="utf-8")).get("description", "")]
+        for name, path in BUILT_IN.items()
+    ]
+    return [["study", "what it is"], *rows]

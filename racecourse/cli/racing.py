@@ -1,0 +1,97 @@
+"""`racecourse run` and `racecourse plan`."""
+
+import json
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit
+
+from racecourse.cli.options import Choices, Columns, JsonOption, Reading, Running
+
+if TYPE_CHECKING:
+    from racecourse.plan.planner import Plan
+
+Sources = Annotated[
+    list[str],
+    Argument(
+        metavar="STUDY | FILE...",
+        help="heuristics, automl, bounds or a .toml file; or tables, with --target.",
+    ),
+]
+
+
+def run(
+    sources: Sources,
+    choices: Choices,
+    columns: Columns,
+    running: Running,
+    reading: Reading,
+    as_json: JsonOption = False,
+) -> None:
+    """Race strategies on a study's datasets or on your own tables."""
+    from racecourse.launch import launch
+    from racecourse.terminal import Terminal
+
+    planned = make_plan(sources, choices, columns, running, reading)
+    with Terminal() as terminal:
+        terminal.planned(planned)
+        published = launch(planned, running.cluster, terminal)
+    manifest = published.manifest
+    if as_json:
+        counts = manifest.model_dump(
+            include={"outcome", "fits_computed", "fits_reused", "fits_failed"}
+        )
+        failed = sorted({omission.dataset for omission in manifest.omissions if omission.failed})
+        about = {"datasets_failed": failed, "verdict": published.analysis.verdict}
+        print(json.dumps({"run": manifest.id, "report": published.report, **counts, **about}))
+    else:
+        from racecourse.report.terminal import show
+
+        show(published.analysis)
+        print(
+            f"Run {manifest.id}: {manifest.fits_computed:,} fits computed, "
+            f"{manifest.fits_reused:,} reused. {manifest.failures}".rstrip()
+        )
+        print(f"Report: {published.report}")
+    if manifest.failures:
+        raise Exit(1)
+
+
+def plan(
+    sources: Sources,
+    choices: Choices,
+    columns: Columns,
+    running: Running,
+    reading: Reading,
+    as_json: JsonOption = False,
+) -> None:
+    """Say what a run would find stored, what is left, and how long that can take."""
+    from racecourse.terminal import Terminal
+
+    planned = make_plan(sources, choices, columns, running, reading)
+    if not as_json:
+        Terminal(stderr=False).planned(planned)
+        return
+    manifest = planned.manifest
+    summary = {
+        "datasets": [dataset.name for dataset in manifest.datasets],
+        "strategies": [strategy.name for strategy in manifest.strategies],
+        "fits": planned.fits_stored + planned.fits_left,
+        "fits_stored": planned.fits_stored,
+        "fits_left": planned.fits_left,
+        "machine_hours": planned.machine_hours,
+        "omissions": [omission.model_dump() for omission in manifest.omissions],
+    }
+    print(json.dumps(summary))
+
+
+def make_plan(
+    sources: list[str], choices: Choices, columns: Columns, running: Running, reading: Reading
+) -> "Plan":
+    from racecourse.launch import plan_for
+    from racecourse.request import describe_command, make_study
+    from racecourse.store import Store
+
+    study = make_study(sources, choices.given() | columns.given() | reading.given())
+    store, command = Store.open(running.store), describe_command(sys.argv[1:])
+    return plan_for(study, store, command, running.cluster, running.task_per, running.fresh)

@@ -1,0 +1,173 @@
+"""The commands that read a store, and start no server: runs, report, export, diff and prune."""
+
+import json
+import re
+import sys
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from racecourse.cli.options import JsonOption, StoreOption, names
+from racecourse.errors import InputError
+
+if TYPE_CHECKING:
+    from racecourse.results import Results
+
+Run = Annotated[str | None, Argument(help="A run's id, or its start.", show_default="the latest")]
+
+
+def runs(store: StoreOption = None, as_json: JsonOption = False) -> None:
+    """List the store's runs, oldest first."""
+    from racecourse.store import Store, runs
+    from racecourse.terminal import console, show_table
+
+    where = Store.open(store)
+    rows = [
+        {
+            "run": manifest.id,
+            "study": manifest.settings.name,
+            "started": manifest.started.astimezone().isoformat(" ", "seconds"),
+            "outcome": runs.outcome(where, manifest),
+            "datasets": len(manifest.datasets),
+            "computed": manifest.fits_computed,
+            "reused": manifest.fits_reused,
+            "failed": manifest.fits_failed,
+        }
+        for manifest in runs.newest_first(where)
+    ][::-1]
+    if as_json:
+        print(json.dumps({"runs": rows}))
+    elif rows:
+        show_table(console(), list(rows[0]), [list(row.values()) for row in rows])
+    else:
+        print(f"There are no runs at {where.url}.")
+
+
+def report(
+    run: Run = None,
+    out: Annotated[
+        Path | None,
+        Option(help="A folder for the page, tables and figures, or an .html file for the page."),
+    ] = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Build a run's report from the store alone."""
+    from racecourse.publish import publish
+    from racecourse.report.terminal import show
+
+    published = publish(_open(store, run), out)
+    if as_json:
+        print(json.dumps({"run": published.manifest.id, "report": published.report}))
+    else:
+        show(published.analysis)
+        print(f"Report: {published.report}")
+
+
+def export(
+    run: Run = None,
+    out: Annotated[
+        Path | None, Option(help="A .csv, .csv.gz or .parquet file.", show_default="CSV on stdout")
+    ] = None,
+    predictions: Annotated[
+        bool, Option("--predictions", help="A row per held-out prediction, with its row id.")
+    ] = False,
+    fits: Annotated[
+        bool, Option("--fits", help="A row per budgeted fit: time, memory, model, versions, log.")
+    ] = False,
+    datasets: Annotated[list[str] | None, Option(metavar="A,B", help="Only these.")] = None,
+    strategies: Annotated[list[str] | None, Option(metavar="A,B", help="Only these.")] = None,
+    trials: Annotated[
+        list[str] | None, Option(metavar="0,5-9", help="Only these, numbered from 0.")
+    ] = None,
+    store: StoreOption = None,
+) -> None:
+    """Write a run's scores: a row per fit and cohort."""
+    from racecourse.export import export
+
+    if predictions and fits:
+        raise InputError("--predictions and --fits make different tables. Give one of them.")
+    results = _open(store, run).only(names(datasets), names(strategies))
+    chosen = _trials(names(trials))
+    if predictions:
+        from racecourse.predictions import predictions_of
+
+        frames = predictions_of(results, chosen)
+    else:
+        frames = results.fits() if fits else results.exported()
+    if chosen:
+        frames = (part for f in frames if len(part := f[f["trial"].isin(chosen)]))
+    rows = export(frames, out)
+    if out:
+        print(f"Wrote {rows:,} rows of run {results.manifest.id} to {out}.", file=sys.stderr)
+
+
+def diff(
+    before: Annotated[str | None, Argument(show_default="the study's run before AFTER")] = None,
+    after: Run = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say what moved between two runs, and why: data, version or parameter."""
+    from racecourse.changes import between
+    from racecourse.results import Results
+    from racecourse.store import runs
+    from racecourse.terminal import console, show_table
+
+    later = _open(store, after)
+    earlier = (
+        runs.finished(later.store, before) if before else runs.previous(later.store, later.manifest)
+    )
+    if earlier is None:
+        raise InputError(f"Run {later.manifest.id} is the first of its study. Name two runs.")
+    changes = between(Results(later.store, earlier), later)
+    if as_json:
+        print(json.dumps(changes.to_dict()))
+        return
+    print(*changes.sentences(), sep="\n")
+    headers, rows = changes.table(most=25)
+    if rows:
+        print("\nThe largest moves (--json gives all):")
+        show_table(console(), headers, rows)
+
+
+def prune(
+    keep: Annotated[int | None, Option(min=0, help="Keep each study's newest N runs.")] = None,
+    older_than: Annotated[
+        str | None, Option(metavar="30d", help="Remove only runs older than this many days.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+    store: StoreOption = None,
+) -> None:
+    """Remove old runs, and the results that no run uses. Safe beside a live run."""
+    from racecourse.store import Store, pruning
+
+    if older_than is not None and not re.fullmatch(r"\d{1,5}(\.\d+)?d?", older_than):
+        raise InputError(f"--older-than takes days, such as 30d, not {older_than!r}.")
+    age = None if older_than is None else timedelta(days=float(older_than.rstrip("d")))
+    pruned = pruning.prune(Store.open(store, must_exist=True), keep, age, dry_run)
+    verb = "Would remove" if dry_run else "Removed"
+    print(
+        *pruned.runs,
+        f"{verb} {len(pruned.runs):,} runs and {len(pruned.objects):,} unused objects.",
+        sep="\n",
+    )
+
+
+def _open(store: str | None, run: str | None) -> "Results":
+    from racecourse.results import Results
+    from racecourse.store import Store
+
+    return Results.open(Store.open(store, must_exist=True), run)
+
+
+def _trials(parts: list[str]) -> set[int]:
+    chosen: set[int] = set()
+    for part in parts:
+        span = re.fullmatch(r"(\d{1,6})(?:-(\d{1,6}))?", part)
+        if not span or int(span[2] or span[1]) < int(span[1]):
+            raise InputError(f"--trials takes numbers and ranges, such as 0,5-9, not {part!r}.")
+        chosen.update(range(int(span[1]), int(span[2] or span[1]) + 1))
+    return chosen

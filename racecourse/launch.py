@@ -1,0 +1,91 @@
+"""Planning a study, starting the services that it needs, and running the race flow on them."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from racecourse.budget.limits import this_machine
+from racecourse.errors import RunStopped
+from racecourse.plan import record
+from racecourse.plan.planner import Plan, make_plan
+from racecourse.plan.units import TaskPer
+from racecourse.publish import Published
+from racecourse.services import switch_off_telemetry
+from racecourse.services.cluster import connected, own_cluster
+from racecourse.services.prefect_api import prefect_api
+from racecourse.store import Store
+from racecourse.study import Study
+from racecourse.watcher import Watcher
+
+if TYPE_CHECKING:
+    from racecourse.flows.context import Venue
+
+
+def plan_for(
+    study: Study, store: Store, command: str, cluster: str | None, task_per: TaskPer, fresh: bool
+) -> Plan:
+    """Plan a study for this machine, or for the machines of an outside cluster."""
+
+    def machine() -> tuple[int, int]:
+        if cluster is None:
+            return this_machine()
+        switch_off_telemetry()
+        with connected(cluster) as outside:
+            return outside.machine()
+
+    return make_plan(study, store, command, task_per, fresh, machine)
+
+
+def launch(plan: Plan, cluster: str | None, watcher: Watcher) -> Published:
+    switch_off_telemetry()
+    with ExitStack() as stack:
+        # Each service starts in a process of its own while this one goes on.
+        preload = ["sklearn.ensemble"] if plan.manifest.settings.features == "raw" else []
+        starts_own = cluster is None and plan.stored.missing
+        connect = stack.enter_context(own_cluster(preload)) if starts_own else None
+        api = stack.enter_context(prefect_api())
+        outside = stack.enter_context(connected(cluster)) if cluster else None
+        if api.server is None:
+            api.wait()
+        plan = stack.enter_context(record.opened(plan, watcher.tell))
+        from racecourse.flows.context import Venue
+
+        if plan.stored.missing and not outside:
+            outside = (connect or stack.enter_context(own_cluster(preload)))()
+        return _race(Venue(plan, api, outside if plan.stored.missing else None, watcher))
+
+
+def _race(here: "Venue") -> Published:
+    from racecourse.flows.monitor import PREFECT_AWAY
+    from racecourse.flows.race import race
+    from racecourse.tasks.sealed import unseal
+
+    manifest = here.plan.manifest
+    try:
+        with here.as_current(), here.api.in_use(), _prefect_off_the_console():
+            state = race(
+                manifest.settings.name, manifest.id, here.plan.store.url, return_state=True
+            )
+    except PREFECT_AWAY as error:
+        raise RunStopped(f"The Prefect API no longer answers: {type(error).__name__}.") from None
+    published: Published = unseal(state, "The race flow")
+    return published
+
+
+@contextmanager
+def _prefect_off_the_console() -> Iterator[None]:
+    """The run's log goes to Prefect. The terminal gets a progress bar."""
+    from prefect.logging.configuration import ensure_logging_setup
+    from prefect.logging.handlers import PrefectConsoleHandler
+
+    ensure_logging_setup()
+    consoles = [h for h in logging.getLogger().handlers if isinstance(h, PrefectConsoleHandler)]
+    levels = [console.level for console in consoles]
+    for console in consoles:
+        console.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        for console, level in zip(consoles, levels, strict=True):
+            console.setLevel(level)

@@ -1,0 +1,106 @@
+"""Reading a study's datasets, one at a time, into what the planner and the store need."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from tempfile import SpooledTemporaryFile
+
+from racecourse.data import sources
+from racecourse.data.dataset import Dataset
+from racecourse.data.locations import redact
+from racecourse.data.spec import DatasetSpec
+from racecourse.data.splits import Split
+from racecourse.errors import InputError, UnknownName
+from racecourse.manifest import DatasetRecord, Omission
+from racecourse.stats.structure import structure
+from racecourse.store import datasets
+from racecourse.study import Study
+
+MAX_DATASETS = 10_000
+#: A prepared dataset above this many bytes waits for its upload on disk, not in memory.
+_SPOOL = 4_000_000
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A dataset's record, and its Parquet bytes for the store."""
+
+    record: DatasetRecord
+    spool: SpooledTemporaryFile[bytes]
+
+    def content(self) -> bytes:
+        self.spool.seek(0)
+        return self.spool.read()
+
+    def dataset(self) -> Dataset:
+        dataset = datasets.decode(self.content(), self.record.digest, self.record.name)
+        return replace(dataset, target=self.record.target)
+
+
+def name_datasets(study: Study) -> list[DatasetSpec]:
+    """One spec for each dataset of the study. No table is read."""
+    specs = [named for spec in study.datasets for named in sources.expand(spec, study.base)]
+    by_name: dict[str, DatasetSpec] = {}
+    for spec in specs:
+        if (other := by_name.setdefault(str(spec.name), spec)) != spec:
+            raise InputError(
+                f"Two datasets are named {spec.name!r}: {source_of(other)} and {source_of(spec)}. "
+                "Rename a file, or give each a name in a study file."
+            )
+    chosen = sources.chosen(list(by_name), study.only, f"study {study.name!r}")
+    if len(chosen) > MAX_DATASETS:
+        raise InputError(f"A study takes at most {MAX_DATASETS:,} datasets, not {len(chosen):,}.")
+    return [by_name[name] for name in chosen]
+
+
+def read_datasets(
+    study: Study, specs: Sequence[DatasetSpec]
+) -> Iterator[tuple[Dataset, Prepared] | Omission]:
+    """Yield each dataset, or why it cannot be read.
+
+    One bad table fails alone. But a column name that is right for no table is a mistake in the
+    request, and raises once all have been tried.
+    """
+    folds = [column for split in study.splits if (column := Split.parse(split).column)]
+    misnamed: dict[tuple[object, ...], InputError] = {}
+    found = set()
+    for spec in specs:
+        names = (spec.target, spec.drop, spec.keep, spec.time, spec.unit)
+        try:
+            dataset = sources.load(spec, features=study.features, fold_columns=folds)
+        except InputError as error:
+            if len(specs) == 1:
+                raise
+            if isinstance(error, UnknownName):
+                misnamed.setdefault(names, error)
+            yield Omission(dataset=str(spec.name), reason=str(error), failed=True)
+        else:
+            found.add(names)
+            yield dataset, _prepare(dataset, spec)
+    for used, mistake in misnamed.items():
+        if used not in found:
+            raise mistake
+
+
+def source_of(spec: DatasetSpec) -> str:
+    return f"suite {spec.suite}" if spec.suite else redact(spec.path) if spec.path else "a frame"
+
+
+def _prepare(dataset: Dataset, spec: DatasetSpec) -> Prepared:
+    digest, content = datasets.encode(dataset)
+    spool = SpooledTemporaryFile(_SPOOL)  # noqa: SIM115 (lives as long as the plan)
+    spool.write(content)
+    record = DatasetRecord(
+        name=dataset.name,
+        digest=digest,
+        source=source_of(spec),
+        target=dataset.target,
+        kind=dataset.kind,
+        rows=len(dataset.y),
+        features=dataset.X.shape[1],
+        variance=float(dataset.y.var()),
+        true_mae=dataset.true_mae,
+        structure=structure(dataset),
+        columns=dataset.columns,
+        notes=dataset.notes,
+    )
+    return Prepared(record, spool)

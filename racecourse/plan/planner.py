@@ -1,0 +1,183 @@
+"""Making a plan of a study, which changes nothing in the store."""
+
+import platform
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import get_args
+
+from racecourse.bounds import spec as bounds
+from racecourse.budget.limits import Limits, size_text, this_machine
+from racecourse.errors import InputError, unknown
+from racecourse.fingerprint import library_versions
+from racecourse.manifest import BoundEntry, Cell, Manifest, Omission, Settings, StrategyRecord
+from racecourse.plan.intake import Prepared, name_datasets, read_datasets
+from racecourse.plan.lineup import Lineup, resolve_strategies
+from racecourse.plan.packing import Queue
+from racecourse.plan.survey import Survey, survey
+from racecourse.plan.units import TaskPer, Unit
+from racecourse.store import Store, runs
+from racecourse.strategies.registry import Strategy
+from racecourse.study import Study
+
+_LIBRARIES = ["racecourse", "numpy", "pandas", "scipy", "scikit-learn", "numba", "pyarrow"]
+_LIBRARIES += ["prefect", "distributed"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run that has not started: its manifest, its data, and what is stored or left to do."""
+
+    manifest: Manifest
+    store: Store
+    task_per: TaskPer
+    strategies: dict[str, Strategy]
+    datasets: list[Prepared]
+    stored: Survey
+    #: The cores and memory against which the budget was resolved.
+    machine: tuple[int, int] | None
+
+    def queue(self) -> Queue:
+        return Queue(self.stored.missing, self.task_per, self.manifest.settings.seed)
+
+    @cached_property
+    def limits(self) -> Limits | None:
+        """What each budgeted fit that is left to do gets."""
+        return next((unit.limits for unit in reversed(self.stored.missing) if unit.limits), None)
+
+    @property
+    def fits_stored(self) -> int:
+        return sum(receipt.unit.fits for receipt in self.stored.found)
+
+    @property
+    def fits_left(self) -> int:
+        return sum(unit.fits for unit in self.stored.missing)
+
+    @property
+    def machine_hours(self) -> float:
+        """The hours that the budgeted fits take on one machine if each uses all its time."""
+        if self.limits is None or self.machine is None:
+            return 0.0
+        cores, memory = self.machine
+        at_once = min(cores // self.limits.cores, memory // self.limits.memory)
+        return self.budgeted_left * self.limits.seconds / 3600 / at_once
+
+    @property
+    def budgeted_left(self) -> int:
+        return sum(unit.fits for unit in self.stored.missing if unit.limits)
+
+    def outline(self) -> list[str]:
+        """What is stored, what is left and how long it can take, in sentences."""
+        manifest = self.manifest
+        splits = ", ".join(dict.fromkeys(cell.split for cell in manifest.cells))
+        parts = [_count(len(manifest.datasets), "dataset", "datasets")]
+        parts += (
+            [_count(len(manifest.strategies), "strategy", "strategies"), splits] if splits else []
+        )
+        lines = [f"Study {manifest.settings.name}: {' × '.join(parts)}"]
+        if manifest.cells:
+            total = _count(self.fits_stored + self.fits_left, "fit", "fits")
+            lines.append(f"{total}: {self.fits_stored:,} stored, {self.fits_left:,} to compute")
+        if total_bounds := len(manifest.bounds):
+            left = sum(unit.bound is not None for unit in self.stored.missing)
+            total = _count(total_bounds, "bound", "bounds")
+            lines.append(f"{total}: {total_bounds - left:,} stored, {left:,} to compute")
+        if self.limits:
+            budgeted = _count(self.budgeted_left, "budgeted fit", "budgeted fits")
+            lines.append(
+                f"{budgeted} of {self.limits}: at worst {self.machine_hours:.4g} machine-hours"
+            )
+        return lines
+
+
+def _count(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
+def make_plan(
+    study: Study,
+    store: Store,
+    command: str,
+    task_per: TaskPer = "auto",
+    fresh: bool = False,
+    machine: Callable[[], tuple[int, int]] = this_machine,
+) -> Plan:
+    """Read the datasets, work out every key, and look them up in the store.
+
+    `machine` gives the cores and memory against which a budget is resolved.
+    """
+    if task_per not in get_args(TaskPer):
+        raise unknown("task_per", task_per, get_args(TaskPer))
+    strategies, specs = resolve_strategies(study), name_datasets(study)
+    host = machine() if any(strategy.budgeted for strategy in strategies.values()) else None
+    lineup = Lineup(study, strategies, study.budget.resolve(*host) if host else None)
+    datasets, entries = [], list[Unit | Omission]()
+    for item in read_datasets(study, specs):
+        if isinstance(item, Omission):
+            entries.append(item)
+        else:
+            datasets.append(item[1])
+            entries += lineup.enter(item[0], item[1].record.digest)
+    units = [entry for entry in entries if isinstance(entry, Unit)]
+    omissions = [entry for entry in entries if isinstance(entry, Omission)]
+    if not any(unit.fits or not strategies for unit in units):
+        reasons = [omission.reason for omission in sorted(omissions, key=lambda o: not o.failed)]
+        raise InputError(reasons[0] if reasons else "No bound applies to any of the datasets.")
+    if study.reference is not None and study.reference not in strategies:
+        raise unknown("reference strategy", study.reference, strategies)
+    manifest = _manifest(lineup, command, datasets, units, omissions)
+    stored = Survey(missing=units) if fresh else survey(store, units)
+    plan = Plan(manifest, store, task_per, strategies, datasets, stored, host)
+    plan.queue()  # Refuses a plan of too many tasks.
+    return plan
+
+
+def _manifest(
+    lineup: Lineup,
+    command: str,
+    datasets: Sequence[Prepared],
+    units: Sequence[Unit],
+    omissions: Sequence[Omission],
+) -> Manifest:
+    study = lineup.study
+    cores, memory = this_machine()
+    settings = {key: getattr(study, key) for key in Settings.model_fields} | {"metric": study.loss}
+    return Manifest(
+        id=runs.new_id(),
+        settings=Settings(**settings),
+        study=study.model_dump(mode="json", exclude_defaults=True),
+        command=command,
+        started=datetime.now(UTC),
+        versions={"python": platform.python_version(), **library_versions(*_LIBRARIES)},
+        machine={
+            "system": f"{platform.system()} {platform.machine()}",
+            "cores": str(cores),
+            "memory": size_text(memory),
+        },
+        scoring=lineup.scoring,
+        bounding=bounds.fingerprint() if study.bound_specs else {},
+        notes=tuple(lineup.notes),
+        datasets=tuple(prepared.record for prepared in datasets),
+        strategies=tuple(
+            StrategyRecord(
+                name=strategy.name,
+                group=strategy.group,
+                fingerprint=strategy.fingerprint,
+                builtin=strategy.builtin,
+                limits=lineup.limits if strategy.budgeted else None,
+            )
+            for strategy in lineup.strategies.values()
+        ),
+        cells=tuple(
+            Cell(dataset=u.dataset, strategy=u.strategy, split=u.split, key=u.key, trials=u.fits)
+            for u in units
+            if u.strategy and u.split
+        ),
+        bounds=tuple(
+            BoundEntry(dataset=u.dataset, split=u.split, spec=u.bound, key=u.key)
+            for u in units
+            if u.bound
+        ),
+        omissions=tuple(omissions),
+    )

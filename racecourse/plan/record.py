@@ -1,0 +1,113 @@
+"""Entering a planned run in the store, and closing its record."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from racecourse.errors import RunCancelled, RunStopped
+from racecourse.manifest import DatasetRecord, Manifest, Piece
+from racecourse.plan.intake import Prepared
+from racecourse.plan.planner import Plan
+from racecourse.plan.units import Receipt
+from racecourse.store import datasets, runs
+from racecourse.store.pruning import wait_for_pruning
+
+
+@contextmanager
+def opened(plan: Plan, tell: Callable[[str], None]) -> Iterator[Plan]:
+    """Announce the run and upload its datasets. If the block raises, record that it did."""
+    store, run = plan.store, plan.manifest.id
+    store.create()
+    with runs.beating(store, runs.heartbeat(run)):
+        runs.save(store, plan.manifest)
+        try:
+            wait_for_pruning(store, tell)
+            plan = _without_pruned(plan)
+            yield replace(plan, manifest=_upload(plan))
+        except BaseException as error:
+            by_user = isinstance(error, RunCancelled) or not isinstance(error, Exception)
+            ending = {"outcome": "interrupted" if by_user else "stopped", "finished": _now()}
+            with suppress(RunStopped):
+                if not store.impatient().exists(f"runs/{run}/manifest.json"):
+                    runs.save(store.impatient(), plan.manifest.model_copy(update=ending))
+            raise
+
+
+def close(plan: Plan, receipts: Sequence[Receipt]) -> Manifest:
+    """Write the final manifest, which names the one object that answers each trial."""
+    every = [*plan.stored.found, *receipts]
+    ranges: dict[object, dict[str, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
+    bounds = {}
+    for receipt in sorted(every, key=lambda receipt: receipt.unit.trials.start):
+        unit = receipt.unit
+        if unit.bound:
+            bounds[unit.dataset, unit.key] = {"object": receipt.object, "record": receipt.record}
+        else:
+            place = ranges[unit.dataset, unit.strategy, unit.split]
+            place[str(receipt.object)].append((unit.trials.start, unit.trials.stop))
+    cells = []
+    for cell in plan.manifest.cells:
+        objects = ranges[cell.dataset, cell.strategy, cell.split]
+        edges = sorted(edge for spans in objects.values() for edge in spans)
+        if [0, *(stop for _, stop in edges)] != [*(start for start, _ in edges), cell.trials]:
+            raise RuntimeError(f"The results do not hold each trial once, in {cell}: {edges}")
+        pieces = tuple(Piece(object=name, trials=tuple(spans)) for name, spans in objects.items())
+        cells.append(cell.model_copy(update={"pieces": pieces}))
+    failed = sum(receipt.failed for receipt in every)
+    partial = failed or any(omission.failed for omission in plan.manifest.omissions)
+    manifest = plan.manifest.model_copy(
+        update={
+            "cells": tuple(cells),
+            "bounds": tuple(
+                entry.model_copy(update=bounds[entry.dataset, entry.key])
+                for entry in plan.manifest.bounds
+            ),
+            "fits_computed": plan.fits_left,
+            "fits_reused": plan.fits_stored,
+            "fits_failed": failed,
+            "outcome": "partial" if partial else "done",
+            "finished": _now(),
+        }
+    )
+    runs.save(plan.store, manifest)
+    return manifest
+
+
+def _without_pruned(plan: Plan) -> Plan:
+    """Move back into the work what a pruning removed before the run announced itself."""
+    digests = {receipt.unit.digest for receipt in plan.stored.found}
+    present = {name for digest in digests for name in plan.store.names(f"results/{digest}")}
+    found = [receipt for receipt in plan.stored.found if receipt.object in present]
+    gone = [receipt.unit for receipt in plan.stored.found if receipt.object not in present]
+    return replace(
+        plan, stored=replace(plan.stored, found=found, missing=plan.stored.missing + gone)
+    )
+
+
+def _upload(plan: Plan) -> Manifest:
+    """Store the datasets, and complete their records."""
+    for prepared in plan.datasets:
+        name, content = datasets.object_name(prepared.record.digest), prepared.content()
+        if plan.store.read(name) != content:
+            plan.store.write(name, content)
+    records = tuple(_described(plan, prepared) for prepared in plan.datasets)
+    return plan.manifest.model_copy(update={"datasets": records})
+
+
+def _described(plan: Plan, prepared: Prepared) -> DatasetRecord:
+    from racecourse.trials.describe import rules, tree_floor
+
+    dataset = prepared.dataset()
+    texts = {name: rules(dataset, strategy) for name, strategy in plan.strategies.items()}
+    return prepared.record.model_copy(
+        update={
+            "floor": tree_floor(dataset) if dataset.features == "binary" else None,
+            "rules": {name: text for name, text in texts.items() if text},
+        }
+    )
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)

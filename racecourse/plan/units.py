@@ -1,0 +1,81 @@
+"""The pieces of work that pass between the planner and the workers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from racecourse.bounds.spec import BoundRecord, BoundSpec
+from racecourse.budget.limits import Limits
+from racecourse.store import Store
+from racecourse.strategies.registry import Strategy
+
+TaskPer = Literal["auto", "dataset", "strategy", "trial"]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A range of trials of one strategy on one dataset and split; or else one error bound."""
+
+    dataset: str
+    digest: str
+    split: str | None
+    key: str
+    trials: range
+    #: Estimated seconds for each trial.
+    cost: float
+    strategy: str | None = None
+    limits: Limits | None = None
+    bound: BoundSpec | None = None
+
+    def over(self, trials: range) -> "Unit":
+        return replace(self, trials=trials)
+
+    @property
+    def fits(self) -> int:
+        return 0 if self.bound else len(self.trials)
+
+
+@dataclass(frozen=True)
+class Job:
+    """What one task does. All its units are bounds, or all are cheap, or it is one budgeted fit."""
+
+    run: str
+    store: Store
+    seed: int
+    units: tuple[Unit, ...]
+    strategies: Mapping[str, Strategy]
+    #: The versions that a worker on another installation must have too.
+    versions: Mapping[str, str] | None = None
+
+    @property
+    def name(self) -> str:
+        """Say the datasets, strategies and trials, such as "cars · ols · trials 0–99"."""
+        datasets = _some([unit.dataset for unit in self.units])
+        if self.units[0].bound:
+            return f"{datasets} · bound"
+        strategies = _some([str(unit.strategy) for unit in self.units])
+        splits = _some([str(unit.split) for unit in self.units])
+        first = min(unit.trials[0] for unit in self.units)
+        last = max(unit.trials[-1] for unit in self.units)
+        trials = f"trial {first}" if first == last else f"trials {first}–{last}"
+        return f"{datasets} · {strategies} · {splits} · {trials}"
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """A finished unit, and the object that holds its result."""
+
+    unit: Unit
+    #: None for a bound that was skipped, which is not stored.
+    object: str | None
+    #: None if the result was found, not computed.
+    seconds: float | None = None
+    failed: int = 0
+    record: BoundRecord | None = None
+    #: Why the first failed fit failed, or why the bound was skipped.
+    message: str | None = None
+
+
+def _some(names: list[str]) -> str:
+    first, *others = dict.fromkeys(names)
+    return f"{first} +{len(others)}" if others else first

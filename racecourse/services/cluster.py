@@ -1,0 +1,143 @@
+"""The driver's side of a Dask cluster: its own, or the user's."""
+
+import logging
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from racecourse.budget.limits import Limits, this_machine
+from racecourse.errors import InputError, RunStopped
+from racecourse.services.lifeline import Child, child
+from racecourse.services.workers import ONE_THREAD
+
+if TYPE_CHECKING:
+    from prefect_dask.client import PrefectDaskClient
+
+#: Seconds to wait for a scheduler's answer, and for an outside cluster's first worker.
+_ANSWER_WITHIN, _FIRST_WORKER_WITHIN = 10, 20
+
+
+@dataclass(frozen=True)
+class Worker:
+    """What the scheduler knows of one worker."""
+
+    host: str
+    threads: int
+    cores: int
+    memory: int
+
+    def can_take(self, limits: Limits) -> bool:
+        return self.cores >= limits.cores and self.memory >= limits.memory
+
+
+@dataclass(frozen=True)
+class Cluster:
+    client: "PrefectDaskClient"
+    address: str
+    #: The process of a cluster that the run started itself.
+    own: Child | None = None
+
+    def workers(self) -> list[Worker]:
+        """The workers that are there now. Raises if the scheduler is not."""
+        if self.own and self.own.process.poll() is not None:
+            raise self.own.failure("The run's Dask cluster")
+        try:
+            found = self.client.sync(  # type: ignore[no-untyped-call]
+                self.client.scheduler.identity,  # type: ignore[union-attr]
+                n_workers=-1,
+                callback_timeout=6 * _ANSWER_WITHIN,
+            )["workers"]
+        except (OSError, RuntimeError, AttributeError):
+            raise self.lost() from None
+        return [_worker(worker) for worker in found.values()]
+
+    def lost(self) -> RunStopped:
+        return RunStopped(f"The Dask scheduler at {self.address} no longer answers.")
+
+    def wait_for_workers(self) -> list[Worker]:
+        deadline = time.monotonic() + (300 if self.own else _FIRST_WORKER_WITHIN)
+        while not (workers := self.workers()):
+            if time.monotonic() > deadline:
+                raise InputError(
+                    f"The cluster at {self.address} has no worker. "
+                    f"Start one with `racecourse worker {self.address}`."
+                )
+            time.sleep(0.02 if self.own else 0.25)
+        return workers
+
+    def machine(self) -> tuple[int, int]:
+        """The cores and memory that every host which declares any can give to one fit."""
+        hosts: dict[str, tuple[int, int]] = {}
+        for worker in self.wait_for_workers():
+            if worker.cores:
+                hosts[worker.host] = max(
+                    hosts.get(worker.host, (0, 0)), (worker.cores, worker.memory)
+                )
+        if not hosts:
+            raise InputError(
+                f"No worker at {self.address} offers the cores and memory that budgeted fits book. "
+                f"Start the workers with `racecourse worker {self.address}`."
+            )
+        return min(cores for cores, _ in hosts.values()), min(size for _, size in hosts.values())
+
+
+def _worker(known: dict[str, Any]) -> Worker:
+    offer = known["resources"]
+    return Worker(
+        known["host"], known["nthreads"], int(offer.get("cores", 0)), int(offer.get("memory", 0))
+    )
+
+
+@contextmanager
+def connected(address: str, own: Child | None = None) -> Iterator[Cluster]:
+    """Connect to a scheduler. TLS follows Dask's own settings."""
+    from distributed.security import Security
+    from distributed.versions import VersionMismatchWarning
+    from prefect_dask.client import PrefectDaskClient
+
+    # Whatever Dask would log or warn of, the run names in its own words.
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    security = Security(require_encryption=False) if own else None  # type: ignore[no-untyped-call]
+    try:
+        try:
+            with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
+                client = PrefectDaskClient(  # type: ignore[no-untyped-call]
+                    address, timeout=_ANSWER_WITHIN, set_as_default=False, security=security
+                )
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+        try:
+            yield Cluster(client, address, own)
+        finally:
+            with suppress(OSError):
+                client.close(timeout=3)  # type: ignore[no-untyped-call]
+    finally:
+        logger.setLevel(level)
+
+
+@contextmanager
+def own_cluster(preload: Sequence[str]) -> Iterator[Callable[[], Cluster]]:
+    """Start a worker on each core. Yields at once, with a function that waits and connects."""
+    with ExitStack() as stack:
+        reading, writing = os.pipe()
+        pipe = stack.enter_context(open(reading))
+        arguments = [str(writing), str(this_machine()[0]), *preload]
+        try:
+            process = stack.enter_context(
+                child("racecourse.services.workers", *arguments, env=ONE_THREAD, pass_fds=[writing])
+            )
+        finally:
+            os.close(writing)
+
+        def connect() -> Cluster:
+            if not (address := pipe.readline().strip()):
+                raise process.failure("The run's Dask cluster")
+            return stack.enter_context(connected(address, process))
+
+        yield connect

@@ -1,0 +1,104 @@
+"""Child processes that cannot outlive their parent, however it ends.
+
+A child's standard input is a pipe that only the parent holds open. The kernel closes it when the
+parent dies, even by `kill -9`, and the child then ends its whole process group.
+"""
+
+import gc
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import IO, NoReturn
+
+import psutil
+
+from racecourse.errors import RunStopped
+
+
+@dataclass(frozen=True)
+class Child:
+    process: subprocess.Popen[bytes]
+    log: IO[bytes]
+
+    @property
+    def lifeline(self) -> IO[bytes]:
+        assert self.process.stdin is not None
+        return self.process.stdin
+
+    def failure(self, what: str) -> RunStopped:
+        """The error for a child that has died, with its last words."""
+        self.log.seek(max(self.log.seek(0, os.SEEK_END) - 2000, 0))
+        lines = self.log.read().decode(errors="replace").strip().splitlines()
+        return RunStopped(f"{what} has stopped{f': {lines[-1]}' if lines else '.'}")
+
+
+@contextmanager
+def child(
+    module: str, *arguments: str, env: Mapping[str, str] = {}, pass_fds: Sequence[int] = ()
+) -> Iterator[Child]:
+    """Run `python -m module` in a session of its own, where Ctrl-C reaches it only through us."""
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(
+            # -P: a user's `random.py` or `flows.py` in the working folder must shadow nothing.
+            [sys.executable, "-P", "-m", module, *arguments],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            env={**os.environ, **env},
+            pass_fds=pass_fds,
+            start_new_session=True,
+        )
+        try:
+            yield Child(process, log)
+        finally:
+            _end(process)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    family = []
+    with suppress(psutil.Error):
+        family = psutil.Process(process.pid).children(recursive=True)
+    with suppress(subprocess.TimeoutExpired):
+        process.communicate(timeout=10)
+    process.kill()
+    process.wait()
+    # The supervisors of budgeted fits need a moment to clear up after their workers.
+    deadline = time.monotonic() + 5
+    while any(map(_lives, family)) and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def _lives(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def wait_for_parent() -> bytes:
+    """Block until the parent closes the lifeline or dies, and return what it wrote."""
+    return b"".join(iter(lambda: os.read(0, 4096), b""))
+
+
+def end_group() -> NoReturn:
+    os.killpg(0, signal.SIGKILL)
+    raise SystemExit
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Import without garbage collection, which finds nothing and takes a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,61 @@
+"""Ends a flow run in Prefect if its driver is killed, which would leave it Running for ever."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from racecourse.services.lifeline import child, wait_for_parent
+
+if TYPE_CHECKING:
+    from prefect.states import State
+
+    from racecourse.services.prefect_api import Api
+
+
+@contextmanager
+def watched(api: "Api", flow_run: UUID) -> Iterator[None]:
+    # The watchdog holds the embedded server's lifeline too, so that the server waits for it.
+    held = [api.server.lifeline.fileno()] if api.server else []
+    env = {"PREFECT_API_URL": api.url, "PREFECT_CLIENT_MAX_RETRIES": "1"}
+    with child(__name__, str(flow_run), env=env, pass_fds=held) as watchdog:
+        try:
+            yield
+        finally:
+            with suppress(BrokenPipeError):
+                watchdog.lifeline.write(b"done")
+
+
+def settle(flow_run: UUID, state: "State[Any]") -> None:
+    """Give `state` to the flow run's unfinished tasks and subflows."""
+    from prefect.client.orchestration import get_client
+    from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
+
+    unfinished = {"state": {"type": {"any_": ["PENDING", "RUNNING"]}}}
+    with get_client(sync_client=True) as client:
+        subflows = FlowRunFilter.model_validate(
+            unfinished | {"parent_flow_run_id": {"any_": [flow_run]}}
+        )
+        for subflow in client.read_flow_runs(flow_run_filter=subflows):
+            client.set_flow_run_state(subflow.id, state.fresh_copy(), force=True)
+        tasks = TaskRunFilter.model_validate(unfinished | {"flow_run_id": {"any_": [flow_run]}})
+        while page := client.read_task_runs(task_run_filter=tasks):
+            for task in page:
+                client.set_task_run_state(task.id, state.fresh_copy(), force=True)
+
+
+def main(flow_run: UUID) -> None:
+    if wait_for_parent():
+        return
+    from prefect.client.orchestration import get_client
+    from prefect.states import Crashed
+
+    state = Crashed(message="The driver was killed. The same command resumes the run.")
+    settle(flow_run, state)
+    with get_client(sync_client=True) as client:
+        client.set_flow_run_state(flow_run, state)
+
+
+if __name__ == "__main__":
+    main(UUID(sys.argv[1]))

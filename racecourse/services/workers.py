@@ -1,0 +1,159 @@
+"""A host's Dask workers, forked from one process that has imported everything once.
+
+As a module it is a run's own cluster, scheduler included:
+`python -m racecourse.services.workers PIPE CORES [MODULE...]`.
+"""
+
+import asyncio
+import importlib
+import multiprocessing
+import os
+import signal
+import sys
+import tempfile
+import threading
+import traceback
+from collections.abc import Callable, Coroutine, Sequence
+from functools import partial
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from racecourse.budget.limits import this_machine
+from racecourse.services.lifeline import end_group, loading
+
+#: One worker to a core, so no library may start threads of its own.
+ONE_THREAD = {
+    f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
+}
+#: Seconds for which a worker waits for its scheduler.
+CONNECT_WITHIN = 60
+_UNCONNECTED = 75
+_LOOPBACK = "127.0.0.1:0"
+
+
+def offers(cores: int, memory: int) -> list[dict[str, float]]:
+    """The Dask resources of each of a host's workers.
+
+    A worker runs one task at a time, and the k-th offers a k-th of the host. So just as many
+    workers can take a budgeted fit as there is room for such fits on the host.
+    """
+    return [{"cores": cores // k, "memory": memory // k} for k in range(1, cores + 1)]
+
+
+def preload(modules: Sequence[str]) -> None:
+    """Import what tasks need, and `modules`, before any fork."""
+    with loading():
+        for module in ("racecourse.flows.race", "prefect.task_engine", "prefect_dask", *modules):
+            importlib.import_module(module)
+
+
+def supervise(address: str, cores: int, memory: int, until: Sequence[int] = ()) -> bool:
+    """Run workers, replacing any that is killed, and return whether they found their scheduler.
+
+    This ends when the scheduler lets them all go, or when a descriptor in `until` is readable.
+    """
+    connected = True
+    with tempfile.TemporaryDirectory(prefix="racecourse-workers-") as scratch:
+        jobs = [partial(_work, address, offer, scratch) for offer in offers(cores, memory)]
+        running = {_fork(job): job for job in jobs}
+        try:
+            while running:
+                ended = wait([*until, *(worker.sentinel for worker in running)], timeout=1)
+                if set(ended) & set(until):
+                    break
+                for worker in [worker for worker in running if not worker.is_alive()]:
+                    job = running.pop(worker)
+                    connected &= worker.exitcode != _UNCONNECTED
+                    if worker.exitcode not in (0, _UNCONNECTED):
+                        running[_fork(job)] = job
+        finally:
+            for worker in running:
+                worker.kill()
+            for worker in running:
+                worker.join()
+    return connected
+
+
+def _fork(serve: Callable[[], Coroutine[Any, Any, int]]) -> BaseProcess:
+    def main() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        threading.Thread(target=lambda: (parent.join(), os._exit(1)), daemon=True).start()
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        # Not `sys.exit`, which would wait for a fit that is still running in its thread.
+        os._exit(asyncio.new_event_loop().run_until_complete(serve()))
+
+    process = multiprocessing.get_context("fork").Process(target=main)
+    process.start()
+    return process
+
+
+async def _work(address: str, offer: dict[str, float], scratch: str) -> int:
+    from distributed import Worker
+
+    try:
+        worker = await Worker(
+            address,
+            nthreads=1,
+            resources=offer,
+            # Budgets and bookings govern memory; Dask would only pause a fit that needs it.
+            memory_limit=0,
+            dashboard=False,
+            dashboard_address=_LOOPBACK,
+            local_directory=scratch,
+            death_timeout=CONNECT_WITHIN,
+        )
+    except Exception as error:
+        print(f"A worker could not join {address}: {error}", file=sys.stderr, flush=True)
+        return _UNCONNECTED
+    await worker.finished()
+    return 0
+
+
+async def _schedule(announce: Callable[[str], None]) -> int:
+    from distributed import Scheduler
+
+    scheduler = await Scheduler(
+        host="127.0.0.1",
+        port=0,
+        protocol="tcp",
+        dashboard=False,
+        dashboard_address=_LOOPBACK,
+        # The driver hears of each death at once, and finds out which unit causes it.
+        allowed_failures=0,
+    )
+    announce(scheduler.address)
+    await scheduler.finished()
+    return 0
+
+
+def main(descriptor: int, cores: int, modules: Sequence[str]) -> None:
+    # The scheduler unpickles each task, and so needs the same imports as the workers.
+    preload(modules)
+    import dask.config
+
+    dask.config.set(
+        {
+            "distributed.comm.require-encryption": False,
+            "distributed.scheduler.worker-ttl": None,
+            "distributed.scheduler.http.routes": [],
+            "distributed.worker.http.routes": [],
+            "distributed.worker.profile.enabled": False,
+        }
+    )
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    scheduler = _fork(partial(_schedule, sender.send))
+    sender.close()
+    address = receiver.recv()
+    os.write(descriptor, f"{address}\n".encode())
+    try:
+        supervise(address, cores, this_machine()[1], until=[0, scheduler.sentinel])
+    except Exception:
+        traceback.print_exc()
+    end_group()
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])

@@ -1,0 +1,64 @@
+"""What a worker on another machine must have, or reach, before its results can be trusted."""
+
+import asyncio
+import platform
+import socket
+from collections.abc import Iterable, Mapping
+from importlib.metadata import PackageNotFoundError
+
+from racecourse.errors import InputError, RunStopped
+from racecourse.fingerprint import code_digest, library_versions
+from racecourse.services.prefect_api import flush, unreachable
+from racecourse.store import Store, runs
+
+_PYTHON, _CODE = "Python", "racecourse code"
+
+
+def versions(libraries: Iterable[str]) -> dict[str, str]:
+    """This process's versions of Python, of racecourse's code and of those `libraries` it has."""
+    found = {_PYTHON: ".".join(platform.python_version_tuple()[:2])}
+    for name in libraries:
+        try:
+            found |= library_versions(name)
+        except PackageNotFoundError:
+            continue
+    return found | {_CODE: code_digest("racecourse", "racecourse.tasks")[:12]}
+
+
+def check_versions(expected: Mapping[str, str] | None) -> None:
+    """Keys record the driver's versions, so results must come from just those."""
+    found = versions(expected) if expected else {}
+    for name, version in (expected or {}).items():
+        if found.get(name) != version:
+            raise InputError(
+                f"A worker on {socket.gethostname()} has {name} {found.get(name, 'missing')}, and "
+                f"the driver {version}. Install the same versions on both, and restart the worker."
+            )
+
+
+async def inspect(expected: Mapping[str, str], store: Store, run: str, api: str) -> str | None:
+    """On a worker: why it cannot take part in the run, or None if it can."""
+
+    def look() -> str | None:
+        here = f"A worker on {socket.gethostname()}"
+        try:
+            check_versions(expected)
+            sees_run = runs.has_started(store.impatient(), run)
+        except InputError as error:
+            return str(error)
+        except RunStopped as error:
+            return f"{here} cannot reach the store. {error}"
+        if not sees_run:
+            return f"{here} does not see the store at {store.url}. Use one that all share, such as s3://…"
+        if fault := unreachable(api):
+            return (
+                f"{here} cannot reach Prefect. {fault} Set PREFECT_API_URL to a server that it can."
+            )
+        return None
+
+    return await asyncio.to_thread(look)
+
+
+async def send_queued() -> None:
+    """On a worker: send Prefect the last logs and events, before a server or the worker stops."""
+    await asyncio.to_thread(flush)
