@@ -145,7 +145,7 @@ class OptimalTree(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                     self.tree_ = whole.solve(depth, price, deadline)
                     least, chosen_depth = errors[price], depth
                     yield self
-                elif depth > max(chosen_depth, 1):  # an interaction shows only from depth 2
+                elif depth > chosen_depth + 1:  # an interaction takes two more levels to show
                     return
         except TimeoutError:
             if depth == 1:

@@ -74,11 +74,13 @@ def main() -> None:
         if job.seconds_left() < 0.6 * job.seconds:
             job.offer(predict)
         # False ends the search, which may have been told a longer time than there is.
-        return False if job.search_seconds() < 0 else None
+        return False if job.search_seconds(caution=0.6) < 0 else None
 
-    seconds = max(int(job.search_seconds()), _SHORTEST)
+    seconds = max(int(job.search_seconds(caution=0.6)), _SHORTEST)
     settings = {
         "per_run_time_limit": max(seconds * job.cores // 10, min(seconds // 4, 30)),
+        # With plain "holdout", a model that runs out of time is lost, and on a large table all may.
+        "resampling_strategy": "holdout-iterative-fit",
         "seed": job.seed,
         **job.params,
     }

@@ -28,10 +28,11 @@ class OfferBest(AbstractCallback):  # type: ignore[misc]
             features = self.predictor._learner.transform_features(self.job.frame())
             return trainer.predict(features, model=best), best
 
-        if model_names:
-            best = trainer.get_model_best()
-            if best != self.offered and self.job.offer(predict):
-                self.offered = best
+        # Weighted ensembles come last, when the final answer is near and needs the time.
+        if not model_names or (best := trainer.get_model_best()).startswith("WeightedEnsemble"):
+            return False
+        if best != self.offered and self.job.offer(predict):
+            self.offered = best
         return False
 
 

@@ -136,7 +136,8 @@ def main() -> None:
     threadpool_limits(1)  # the cores go to pipelines side by side, and thread pools do not fork
     job = Job()
     scorer = tpot.utils.eval_utils.parallel_eval_objective_list = Scorer(job)
-    minutes = max(job.search_seconds(caution=0.7), 1) / 60
+    # The reserve must cover a refit of the slowest pipeline allowed.
+    minutes = max(min(job.search_seconds(caution=0.7), 0.96 * job.seconds_left()), 1) / 60
     settings = {
         "search_space": "linear",
         "allow_inner_regressors": job.seconds >= _LONG_SEARCH,
