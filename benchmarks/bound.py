@@ -17,11 +17,11 @@ from functools import cache
 
 from threadpoolctl import threadpool_limits
 
+from benchmarks import bound_oracle as oracle
 from racecourse.bounds import error_bound
 from racecourse.bounds.race import bound_dataset
 from racecourse.bounds.spec import BoundSpec
 from racecourse.data.simulations import Simulation
-from tests.bounds import oracle
 
 #: The CPU seconds after which the general QP solver is stopped.
 PATIENCE = 120

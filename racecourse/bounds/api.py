@@ -33,7 +33,7 @@ class ErrorBound(BoundRecord):
     def hardest(self, count: int = 10) -> pd.DataFrame:
         """The rows that even the bound's predictions miss by most: outliers, or faulty entries."""
         errors = self.fitted.assign(error=(self.fitted["actual"] - self.fitted["predicted"]).abs())
-        missed = errors[errors["error"] > 1e-9 * errors["actual"].std()]
+        missed: pd.DataFrame = errors[errors["error"] > 1e-9 * errors["actual"].std()]
         return missed.nlargest(count, "error").reset_index(drop=True)
 
     def curve_svg(self) -> str:

@@ -83,7 +83,7 @@ def _kernel_features(X: Floats, rng: np.random.Generator) -> Floats:
 
     variances, axes = np.linalg.eigh(kernel(centres))
     kept = variances > 1e-8 * variances.max()
-    return kernel(X) @ (axes[:, kept] / np.sqrt(variances[kept]))
+    return np.asarray(kernel(X) @ (axes[:, kept] / np.sqrt(variances[kept])))
 
 
 def predicts(references: Floats, y: Floats) -> bool:

@@ -28,6 +28,11 @@ def row_limit(loss: Loss, features: int, *, race: bool = False) -> int:
     return min(rows[loss], int(rows["mae"] * (25 / max(1, features)) ** 0.5))
 
 
+def error_text(error: float | None) -> str:
+    """An error to four digits or more, with no exponent at the sizes of prices or salaries."""
+    return f"{error:,.0f}" if error and 1e3 <= abs(error) < 1e15 else f"{error:#.4g}"
+
+
 class BoundSpec(Spec):
     """One `[[bounds]]` table of a study file.
 
@@ -145,14 +150,15 @@ class BoundRecord(Record):
             return f"No signal shows: the target cannot be told from its shuffles {figures}.{also}"
         if self.uninformative:
             return f"The bound is uninformative: too few rows lie close together {figures}."
+        loss, bound = self.loss.upper(), error_text(self.bound)
         if self.reference_error is not None and self.beaten_by(self.reference_error):
             return (
-                f"This link gives no lower bound here: a reference model's {self.loss.upper()} of "
-                f"{self.reference_error:.4g} beats its {self.bound:.4g} {figures}."
+                f"This link gives no lower bound here: a reference model's {loss} of "
+                f"{error_text(self.reference_error)} beats its {bound} {figures}."
             )
         return (
-            f"No model is expected to get its {self.loss.upper()} below {self.bound:.4g}, against "
-            f"{self.null:.4g} for always predicting the "
+            f"No model is expected to get its {loss} below {bound}, against "
+            f"{error_text(self.null)} for always predicting the "
             f"{'median' if self.loss == 'mae' else 'mean'}. So at most {self.phi:.0%} of that "
             f"error can be predicted away {figures}."
         )
@@ -161,15 +167,15 @@ class BoundRecord(Record):
         """How much room the bound leaves a model with this error on the same rows."""
         if self.beaten_by(error):
             return (
-                f"{model} beats the bound ({self.loss.upper()} {error:.4g} against "
-                f"{self.bound:.4g}), which is an estimate and does not hold here."
+                f"{model} beats the bound ({self.loss.upper()} {error_text(error)} against "
+                f"{error_text(self.bound)}), which is an estimate and does not hold here."
             )
         score = self.predictive_score(error)
         if score is None:
             return self.reading
         return (
             f"{model} has a predictive score of {score:.2f}: its {self.loss.upper()} of "
-            f"{error:.4g} could fall to {self.bound:.4g} at the very best."
+            f"{error_text(error)} could fall to {error_text(self.bound)} at the very best."
         )
 
 

@@ -26,7 +26,7 @@ def out_of_bag(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
         fold_of = np.arange(len(y)) % folds
         for fold in range(folds):
             seen, unseen = order[fold_of != fold][:_MOST_ROWS], order[fold_of == fold]
-            _add_tree(columns, y, seen, unseen, rng.integers(2**31), total)
+            _add_tree(columns, y, seen, unseen, int(rng.integers(2**31)), total)
     return total / (_TREES // _FOLDS)
 
 

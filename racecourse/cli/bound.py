@@ -2,12 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from racecourse.bounds.spec import SHUFFLES, BoundSpec, Distance, Link, Loss
+from racecourse.bounds.spec import SHUFFLES, BoundSpec, Distance, Link, Loss, error_text
+from racecourse.cli.options import Columns, JsonOption, Reading
 from racecourse.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,21 +39,10 @@ def bound(
     leave_out: Annotated[
         bool, Option("--leave-out", help="Bound again with each feature left out.")
     ] = False,
-    drop: Annotated[str, Option(help="Columns to leave out: a,b.")] = "",
-    keep: Annotated[str, Option(help="Columns to use despite looking like an id or target.")] = "",
-    time: Annotated[str | None, Option(help="The column that orders a series or panel.")] = None,
-    unit: Annotated[str | None, Option(help="The column that names each row's unit.")] = None,
-    lags: Annotated[int | None, Option(help="Earlier periods to use as features.")] = None,
-    sheet: Annotated[str | None, Option(help="A workbook's sheet, by name or number.")] = None,
-    header: Annotated[int | None, Option(help="The line of the column names; 0 if none.")] = None,
-    encoding: Annotated[str | None, Option(help="The file's text encoding.")] = None,
-    decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")] = None,
-    date_order: Annotated[
-        Literal["dmy", "mdy", "ymd"] | None, Option(help="The order of a date's parts.")
-    ] = None,
-    missing: Annotated[str, Option(help="More cells that mean no value: a,b.")] = "",
-    categorical: Annotated[str, Option(help="Columns to read as categories: a,b.")] = "",
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    as_json: JsonOption = False,
+    *,
+    columns: Columns,
+    reading: Reading,
 ) -> None:
     """Estimate the least error that any model could reach on a table."""
     options = {"loss": loss, "link": link, "distance": distance, "delta": delta, "slope": slope}
@@ -64,11 +54,8 @@ def bound(
     from racecourse.data.sources import load
     from racecourse.data.spec import DatasetSpec
 
-    lists = {"drop": drop, "keep": keep, "missing": missing, "categorical": categorical}
-    source = {"path": file, "target": target, "time": time, "unit": unit, "lags": lags}
-    reading = {"sheet": sheet, "header": header, "encoding": encoding, "decimal": decimal}
-    names = {key: [n.strip() for n in text.split(",") if n.strip()] for key, text in lists.items()}
-    dataset = load(DatasetSpec.parse({**source, **reading, **names, "date_order": date_order}))
+    source = {"path": file, "target": target} | columns.given() | reading.given()
+    dataset = load(DatasetSpec.parse(source))
     for note in dataset.notes:
         typer.echo(note, err=True)
 
@@ -108,15 +95,15 @@ def _sections(dataset: "Dataset", result: "ErrorBound", hardest: "pd.DataFrame")
     sections = [
         f"{dataset.name}: {dataset.target} from {', '.join(map(str, dataset.X.columns))}\n"
         f"{result.rows:,} rows, {result.pairs:,} pairs within δ, link: {result.link}",
-        "\n".join(
-            f"  {name:16}{value:.5g}" for name, value in figures.items() if value is not None
-        ),
+        "\n".join(f"  {name:16}{error_text(x)}" for name, x in figures.items() if x is not None),
         result.reading,
     ]
     if len(hardest):
-        table = hardest.to_string(index=False, float_format="{:.5g}".format)
+        table = hardest.to_string(index=False, float_format=error_text)
         sections.append(f"The rows hardest to predict (row_id counts data rows from 0):\n{table}")
     if result.left_out:
-        changes = (f"  {change:+10.4g}  {name}" for name, change in result.left_out.items())
+        changes = (
+            f"  {error_text(change):>12}  {name}" for name, change in result.left_out.items()
+        )
         sections.append("\n".join(["The bound's change with a feature left out:", *changes]))
     return sections

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from benchmarks import bound_oracle as oracle
 from racecourse.bounds.pairs import neighbourhood, wanted_pairs
-from tests.bounds import oracle
 
 
 @pytest.mark.parametrize(("rows", "pairs"), [(2, 1), (10, 45), (100, 500), (392, 3832)])

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks import bound_oracle as oracle
 from racecourse.bounds import error_bound
 from racecourse.bounds.pairs import neighbourhood
 from racecourse.bounds.program import best_predictions
-from tests.bounds import oracle
 
 
 def with_gaps(X, rng):

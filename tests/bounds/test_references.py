@@ -4,10 +4,10 @@ from sklearn import linear_model
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
+from benchmarks.bound_oracle import standardised
 from racecourse.bounds.jumps import JumpFinder
 from racecourse.bounds.references import References, Ridge, predicts
 from racecourse.bounds.trees import out_of_bag
-from tests.bounds.oracle import standardised
 
 
 @pytest.mark.parametrize("features", [3, 40])

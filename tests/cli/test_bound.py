@@ -2,10 +2,9 @@ import json
 
 import numpy as np
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from racecourse.cli.bound import bound
+from racecourse.cli import app
 from racecourse.data import simulations
 from racecourse.errors import InputError
 
@@ -18,11 +17,9 @@ def run(tmp_path):
     table = table.reset_index(drop=True)
     table.loc[0, "mpg"] = np.nan
     table.to_csv(tmp_path / "auto.csv", index=False)
-    app = typer.Typer()
-    app.command()(bound)
 
     def invoke(*options):
-        source = [str(tmp_path / "auto.csv"), "--target", "mpg", "--drop", "junk"]
+        source = ["bound", str(tmp_path / "auto.csv"), "--target", "mpg", "--drop", "junk"]
         arguments = [*source, "--categorical", "origin", *options]
         return CliRunner().invoke(app, arguments, catch_exceptions=False)
 

@@ -1,4 +1,4 @@
-"""The paper's full program, written out and handed to general solvers."""
+"""The paper's full program in general solvers: the tests' oracle and the benchmark's baseline."""
 
 from math import ceil
 
