@@ -40,12 +40,13 @@ def _resolve_builtin(spec: StrategySpec, builtin: Builtin) -> Strategy:
             raise InputError(f"{builtin.name} chooses its own inputs. Remove 'inputs'.")
         if spec.budgeted is False:
             raise InputError(f"{builtin.name} runs only under a budget. Remove 'budgeted = false'.")
+        builtin.tool.check_params(spec.params)
         params = spec.model_dump(mode="json", include={"params"})["params"]
         fingerprint = {**builtin.tool.fingerprint(), "params": params}
         return Strategy(spec.name, group, True, fingerprint, builtin.name, builtin.tool, params)
 
     inputs = spec.inputs or builtin.inputs
-    fingerprint = {
+    fingerprint: dict[str, Any] = {
         "code": digest([builtin.estimator, builtin.inputs, code_digest(*builtin.modules)]),
         "params": {} if inputs == builtin.inputs else {"(inputs)": inputs},
         "libraries": library_versions("numpy", "scipy", "scikit-learn"),
@@ -61,6 +62,8 @@ def _resolve_builtin(spec: StrategySpec, builtin: Builtin) -> Strategy:
     from racecourse.strategies.own.tracing import Trace
 
     construct(find(builtin.estimator), spec.params, spec.name)
-    params = {name: Trace().summarise(value) for name, value in spec.params.items()}
-    fingerprint["params"] |= params
+    trace = Trace()
+    fingerprint["params"] |= {name: trace.summarise(value) for name, value in spec.params.items()}
+    if trace.code:
+        fingerprint["code"] = digest([fingerprint["code"], trace.code_digest()])
     return replace(strategy, params=dict(spec.params))

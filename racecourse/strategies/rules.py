@@ -78,8 +78,8 @@ class RuleList:
 
 def _number(value: float, scale: float) -> str:
     """Write `value` to at least 4 digits, and to within a thousandth of `scale`."""
-    ratio = abs(value) / scale if scale else 1e6
-    if ratio < 1e-12:
+    if abs(value) <= 1e-12 * scale:
         return "0"
-    digits = max(4, 4 + int(np.floor(np.log10(ratio))), len(f"{abs(value):.0f}"))
+    decimals = int(np.ceil(-np.log10(scale / 1000))) if scale else 6
+    digits = max(4, int(np.floor(np.log10(abs(value)))) + 1 + decimals, len(f"{abs(value):.0f}"))
     return f"{value:.{min(digits, 15)}g}"

@@ -1,11 +1,13 @@
 """A regression tree and a random forest."""
 
-from typing import Any, Self
+from numbers import Integral
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils._param_validation import Interval
 
 from racecourse.strategies.base import Regressor
 from racecourse.strategies.kernels import TIE, Floats
@@ -90,6 +92,11 @@ class CART(_Trees):
 class RandomForest(_Trees):
     """scikit-learn's random forest, in which no tree draws more than `max_rows` rows."""
 
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **RandomForestRegressor._parameter_constraints,
+        "max_rows": [Interval(Integral, 1, None, closed="left")],
+    }
+
     def __init__(
         self,
         n_estimators: int = 100,
@@ -108,14 +115,10 @@ class RandomForest(_Trees):
         self.max_depth = max_depth
         self.random_state = random_state
 
-    def _forest(self, rows: int) -> Any:
-        params = self.get_params()
-        return RandomForestRegressor(max_samples=min(rows, params.pop("max_rows")), **params)
-
-    def _validate_params(self) -> None:
-        self._forest(self.max_rows)._validate_params()
-
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._validate_params()
         cues, criterion = self._training(X, y)
-        self._fit_with(self._forest(len(cues)), cues, criterion)
+        params = self.get_params()
+        drawn = min(len(cues), params.pop("max_rows"))
+        self._fit_with(RandomForestRegressor(max_samples=drawn, **params), cues, criterion)
         return self

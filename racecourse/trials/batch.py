@@ -189,7 +189,8 @@ class Batch:
         }
 
     def _predictions(self, block: Block, answers: Answers, failed: Iterable[int]) -> pa.Table:
-        wanted = block.roles.T == (TRAIN if self.split.kind == "full" else TEST)
+        role = TRAIN if self.split.kind == "full" else TEST
+        wanted = (block.roles == role).T
         wanted[list(failed)] = False
         lanes, rows = np.nonzero(wanted)
         predicted = answers.values[answers.index[rows], lanes] + answers.centre[lanes]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import pairwise
 from time import perf_counter
 from typing import Self
 
@@ -47,7 +48,7 @@ class Profiles:
             return None
         encoding = Encoding.learn(arrays, impute=False)
         ends = np.cumsum([len(encoding.kept), *(dummies.width for dummies in encoding.dummies)])
-        texts = tuple(slice(a, b) for a, b in zip(ends, ends[1:], strict=False) if b - a > 2)
+        texts = tuple(slice(a, b) for a, b in pairwise(ends) if b - a > 2)
         return cls(encoding.apply(arrays), np.arange(len(arrays.numbers)), texts)
 
     @cached_property

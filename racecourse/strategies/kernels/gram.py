@@ -12,6 +12,8 @@ _MANY_CUES = 100
 #: A cue is collinear if earlier cues leave less than the first share of its variance. Between the
 #: two shares, the normal equations lose too many digits, and the trial is solved by SVD instead.
 _COLLINEAR, _SOUND = 1e-11, 1e-4
+#: So is a trial whose squared coefficients exceed the variance they explain by this factor.
+_CANCELLING = 3000
 
 
 def fit_ols(profiles: Floats, counts: Floats, sums: Floats) -> Floats:
@@ -22,16 +24,19 @@ def fit_ols(profiles: Floats, counts: Floats, sums: Floats) -> Floats:
     else:
         gram, moments, means = _normal_equations(profiles, counts, sums)
         doubtful = _factor(gram)
-        _solve(gram, moments)
-        overlaps, null, shift = _null_space(gram, moments)
+        solution = moments.copy()
+        _solve(gram, solution)
+        explained = (solution * moments).sum(axis=0) / counts.sum(axis=0) ** 2
+        doubtful |= (solution**2).sum(axis=0) > _CANCELLING * explained
+        overlaps, null, shift = _null_space(gram, solution)
         doubtful |= _factor(overlaps)
         _solve(overlaps, shift)
-        coefficients = _finish(moments, null, shift, means)
+        coefficients = _finish(solution, null, shift, means)
     for t in np.flatnonzero(doubtful):
         seen = counts[:, t] > 0
         weights = counts[seen, t]
-        solution = least_squares(profiles[seen], sums[seen, t] / weights, weights)
-        coefficients[:-1, t], coefficients[-1, t] = solution
+        exact = least_squares(profiles[seen], sums[seen, t] / weights, weights)
+        coefficients[:-1, t], coefficients[-1, t] = exact
     return coefficients
 
 

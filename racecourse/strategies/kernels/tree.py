@@ -19,10 +19,12 @@ def grow(profiles: Floats, counts: Floats, sums: Floats, tie: Floats, min_split:
     members = np.empty(size, np.uint64)
     spare = np.empty(size, np.uint64)
     count, total = np.empty(size), np.empty(size)
-    # A stack of nodes, the smaller child on top. The last column is for all of a node's cases.
+    # A stack of nodes, the smaller child on top. Columns past the cues are for all of a node's
+    # cases, and round the width up to whole vector registers.
     spans = np.empty((64, 2), np.int64)
-    n1, s1 = np.empty((64, cues + 1)), np.empty((64, cues + 1))
-    table = np.ones((size, cues + 1))
+    width = (cues + 8) // 8 * 8
+    n1, s1, gains = np.empty((64, width)), np.empty((64, width)), np.empty(width)
+    table = np.ones((size, width))
     for p in range(size):
         for j in range(cues):
             table[p, j] = profiles[p, j]
@@ -35,29 +37,34 @@ def grow(profiles: Floats, counts: Floats, sums: Floats, tie: Floats, min_split:
         while top >= 0:
             start, stop = spans[top, 0], spans[top, 1]
             if fresh:
-                for j in range(cues + 1):
+                for j in range(width):
                     n1[top, j] = s1[top, j] = 0.0
                 for i in range(start, stop):
                     member = members[np.uint64(i)]
                     cases, criterion = count[member], total[member]
                     if cases > 0:
-                        for j in range(cues + 1):
+                        for j in range(width):
                             n1[top, j] += table[member, j] * cases
                             s1[top, j] += table[member, j] * criterion
                 if top > 0:
-                    for j in range(cues + 1):
+                    for j in range(width):
                         n1[top - 1, j] -= n1[top, j]
                         s1[top - 1, j] -= s1[top, j]
 
             n = n1[top, cues]
             mean = s1[top, cues] / n
-            cue, to_beat = -1, -1.0
+            cue, best = -1, -1.0
             if n >= min_split and stop - start > 1:
-                for j in range(cues):
+                for j in range(width):
                     pairs = n1[top, j] * (n - n1[top, j])
                     gain = (s1[top, j] - n1[top, j] * mean) ** 2 / pairs
-                    if pairs > 0 and gain > to_beat:
-                        cue, to_beat = j, gain * (1 + 1e-9) + tie[t] ** 2
+                    gains[j] = gain if pairs > 0 else -1.0
+                for j in range(cues):
+                    best = max(best, gains[j])
+                if best >= 0:
+                    best, cue = max(0.0, best * (1 - 1e-9) - tie[t] ** 2), 0
+                    while gains[cue] < best or gains[cue] < 0:
+                        cue += 1
             if cue < 0:
                 for i in range(start, stop):
                     predictions[members[np.uint64(i)], t] = mean

@@ -4,8 +4,10 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from racecourse.errors import InputError
-from racecourse.fingerprint import digest
+from racecourse.fingerprint import code_digest, digest
 from racecourse.strategies.own.checking import construct
 from racecourse.strategies.own.loading import find, importing_from
 from racecourse.strategies.own.shipping import pack
@@ -26,8 +28,8 @@ def resolve_own(spec: StrategySpec, source: Any, base: Path | None) -> Strategy:
         trace = Trace()
         try:
             kind, whole = trace.describe(type(model)), trace.describe(model)
-            # The whole decides; attributes are listed too, so that `diff` can name what changed.
-            state = getattr(model, "__dict__", {})
+            # By name where that is all of the model, so that `diff` can say what changed.
+            state = vars(model) if isinstance(model, BaseEstimator) else {"(state)": digest(whole)}
             params = {key: trace.summarise(value) for key, value in state.items()}
             pickled = pack(model, trace.modules, trace.imported)
         except Exception as error:
@@ -35,7 +37,8 @@ def resolve_own(spec: StrategySpec, source: Any, base: Path | None) -> Strategy:
                 f"{spec.name} cannot be sent to workers: {error}. Open files, locks and "
                 "connections inside fit, and keep them out of parameters and globals."
             ) from error
-        code = digest([kind, trace.code_digest()])
+        # The code that chooses the inputs can change a score too.
+        code = digest([kind, trace.code_digest(), code_digest("racecourse.strategies.own")])
     inputs = spec.inputs or _inputs(trace)
     return Strategy(
         spec.name,
@@ -43,7 +46,7 @@ def resolve_own(spec: StrategySpec, source: Any, base: Path | None) -> Strategy:
         bool(spec.budgeted),
         {
             "code": code,
-            "params": {**params, "(inputs)": spec.inputs or "auto", "(all)": digest(whole)},
+            "params": params | ({"(inputs)": spec.inputs} if spec.inputs else {}),
             "libraries": trace.libraries(),
         },
         pickled=pickled,

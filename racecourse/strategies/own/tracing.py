@@ -109,7 +109,8 @@ class Trace:
             return [self.describe((value.fget, value.fset, value.fdel))]
         if isinstance(value, cached_property):
             return [self.describe(value.func)]
-        if callable(value) and "__wrapped__" in getattr(value, "__dict__", ()):
+        if "__wrapped__" in getattr(value, "__dict__", ()) and not is_own(type(value).__module__):
+            # A library's cache or compiler around a function, whose other state is incidental.
             return [self.describe(value.__wrapped__)]
         if isinstance(value, staticmethod | classmethod):
             return [self.describe(value.__func__)]

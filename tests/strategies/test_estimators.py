@@ -1,0 +1,39 @@
+"""What holds for every built-in strategy that needs no budget."""
+
+import pytest
+from sklearn.utils.estimator_checks import check_estimator
+
+from racecourse import strategies
+from racecourse.strategies.registry import BUILTINS, resolve
+from tests.strategies.conformance import check_blind_to_test_targets, check_conformance
+
+NAMES = [name for name, builtin in BUILTINS.items() if builtin.tool is None]
+
+
+def through_build(name):
+    def predict(dataset, train, test):
+        model = resolve(name).build(dataset, 0, 0).fit(dataset.X.iloc[train], dataset.y[train])
+        return model.predict(dataset.X.iloc[train]), model.predict(dataset.X.iloc[test])
+
+    return predict
+
+
+@pytest.mark.parametrize("name", sorted(set(strategies.__all__) - {"OptimalTree"}))
+def test_passes_the_checks_of_scikit_learn(name):
+    params = {"n_estimators": 5} if name == "RandomForest" else {}
+    results = check_estimator(getattr(strategies, name)(**params), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_copes_with_an_awkward_table(name):
+    check_conformance(through_build(name), skill=name not in ("mean", "median"))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_test_targets_change_no_prediction(name):
+    check_blind_to_test_targets(through_build(name))
+
+
+def test_optimal_tree_is_exported():
+    assert strategies.OptimalTree.__name__ == "OptimalTree"
