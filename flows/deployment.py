@@ -65,10 +65,8 @@ def serve(
     async def start() -> None:
         runner = Runner(name=deployment.name, query_seconds=5, limit=None)
         await runner.aadd_deployment(deployment)
-        say(
-            f"Deployment nightly/{deployment.name} runs at '{cron}' ({schedule.timezone}). Ctrl-C pauses it."
-        )
-        say(f"The Prefect UI is at {redact(api.ui)}")
+        say(f"Deployment nightly/{deployment.name} runs at '{cron}' ({schedule.timezone}).")
+        say(f"The Prefect UI is at {redact(api.ui)} (Ctrl-C pauses the schedule).")
         await runner.start()
 
     with prefect_api(port) as api, api.in_use():

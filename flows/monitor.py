@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 import httpx
@@ -14,7 +14,7 @@ from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import TaskRunFilter
 from prefect.exceptions import PrefectException
-from prefect.states import State
+from prefect import State
 
 from racecourse.errors import RunCancelled
 from racecourse.plan.units import Receipt
@@ -89,12 +89,13 @@ class Monitor:
         artifact, shown = None, None
         while True:
             last, progress = stop.is_set(), self._progress
+            percent = 100 * progress.share
             text = f"{progress.fits_done:,} of {progress.fits:,} fits"
             with suppress(*PREFECT_AWAY), get_client(sync_client=True) as client:
                 if artifact is None:
-                    artifact = create_progress_artifact(100 * progress.share, "progress", text)
+                    artifact = cast(UUID, create_progress_artifact(percent, "progress", text))
                 elif progress.share != shown:
-                    update_progress_artifact(artifact, 100 * progress.share, text)
+                    update_progress_artifact(artifact, percent, text)
                 shown = progress.share
                 state = None if last else client.read_flow_run(self.flow_run).state
                 if state and (state.is_cancelling() or state.is_cancelled()):

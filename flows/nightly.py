@@ -4,7 +4,8 @@ from typing import Any
 
 from prefect import flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
-from prefect.states import Cancelled, Completed, Failed, State
+from prefect.states import Cancelled, Completed, Failed
+from prefect import State
 
 from racecourse import changes
 from racecourse.errors import InputError, RunCancelled, RunStopped

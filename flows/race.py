@@ -5,7 +5,8 @@ from typing import Any
 
 from prefect import flow, get_run_logger
 from prefect.runtime import flow_run
-from prefect.states import Cancelled, Completed, Crashed, Failed, State
+from prefect.states import Cancelled, Completed, Crashed, Failed
+from prefect import State
 
 from racecourse.errors import InputError, RunCancelled, RunStopped
 from racecourse.flows.aggregate import aggregate

@@ -167,7 +167,7 @@ def _reasons(old: _Entry, new: _Entry) -> Iterator[tuple[str, str]]:
 
 def _values(results: Results, places: set[_Place], metric: str) -> dict[_Place, float | None]:
     manifest = results.manifest
-    values = {_bound_place(entry): entry.record and entry.record.bound for entry in manifest.bounds}
+    values = {_bound_place(entry): entry.record.bound for entry in manifest.bounds if entry.record}
     cells = tuple(c for c in manifest.cells if (c.dataset, c.strategy, c.split) in places)
     for block in replace(results, manifest=manifest.model_copy(update={"cells": cells})).blocks():
         scores = block.scores[

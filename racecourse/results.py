@@ -117,13 +117,11 @@ class Results:
         """
         cells = self.cells[dataset, split]
         tables = self._read(cells, ["trial", *scores.PREDICTIONS])
-        return pd.concat(
-            [
-                scores.flatten_predictions(table).to_pandas().assign(strategy=cell.strategy)
-                for cell, table in zip(cells, tables, strict=True)
-            ],
-            ignore_index=True,
-        )[["strategy", "trial", *scores.PREDICTIONS]]
+        frames: list[pd.DataFrame] = [
+            scores.flatten_predictions(table).to_pandas().assign(strategy=cell.strategy)
+            for cell, table in zip(cells, tables, strict=True)
+        ]
+        return pd.concat(frames, ignore_index=True)[["strategy", "trial", *scores.PREDICTIONS]]
 
     def details(self) -> Iterator[tuple[Cell, int, FitDetails]]:
         """Yield each budgeted fit's cell, trial and details."""
@@ -146,7 +144,8 @@ class Results:
         tables = []
         for cell in cells:
             parts = [scores.read(next(contents), columns, piece.trials) for piece in cell.pieces]
-            table = pa.concat_tables(parts)
+            # Some of a cell's objects may hold predictions, and others none.
+            table = pa.concat_tables(parts, promote_options="default")
             tables.append(table.sort_by("trial") if len(parts) > 1 else table)
         return tables
 

@@ -55,7 +55,7 @@ class Study(Spec):
     datasets: tuple[DatasetSpec, ...] = Field(min_length=1)
     #: Names or patterns of the datasets to race, out of those above; none at all means all.
     only: Names = ()
-    strategies: tuple[StrategySpec, ...] = Field(default=DEFAULT_STRATEGIES, validate_default=True)  # type: ignore[assignment]
+    strategies: tuple[StrategySpec, ...] = Field(default=DEFAULT_STRATEGIES, validate_default=True)
     #: The folder or URL at which relative paths start.
     base: str | None = Field(default=None, exclude=True)
 

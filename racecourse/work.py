@@ -101,7 +101,7 @@ def _budgeted(job: Job, unit: Unit, foreman: Foreman) -> Receipt:
     assert unit.limits is not None
     strategy, trial = job.strategies[str(unit.strategy)], unit.trials.start
     with book(unit.limits.cores, unit.limits.memory, foreman.cancelled) as cpus:
-        # Under the booking, so that a build takes no core from another fit. The clock has not begun.
+        # Under the booking, so that a build takes no core from another fit. It is not timed.
         if strategy.tool:
             ensure(strategy.tool.name, foreman.tell)
         dataset = datasets.load(job.store, unit.digest, unit.dataset)
@@ -110,7 +110,7 @@ def _budgeted(job: Job, unit: Unit, foreman: Foreman) -> Receipt:
             strategy, dataset, train, test, job.seed, trial, unit.limits, cpus, foreman.cancelled
         )
         batch, details, seconds = _batch(job, dataset, unit), fit.details, fit.details.seconds
-        if fit.status == "ok":
+        if fit.status == "ok" and fit.train_predictions is not None:
             outcome = batch.score_predictions(fit.train_predictions, fit.test_predictions, seconds)
             if fit.message:
                 details = details.model_copy(update={"log": f"{details.log}\n{fit.message}"})

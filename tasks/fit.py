@@ -6,7 +6,8 @@ from distributed import get_worker
 from distributed.core import Status
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
-from prefect.states import Cancelled, Completed, Failed, State
+from prefect.states import Cancelled, Completed, Failed
+from prefect import State
 
 from racecourse import budget, work
 from racecourse.errors import InputError, RunStopped
@@ -19,7 +20,7 @@ def _name(parameters: dict[str, Any]) -> str:
     return str(parameters["sealed"].content.name)
 
 
-@task(name="fit", task_run_name=_name, cache_policy=NO_CACHE, persist_result=False, retries=0)
+@task(name="fit", task_run_name=_name, cache_policy=NO_CACHE, persist_result=False, retries=0)  # type: ignore[arg-type]
 def fit(sealed: Sealed[Job]) -> State[Any]:
     """Compute and store a job. The state's data is its receipts, or the fault that stopped it."""
     job, log = sealed.content, get_run_logger()

@@ -2,8 +2,7 @@
 
 from typing import Any, Generic, TypeVar
 
-from prefect.results import ResultRecord
-from prefect.states import State
+from prefect import State
 
 from racecourse.errors import RunStopped
 
@@ -19,7 +18,7 @@ class Sealed(Generic[T]):
 
 def unseal(state: State[Any], what: str) -> Any:
     """What a task or flow sealed in its final state, failed or not. A sealed error is raised."""
-    data = state.data.result if isinstance(state.data, ResultRecord) else state.data
+    data = getattr(state.data, "result", state.data)
     if not isinstance(data, Sealed):
         cause = data if isinstance(data, BaseException) else None
         raise RunStopped(f"{what} ended as {state.name}: {state.message}") from cause

@@ -3,6 +3,7 @@
 import gc
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -13,7 +14,7 @@ from racecourse.errors import InputError, RunCancelled, RunStopped
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
-_COMMANDS = {
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Race and compare": [racing.run, racing.plan, bound.bound, compare.compare, listing.list_],
     "Stored runs": [stored.runs, stored.report, stored.export, stored.diff, stored.prune],
     "Clusters and schedules": [serving.schedule, serving.ui, serving.worker, serving.prepare],

@@ -92,7 +92,8 @@ class Choices(Group):
         list[str] | None,
         _option(
             _STUDY,
-            "random:F, holdout:F, ordered:F, kfold:K, kfold:KxR, rolling:K, column:NAME or full. Repeatable.",
+            "random:F, holdout:F, ordered:F, kfold:K, kfold:KxR, rolling:K, column:NAME or full. "
+            "Repeatable.",
         ),
     ] = None
     trials: Annotated[int | None, _option(_STUDY, "Trials of each random split.")] = None
@@ -137,7 +138,7 @@ class Running(Group):
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each `Group` parameter, and hand the command the group."""
-    parameters, groups = [], {}
+    parameters, groups = list[inspect.Parameter](), {}
     for parameter in inspect.signature(command).parameters.values():
         kind = parameter.annotation
         if inspect.isclass(kind) and issubclass(kind, Group):

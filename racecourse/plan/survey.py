@@ -40,7 +40,9 @@ def survey(store: Store, units: Iterable[Unit], run: str | None = None) -> Surve
             return any(_part(wanted[u], u, name.trials).any() for u in by_key[name.key])  # noqa: B023
 
         for name, content in store.read_objects(filter(needed, names)):
-            for unit in by_key[name.key] if content else ():
+            if content is None:
+                continue
+            for unit in by_key[name.key]:
                 result.found += _take(unit, wanted[unit], str(name), content, bool(run))
         result.missing += [
             unit.over(trials) for unit, mask in wanted.items() for trials in _ranges(mask, unit)

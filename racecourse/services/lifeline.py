@@ -10,8 +10,9 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, NoReturn
@@ -84,6 +85,16 @@ def _lives(process: psutil.Process) -> bool:
 def wait_for_parent() -> bytes:
     """Block until the parent closes the lifeline or dies, and return what it wrote."""
     return b"".join(iter(lambda: os.read(0, 4096), b""))
+
+
+def when(wait: Callable[[], object], act: Callable[[], object]) -> None:
+    """In the background, `wait` and then `act`."""
+
+    def watch() -> None:
+        wait()
+        act()
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def end_group() -> NoReturn:

@@ -68,9 +68,8 @@ def prefect_api(port: int | None = None) -> Iterator[Api]:
         # Bound here, so that the address is known and no other process can take it meanwhile.
         listener = socket.create_server(("127.0.0.1", port or 0), backlog=1024)
     except OSError as error:
-        raise InputError(
-            f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another with --port."
-        ) from None
+        reason = os.strerror(error.errno or 0)
+        raise InputError(f"Port {port}: {reason}. Choose another with --port.") from None
     origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
     mode, descriptor = "api" if port is None else "ui", listener.fileno()
     with child(

@@ -3,14 +3,13 @@
 import asyncio
 import socket
 import sys
-import threading
 from pathlib import Path
 
-from racecourse.services.lifeline import end_group, loading, wait_for_parent
+from racecourse.services.lifeline import end_group, loading, wait_for_parent, when
 
 
 def main(descriptor: int, with_ui: bool) -> None:
-    threading.Thread(target=lambda: (wait_for_parent(), end_group()), daemon=True).start()
+    when(wait_for_parent, end_group)
     with loading():
         import uvicorn
         from prefect.server.api.server import create_app

@@ -9,7 +9,7 @@ from uuid import UUID
 from racecourse.services.lifeline import child, wait_for_parent
 
 if TYPE_CHECKING:
-    from prefect.states import State
+    from prefect import State
 
     from racecourse.services.prefect_api import Api
 
@@ -51,7 +51,7 @@ def main(flow_run: UUID) -> None:
     from prefect.client.orchestration import get_client
     from prefect.states import Crashed
 
-    state = Crashed(message="The driver was killed. The same command resumes the run.")
+    state: State[Any] = Crashed(message="The driver was killed. The same command resumes the run.")
     settle(flow_run, state)
     with get_client(sync_client=True) as client:
         client.set_flow_run_state(flow_run, state)

@@ -11,7 +11,6 @@ import os
 import signal
 import sys
 import tempfile
-import threading
 import traceback
 from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
@@ -20,7 +19,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from racecourse.budget.limits import this_machine
-from racecourse.services.lifeline import end_group, loading
+from racecourse.services.lifeline import end_group, loading, when
 
 #: One worker to a core, so no library may start threads of its own.
 ONE_THREAD = {
@@ -79,7 +78,7 @@ def _fork(serve: Callable[[], Coroutine[Any, Any, int]]) -> BaseProcess:
     def main() -> None:
         parent = multiprocessing.parent_process()
         assert parent is not None
-        threading.Thread(target=lambda: (parent.join(), os._exit(1)), daemon=True).start()
+        when(parent.join, lambda: os._exit(1))
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         # Not `sys.exit`, which would wait for a fit that is still running in its thread.
