@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from racecourse.data.cells import MISSING, MISSING_NUMBER, Cells, blanked, is_text, mask, matches
-from racecourse.data.dates import ORDERS, looks_like_clock, looks_like_dates, read_clock, read_dates
-from racecourse.data.numerals import AMBIGUOUS, Numerals, numerals, plain_numerals
+from racecourse.data.dates import (
+    ORDERS,
+    looks_like_clock,
+    looks_like_dates,
+    plain_dates,
+    read_clock,
+    read_dates,
+)
+from racecourse.data.numerals import AMBIGUOUS, MAY_BE_NUMBER, Numerals, numerals, plain_numerals
 from racecourse.data.spec import ReadOptions
 
 
@@ -36,14 +44,17 @@ def read_columns(cells: Cells, options: ReadOptions, as_text: Collection[str]) -
     marks = {column: digits.mark() for column, digits in found.items() if digits}
     # One program wrote all of a text file. A workbook's text cells were typed one by one.
     usual = set(filter(None, marks.values())) if cells.delimiter else set()
+    if cells.delimiter and any(pa.types.is_floating(column.type) for column in cells.columns):
+        usual.add(".")
     readings = []
-    for column in columns:
+    while columns:
+        column = columns.pop(0)  # So that its trimmed copy is freed once it is read.
         if column.name in as_text:
             reading = column.text([""])
         elif column not in found:
             reading = column.typed()
         elif digits := found.pop(column):
-            reading = column.numbers(digits, marks[column], usual)
+            reading = column.numbers(digits, marks.pop(column), usual)
         else:
             reading = column.other()
         readings.append(column.finite(reading))
@@ -57,26 +68,34 @@ class Written:
         self.table, self.options = table, options
         self.name, self.cells = table.names[position], table.columns[position]
 
-    def present(self) -> Any:
-        """Return the trimmed cells, null where a number or a date would be missing."""
-        cells = blanked(self.cells, self.options.missing) if self.options.missing else self.cells
+    def _blanked(self, cells: Any) -> Any:
+        cells = blanked(cells, self.options.missing) if self.options.missing else cells
         return blanked(cells, MISSING_NUMBER, any_case=True)
+
+    @cached_property
+    def present(self) -> Any:
+        """The trimmed cells, null where a number or a date would be missing."""
+        return self._blanked(self.cells)
+
+    @cached_property
+    def sample(self) -> Any:
+        """Cells that are not missing, from all over the column."""
+        if (step := len(self.cells) // 2000) > 1:
+            sample = self._blanked(self.cells.take(np.arange(0, len(self.cells), step)))
+            if len(sample) - sample.null_count > 100:
+                return sample.drop_null()
+        return self.present.drop_null()
 
     def numerals(self) -> Numerals | None:
         """Take the cells apart, unless they are plainly something else than numbers."""
         if not self.options.missing and (plain := plain_numerals(self.cells)):
             return plain
-        cells = self.present()
-        if cells.null_count == len(cells):
-            return None
-        if plain := plain_numerals(cells):
-            return plain
-        sample = cells.take(np.arange(0, len(cells), 1 + len(cells) // 2000)).drop_null()
-        if len(sample) and not matches(sample, r"^[^\pL]*\pN|\p{Sc}|^\pL{2,3}\.? ?\d").any():
+        sample = self.sample
+        if not matches(sample, MAY_BE_NUMBER).any():
             return None
         if looks_like_dates(sample) or looks_like_clock(sample):
             return None
-        return numerals(cells)
+        return plain_numerals(self.present) or numerals(self.present)
 
     def numbers(self, digits: Numerals, own: str | None, usual: set[str]) -> Reading:
         mark, doubt = self._decimal_mark(digits, own, usual)
@@ -119,11 +138,12 @@ class Written:
 
     def other(self) -> Reading:
         """Read a column that holds no plain numbers."""
-        cells = self.present()
-        if cells.null_count == len(cells):
+        if not len(self.sample):
             return self.text()
-        if looks_like_dates(cells):
-            dates = read_dates(cells, self.options.date_order)
+        if looks_like_dates(self.sample):
+            if (plain := plain_dates(self.cells)) is not None and not self.options.missing:
+                return Reading(plain, "date")
+            dates = read_dates(self.present, self.options.date_order)
             if dates.rival and dates.order:
                 rival, row = dates.rival
                 return replace(
@@ -134,16 +154,17 @@ class Written:
                 )
             read_as = f"date ({ORDERS[dates.order]})" if dates.order else "date"
             return self._unless_stray(Reading(dates.values, read_as), "date")
-        if looks_like_clock(cells):
-            return self._unless_stray(Reading(read_clock(cells), "time (hours)"), "time")
-        truth = pc.index_in(pc.ascii_lower(cells), pa.array(["false", "true"]))
-        if truth.null_count == cells.null_count:
-            return Reading(np.asarray(truth.cast(pa.float64())), "true or false")
+        if looks_like_clock(self.sample):
+            return self._unless_stray(Reading(read_clock(self.present), "time (hours)"), "time")
+        if self.sample[0].as_py().lower() in ("false", "true"):
+            truth = pc.index_in(pc.ascii_lower(self.present), pa.array(["false", "true"]))
+            if truth.null_count == self.present.null_count:
+                return Reading(np.asarray(truth.cast(pa.float64())), "true or false")
         return self.text()
 
     def _unless_stray(self, reading: Reading, noun: str) -> Reading:
         """Keep a reading that every cell fits, give up one that few fit, and else ask."""
-        cells, unread = self.present(), pd.isna(reading.values)
+        cells, unread = self.present, pd.isna(reading.values)
         strays = np.flatnonzero(unread & mask(cells.is_valid()))
         if not strays.size:
             return reading

@@ -43,25 +43,30 @@ class Dates:
     rival: tuple[str, int] | None = None
 
 
-def _mostly(column: Any, pattern: str) -> bool:
-    sample = column.drop_null()[:200]
+def _mostly(sample: Any, pattern: str) -> bool:
     return bool(2 * matches(sample, pattern).sum() > len(sample))
 
 
-def looks_like_dates(column: Any) -> bool:
-    return _mostly(column, _LOOKS_LIKE)
+def looks_like_dates(sample: Any) -> bool:
+    return _mostly(sample, _LOOKS_LIKE)
 
 
-def looks_like_clock(column: Any) -> bool:
-    return _mostly(column, rf"(?i)^-?{_CLOCK}$")
+def looks_like_clock(sample: Any) -> bool:
+    return _mostly(sample, rf"(?i)^-?{_CLOCK}$")
+
+
+def plain_dates(column: Any) -> Moments | None:
+    """Take the short way for a column that holds only ISO dates with no time zone."""
+    try:
+        return np.asarray(column.cast(pa.timestamp("us")))
+    except pa.ArrowInvalid:
+        return None
 
 
 def read_dates(column: Any, order: str | None) -> Dates:
     """Read a trimmed text column, in `order` or else in the order that most cells fit."""
-    try:
-        return Dates(np.asarray(column.cast(pa.timestamp("us"))))
-    except pa.ArrowInvalid:
-        pass
+    if (plain := plain_dates(column)) is not None:
+        return Dates(plain)
     parts = pc.extract_regex(
         pc.utf8_lower(column), rf"^(?P<day>.*?)(?:(?:t|:|,? +|,? at ){_CLOCK}{_ZONE})?$"
     )
@@ -137,15 +142,3 @@ def read_clock(column: Any) -> NDArray[np.float64]:
     """Read times of day and durations, as 14:30 or 1:02:03, in hours."""
     hours = _seconds(pc.extract_regex(pc.utf8_lower(column), rf"^-?{_CLOCK}$")) / 3600
     return np.where(matches(column, "^-"), -hours, hours)
-
-
-def date_features(name: str, dates: pd.Series) -> dict[str, pd.Series]:
-    """Return a date as a year with its fraction, and those parts of it that come round again."""
-    day = pd.Timedelta(days=1)
-    features = {f"{name} (year)": 1970 + (dates - pd.Timestamp(0)) / day / 365.2425}
-    if dates.max() - dates.min() > 365 * day:
-        features[f"{name} (month)"] = dates.dt.month
-    if dates.dt.day.nunique() > 4:
-        features[f"{name} (weekday)"] = dates.dt.day_of_week + 1
-    features[f"{name} (hour)"] = dates.dt.hour
-    return {name: part.astype(np.float64) for name, part in features.items() if part.nunique() > 1}

@@ -11,11 +11,15 @@ from numpy.typing import NDArray
 from racecourse.data.cells import mask, matches
 
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|Rs\.?|kr\.?"
+#: Any letter, roughly. The exact Unicode class takes milliseconds to compile, at every use.
+_LETTER = r"A-Za-z[:^ascii:]"
+#: A quick first look, which spares the work on most columns of words.
+MAY_BE_NUMBER = rf"^[^A-Za-z]*[\d０-９]|^[-+(]?(?:{_CURRENCY})[-+( ]*\d"
 #: A sign or a bracket may stand on either side of the currency.
 _PARTS = (
     rf"^(?P<sign>[-+(]?) ?(?P<currency>{_CURRENCY})? ?(?P<inner>[-+(]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?)"
-    r"(?P<close>[-)]?) ?(?P<unit>[%‰\p{Sc}]|[\pL°][\pL/°]{0,7}[23]?)?(?P<end>[-)]?)$"
+    rf"(?P<close>[-)]?) ?(?P<unit>[%$]|[{_LETTER}][{_LETTER}/]{{0,7}}[23]?)?(?P<end>[-)]?)$"
 )
 #: 1.234 or 1,234: a little over one, or over a thousand.
 AMBIGUOUS = r"^\D*[1-9]\d{0,2}[.,]\d{3}(?:[^\d.,eE]\D*)?$"

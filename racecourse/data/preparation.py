@@ -1,6 +1,7 @@
 """From a user's table to a dataset: what each column is for, and which rows take part."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -184,7 +185,7 @@ class _Preparation:
     def _screen(self, name: str) -> str | None:
         """Return the role of a column that is to be no feature."""
         column = self.table.frame[name]
-        if not column.count():
+        if not _has_values(column):
             return "left out: empty"
         if name in self.kept:
             return None
@@ -219,13 +220,7 @@ class _Preparation:
 
     def _varying(self, X: pd.DataFrame) -> pd.DataFrame:
         """Keep what the rows in the race have: features with a value, levels that occur."""
-        features = {
-            name: column.cat.remove_unused_categories().array
-            if isinstance(column.dtype, pd.CategoricalDtype)
-            else column.to_numpy()
-            for name, column in X.items()
-            if column.count()
-        }
+        features = {name: _occurring(column) for name, column in X.items() if _has_values(column)}
         self.roles |= {
             name: "left out: empty" for name in X if name in self.roles and name not in features
         }
@@ -241,11 +236,21 @@ class _Preparation:
         column, read_as = self.table.frame[name], self.table.read_as[name]
         if read_as == "text" and not self.roles[name].startswith(("left out", "dropped")):
             read_as = "category"
-        missing = len(column) - int(column.count())
+        missing = int(np.count_nonzero(column.array.isna()))
         return Column(name=name, read_as=read_as, role=self.roles[name], missing=missing)
+
+
+def _has_values(column: pd.Series) -> bool:
+    return bool(pd.notna(column.array[0]) or column.count())
+
+
+def _occurring(column: pd.Series) -> Any:
+    if not isinstance(values := column.array, pd.Categorical):
+        return column.to_numpy()
+    counts = np.bincount(values.codes + 1, minlength=len(values.categories) + 1)
+    return values if counts[1:].all() else values.remove_unused_categories()
 
 
 def _is_constant(column: pd.Series) -> bool:
     """A column of one value and gaps, such as ticks, still tells rows apart."""
-    start = column.to_numpy()[:100] if column.dtype == np.float64 else column.iloc[:100]
-    return len(pd.unique(start)) == 1 and column.nunique(dropna=False) == 1
+    return len(pd.unique(column.array[:100])) == 1 and column.nunique(dropna=False) == 1

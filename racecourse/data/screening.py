@@ -51,8 +51,9 @@ def disguise(x: Vector, y: Vector) -> str | None:
     Rounding never reverses an order, so one pair of rows out of order clears a column, however
     strong a predictor it is.
     """
-    step = 1 + len(y) // 500
-    if not _in_order(x[::step], y[::step]) or not _in_order(x, y):
+    with np.errstate(over="ignore"):
+        slopes = np.diff(x[:1000]) * np.diff(y[:1000])
+    if ((slopes > 0).any() and (slopes < 0).any()) or not _in_order(x, y):
         return None
     known = np.isfinite(x) & np.isfinite(y)
     x, y = x[known], y[known]

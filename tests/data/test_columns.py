@@ -120,7 +120,7 @@ def test_words_that_mean_missing_among_numbers_are_levels_among_words(tmp_path):
 
 def test_dates_in_either_order_are_asked_about(tmp_path):
     cells = ["01/01/2024", "01/02/2024"]
-    with pytest.raises(InputError, match="line 3, column 'x': '01/02/2024'.*--date-order dmy"):
+    with pytest.raises(InputError, match=r"line 3, column 'x': '01/02/2024'.*--date-order dmy"):
         read(tmp_path, cells)
     assert read(tmp_path, cells, date_order="dmy")[1] == pd.Timestamp("2024-02-01")
     assert read(tmp_path, cells, date_order="mdy")[1] == pd.Timestamp("2024-01-02")

@@ -229,7 +229,7 @@ def test_small_tables_that_mislead_a_sniffer(tmp_path, content, expected):
 
 def test_a_file_with_no_header_keeps_its_first_row(tmp_path):
     content = text(grid()[1:])
-    with pytest.raises(InputError, match="line 1, holds numbers.*--header 0"):
+    with pytest.raises(InputError, match=r"line 1, holds numbers.*--header 0"):
         load_file(tmp_path, content)
     dataset = load_file(tmp_path, content, header=0, target="column 6")
     np.testing.assert_array_equal(dataset.y, houses()["price"])

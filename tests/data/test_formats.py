@@ -120,7 +120,7 @@ def test_a_frame_and_its_dataset_share_no_values():
 
 def test_a_sheet_is_chosen_by_name_or_number_where_two_would_do(tmp_path):
     content = workbook(old=typed_rows()[:9], New=typed_rows())
-    with pytest.raises(InputError, match="'old', 'New'. Choose one with --sheet"):
+    with pytest.raises(InputError, match=r"'old', 'New'. Choose one with --sheet"):
         load_file(tmp_path, content, "x.xlsx")
     for sheet in ("new", 2, "2"):
         assert_is_houses(load_file(tmp_path, content, "x.xlsx", sheet=sheet))

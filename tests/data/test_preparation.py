@@ -193,7 +193,7 @@ def test_binary_cues_say_what_a_one_means_and_are_zero_where_nothing_is_known():
 
 def test_too_many_dummies_or_lags_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "MAX_COLUMNS", 12)
-    with pytest.raises(InputError, match="As binary cues.*use raw features"):
+    with pytest.raises(InputError, match=r"As binary cues.*use raw features"):
         load_frame(houses().assign(zone=list("abcdefghij") * 3), features="binary")
     with pytest.raises(InputError, match="Take fewer --lags"):
         load_frame(houses().drop(columns="sold"), lags=3)

@@ -6,7 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, zip_longest
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,14 +16,17 @@ from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from racecourse.data import limits
-from racecourse.data.cells import Cells, quoted
+from racecourse.data.cells import MISSING, Cells, quoted
 from racecourse.data.formats.layout import HEAD, Line, find_header, without_clutter
+from racecourse.data.names import plain
 from racecourse.data.spec import ReadOptions
 from racecourse.errors import InputError
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 #: The rarer a character is inside cells, the earlier it stands, and so wins a tie.
 DELIMITERS = "\t;|,"
+
+_PROGRAM_NUMBERS = re.compile(r"(?:(?:-?\d[\d.]*(?:[eE][-+]?\d+)?|NA|\?|)\n)+")
 
 Body = tuple[list[pa.ChunkedArray], NDArray[np.int64]]
 
@@ -51,6 +55,13 @@ class Text:
     label: str
     delimiter: str
     quoting: bool = True
+
+    def line_count(self) -> int:
+        codes = np.frombuffer(self.data, np.uint8)
+        blocks = np.array_split(codes, 1 + len(codes) // 200_000)
+        return int(
+            sum(np.count_nonzero(block == 10) for block in blocks) + (self.data[-1:] != b"\n")
+        )
 
     def lines(self, strict: bool = True) -> Iterator[Line]:
         stream = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="")
@@ -131,44 +142,65 @@ def _read(text: Text, options: ReadOptions) -> Cells:
     extra = [cells for cells in body if len(cells) == len(names) + 1 and cells[-1].strip()]
     if text.delimiter != "," and len({cells[0] for cells in extra}) == len(body) > 1:
         names = ["rownames", *names]  # As R's write.table leaves them.
-    total = text.data.count(b"\n") + (not text.data.endswith(b"\n")) - header.end
+    first = next((number for number, _ in head if number > header.end), header.end + 1)
+    total = text.line_count() - first + 1
     # Blank lines and breaks inside cells aside, that is the number of rows.
     if head[-1][0] == len(head) and len(body) == len(head) - header.end:
         limits.check_size(total, len(names), text.label)
-    first = next((number for number, _ in head if number > header.end), header.end + 1)
-    columns, lines = _plain_body(text, first, len(names)) or _any_body(text, header.end, names)
+    columns, lines = (
+        _plain_body(text, first, total, _number_types(names, body, options))
+        or _plain_body(text, first, total, [pa.string()] * len(names))
+        or _any_body(text, header.end, names)
+    )
+    limits.check_size(len(lines), len(names), text.label)
     if len(lines) and (spans := _spanning(lines, total)):
         notes += (spans,)
     return Cells(text.label, names, columns, lines, "line", text.delimiter, notes=notes)
 
 
-def _plain_body(text: Text, first: int, width: int) -> Body | None:
-    """Read at Arrow's speed a large file with one full row on each line; else return None."""
+def _number_types(names: list[str], rows: list[list[str]], options: ReadOptions) -> list[Any]:
+    """Return each column's Arrow type: a number where the first rows leave no doubt, else text.
+
+    This only saves time. One later cell that is no such number sends the file back as text.
+    """
+    columns = ["\n".join(cells) + "\n" for cells in zip_longest(*rows, fillvalue="")]
+    if options.decimal == "," or any(re.search(r"\d,\d", column) for column in columns):
+        columns = []
+    numeric = {i for i, column in enumerate(columns) if _PROGRAM_NUMBERS.fullmatch(column)}
+    # With no sign that points are decimal marks, a later 1.234 has to be looked at.
+    has_point = any(re.search(r"\.(?!\d{3}\n)|\b0\.", columns[i]) for i in numeric)
+    as_text = set(map(plain, options.categorical))
+    return [
+        (pa.float64() if has_point else pa.int64())
+        if i in numeric and plain(name) not in as_text
+        else pa.string()
+        for i, name in enumerate(names)
+    ]
+
+
+def _plain_body(text: Text, first: int, rows: int, types: list[Any]) -> Body | None:
+    """Read at Arrow's speed a file with one full row on each line; else return None."""
     data = text.data
-    if len(data) < 50_000 or text.delimiter == " ":
-        return None
-    if b'"' in data and f'{text.delimiter} "'.encode() in data:
+    if text.delimiter == " " or (b'"' in data and f'{text.delimiter} "'.encode() in data):
         return None
     start = 0
     for _ in range(first - 1):
         start = data.find(b"\n", start) + 1 or len(data)
-    names = [str(i) for i in range(width)]
+    columns = {str(i): kind for i, kind in enumerate(types)}
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)[start:]),
-            arrow_csv.ReadOptions(column_names=names, block_size=1 << 24),
+            arrow_csv.ReadOptions(column_names=list(columns), use_threads=False),
             arrow_csv.ParseOptions(
                 delimiter=text.delimiter,
                 quote_char='"' if text.quoting else False,
                 ignore_empty_lines=False,
             ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            arrow_csv.ConvertOptions(column_types=columns, null_values=list(MISSING)),
         )
     except pa.ArrowInvalid:
         return None
-    if len(table) != data.count(b"\n", start) + (not data.endswith(b"\n")):
-        return None
-    return table.columns, np.arange(first, first + len(table))
+    return (table.columns, np.arange(first, first + rows)) if len(table) == rows else None
 
 
 def _any_body(text: Text, end: int, names: list[str]) -> Body:

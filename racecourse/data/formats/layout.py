@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from racecourse.data.cells import MISSING_NUMBER, Cells, mask, quoted
+from racecourse.data.cells import MISSING_NUMBER, Cells, is_text, mask, quoted
 from racecourse.errors import InputError
 
 #: How many lines from the top are searched for the header.
@@ -30,7 +30,7 @@ class Header:
 
 def find_header(head: Sequence[Line], label: str, word: str, given: int | None) -> Header:
     """Find the column names among the first lines, below any title and above any units."""
-    lines = [(number, [cell.strip() for cell in cells]) for number, cells in head]
+    lines = [(number, list(map(str.strip, cells))) for number, cells in head]
     lines = [line for line in lines if any(line[1])]
     if not lines:
         raise InputError(f"{label} is empty.")
@@ -39,7 +39,7 @@ def find_header(head: Sequence[Line], label: str, word: str, given: int | None) 
     if given is not None and given not in dict(lines):
         raise InputError(f"{label} has no column names on {word} {given}.")
     # The lower lines show what the data look like, however long the title is.
-    lower = [cells for _, cells in lines[len(lines) // 2 :][-30:]]
+    lower = [cells for _, cells in lines[len(lines) // 2 :][-15:]]
     body = list(zip_longest(*lower, fillvalue=""))
     numeric = [i for i, cells in enumerate(body) if _numbers(cells) > _words(cells)]
 
@@ -51,8 +51,8 @@ def find_header(head: Sequence[Line], label: str, word: str, given: int | None) 
 
     if given is None:
         usual = [i for i, cells in enumerate(body) if 2 * sum(map(bool, cells)) > len(cells)] or [0]
-        wide = [line for line in lines if _spans(line[1], usual)] or lines
-        rivals = [wide[0], *takewhile(is_wordy, wide[1:])]
+        wide = (line for line in lines if _spans(line[1], usual))
+        rivals = [next(wide, lines[0]), *takewhile(is_wordy, wide)]
         number, names = max(rivals, key=lambda line: len(set(line[1]) - {""}))
         if _is_data(where_numeric(names)):
             raise InputError(
@@ -120,7 +120,10 @@ def _rows_equal_to(cells: Cells, texts: list[str]) -> NDArray[np.int64]:
     rows = np.arange(len(cells.lines))
     for column, text in zip(cells.columns, texts, strict=True):
         candidates = column if len(rows) == len(column) else column.take(rows)
-        rows = rows[mask(pc.equal(pc.utf8_trim_whitespace(candidates), text))]
+        if is_text(column):
+            rows = rows[mask(pc.equal(pc.utf8_trim_whitespace(candidates), text))]
+        else:
+            rows = rows[mask(candidates.is_null())] if not text else rows[:0]
         if not rows.size:
             break
     return rows
