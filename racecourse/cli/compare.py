@@ -1,14 +1,13 @@
 """`racecourse compare`: the tests and the report for anyone's results table."""
 
 import json
-import shlex
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-_READING = "Reading the file"
+from racecourse.cli.options import JsonOption, Reading
 
 
 def compare(
@@ -39,28 +38,14 @@ def compare(
     out: Annotated[
         Path | None, Option(help="The report's folder.", show_default="NAME-report")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
-    sheet: Annotated[str | None, Option(rich_help_panel=_READING)] = None,
-    header: Annotated[int | None, Option(rich_help_panel=_READING)] = None,
-    encoding: Annotated[str | None, Option(rich_help_panel=_READING)] = None,
-    decimal: Annotated[str | None, Option(rich_help_panel=_READING)] = None,
-    date_order: Annotated[str | None, Option(rich_help_panel=_READING)] = None,
-    missing: Annotated[str | None, Option(rich_help_panel=_READING)] = None,
-    categorical: Annotated[str | None, Option(rich_help_panel=_READING)] = None,
+    as_json: JsonOption = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Test which strategy is best in a table of results from anywhere, and write the report."""
-    from racecourse.data.locations import redact
     from racecourse.report import outside
+    from racecourse.request import describe_command
 
-    reading: dict[str, Any] = {
-        "sheet": sheet,
-        "header": header,
-        "encoding": encoding,
-        "decimal": decimal,
-        "date_order": date_order,
-        "missing": missing and missing.split(","),
-        "categorical": categorical and categorical.split(","),
-    }
     compared = outside.compare(
         results,
         dataset=dataset,
@@ -73,8 +58,8 @@ def compare(
         reference=reference,
         alpha=alpha,
         anova=anova,
-        command=shlex.join(["racecourse", *map(redact, sys.argv[1:])]),
-        **reading,
+        command=describe_command(sys.argv[1:]),
+        **reading.given(),
     )
     report = compared.save(out or f"{Path(compared.title).stem}-report")
     if as_json:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from racecourse.report.document import Figure, Section, Table, walk
-from racecourse.report.escaping import markdown_text
+from racecourse.report.escaping import markdown_table, markdown_text
 from racecourse.report.race import Contest, Race
 from racecourse.report.sections.leaderboard import summary_frame
 from racecourse.report.verdict import Verdict
@@ -93,10 +93,8 @@ class Analysis:
             findings = (markdown_text(str(text)) for text in verdict.findings.values())
             paragraphs.append("\n".join(f"- {finding}" for finding in findings))
         for table in self.leaderboards() + self._tables("pairs"):
-            lines = [[markdown_text(text) for text in row] for row in [table.headers, *table.texts]]
-            lines.insert(1, ["---"] * len(table.headers))
             paragraphs.append(f"### {markdown_text(table.caption)}")
-            paragraphs.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
+            paragraphs.append(markdown_table(table.headers, table.texts))
         return "\n\n".join(paragraphs) + "\n"
 
     def __repr__(self) -> str:

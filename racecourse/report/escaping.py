@@ -1,6 +1,7 @@
 """Keep users' text as text in spreadsheets, LaTeX and Markdown."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -90,3 +91,10 @@ def markdown_text(text: str) -> str:
     """
     line = _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
     return line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A Markdown table in which every cell is escaped."""
+    lines = [[markdown_text(str(cell)) for cell in row] for row in [headers, *rows]]
+    lines.insert(1, ["---"] * len(headers))
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -9,7 +9,7 @@ from racecourse.report.analysis import Analysis
 
 
 def show(analysis: Analysis, console: Console | None = None) -> None:
-    """Print the leaderboards, then the verdicts. Names are never read as markup."""
+    """Print the leaderboards, then the verdicts in brief. Names are never read as markup."""
     console = console or Console()
     for board in analysis.leaderboards():
         console.print(Text(board.caption, "bold"))
@@ -22,7 +22,8 @@ def show(analysis: Analysis, console: Console | None = None) -> None:
         console.print(Text.assemble((str(verdict.headline), "bold"), setting))
         findings = Table.grid(Column(style="dim"), Column(overflow="fold"), padding=(0, 2))
         for topic, finding in verdict.findings.items():
-            findings.add_row(Text(topic), _styled(finding))
+            if not finding.routine:
+                findings.add_row(Text(topic), _styled(finding))
         console.print(findings)
         console.print()
 

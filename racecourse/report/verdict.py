@@ -1,12 +1,11 @@
 """A race's result in plain words."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
 
+from racecourse.report import caveats
 from racecourse.report.race import Race, split_in_words
 from racecourse.report.wording import (
-    FAILED,
     Name,
     Text,
     count,
@@ -14,17 +13,12 @@ from racecourse.report.wording import (
     is_are,
     listed,
     p_equals,
+    routine,
     say,
     sentences,
     significant,
 )
-from racecourse.stats.comparison import Comparison
 from racecourse.stats.designs import Datasets, Periods, Rows, Trials
-from racecourse.stats.influence import datasets_behind
-from racecourse.stats.pairs import Pair
-
-#: The most datasets that the verdict names as behind a disagreement between the tests.
-MAX_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -48,10 +42,10 @@ def judge(race: Race, room: Text | None = None) -> Verdict:
     if all(standing.never_finished for standing in comparison.standings):
         failed = say("Every fit failed, so there is nothing to compare.")
         return Verdict(race.split, setting, say("No strategy finished"), {"Failures": failed})
-    ahead, behind, undecided = outcomes(comparison)
+    ahead, behind, undecided = comparison.outcomes()
     anchor = Name(comparison.anchor)
     findings = {
-        "Leader": _leader(race),
+        "Leader": _leader(race) if race.cohort == "full" else routine(_leader(race)),
         "Shown": sentences(
             say("{} {} shown to beat {}.", listed(ahead), is_are(ahead), anchor) if ahead else None,
             say("{} is shown to beat {}.", anchor, listed(behind)) if behind else None,
@@ -59,8 +53,9 @@ def judge(race: Race, room: Text | None = None) -> Verdict:
         "Undecided": _undecided(anchor, undecided),
         "Not ranked": _unranked(race),
         "Cheapest": _cheapest(race),
-        "Rank tests": _rank_tests(comparison),
-        "Failures": _failures(race),
+        "Rank tests": caveats.rank_tests(comparison),
+        "Outlier": caveats.outlier(race),
+        "Failures": caveats.failures(race),
         "Room left": room,
         "Basis": _basis(race),
     }
@@ -68,21 +63,10 @@ def judge(race: Race, room: Text | None = None) -> Verdict:
     return Verdict(race.split, setting, _headline(race), said)
 
 
-def outcomes(comparison: Comparison) -> tuple[list[str], list[str], list[str]]:
-    """The ranked strategies shown to beat the anchor, those shown to lose to it, and the rest."""
-    anchor, ranked = comparison.anchor, {standing.strategy for standing in comparison.ranked}
-    pairs = {s: p for s, p in comparison.pairs_with(anchor).items() if p.tested and s in ranked}
-    return (
-        [rival for rival, pair in pairs.items() if pair.better == rival],
-        [rival for rival, pair in pairs.items() if pair.better == anchor],
-        [rival for rival, pair in pairs.items() if pair.better is None],
-    )
-
-
 def _headline(race: Race) -> Text:
     comparison = race.comparison
     leader, anchor = Name(race.order[0]), Name(comparison.anchor)
-    ahead, behind, undecided = outcomes(comparison)
+    ahead, behind, undecided = comparison.outcomes()
     rivals = len(ahead) + len(behind) + len(undecided)
     leaders = [standing.strategy for standing in comparison.ranked if standing.place == 1]
     leads = "fits best" if race.cohort == "full" else "leads"
@@ -175,15 +159,11 @@ def _cheapest(race: Race) -> Text | None:
     own = duration(seconds[anchor])
     cheaper = [rival for rival in pairs if seconds[rival] < seconds[anchor]]
     if not cheaper:
-        return say("No rival is cheaper than {}, at {} a fit.", anchor, own)
+        return routine(say("No rival is cheaper than {}, at {} a fit.", anchor, own))
     as_good = [s for s in cheaper if pairs[s].within(margin) or pairs[s].better == s]
     if not as_good:
-        return say(
-            "No cheaper strategy is shown to be within {} of {}, which takes {} a fit.",
-            f"{margin:g}",
-            anchor,
-            own,
-        )
+        none = "No cheaper strategy is shown to be within {} of {}, which takes {} a fit."
+        return routine(say(none, f"{margin:g}", anchor, own))
     pick = min(as_good, key=seconds.__getitem__)
     return say(
         "{} is the cheapest strategy shown to be as good as {}, to within {}: {} a fit against {}.",
@@ -193,84 +173,6 @@ def _cheapest(race: Race) -> Text | None:
         duration(seconds[pick]),
         own,
     )
-
-
-def _rank_tests(comparison: Comparison) -> Text | None:
-    anchor = comparison.anchor
-    pairs = [p for p in comparison.pairs_with(anchor).values() if not math.isnan(p.p_holm)]
-    if not pairs:
-        return None
-    family = sum(pair.tested for pair in comparison.pairs)
-    disputed = [pair for pair in pairs if pair.better != pair.better_by_ranks]
-    if family * 2.0 ** (1 - max(pair.n for pair in pairs)) >= comparison.settings.alpha:
-        said = [say("There are too few datasets for the rank tests to show any difference.")]
-    elif disputed:
-        said = [say("The rank tests disagree in part."), *_disagreements(comparison, disputed)]
-    else:
-        said = [say("The rank tests, which no outlying dataset can sway, agree.")]
-    by_rank = min(comparison.ranked, key=lambda standing: standing.mean_rank)
-    if by_rank.mean_rank < comparison.standings[0].mean_rank:
-        said.append(say("By mean rank, the leader is {}.", Name(by_rank.strategy)))
-    return sentences(*said)
-
-
-def _disagreements(comparison: Comparison, disputed: list[Pair]) -> list[Text]:
-    """Say what the rank tests find instead, and on which datasets the gaps are unusual."""
-    losers: dict[tuple[str, str], list[str]] = {}
-    for pair in disputed:
-        winner = pair.better_by_ranks or pair.better or pair.a
-        verb = "show" if pair.better_by_ranks else "do not confirm"
-        losers.setdefault((verb, winner), []).append(pair.other(winner))
-    said = [
-        say("They {} that {} beats {}.", verb, Name(winner), listed(beaten))
-        for (verb, winner), beaten in losers.items()
-    ]
-    behind = Counter(d for p in disputed for d in datasets_behind(comparison.scores, p.a, p.b))
-    most = [dataset for dataset, _ in behind.most_common(MAX_NAMED)]
-    weigh = "The t-tests give more weight to the most unusual gaps, which are on {}."
-    return [*said, say(weigh, listed(most))]
-
-
-def _failures(race: Race) -> Text | None:
-    complete = race.complete_case
-    if complete is None:
-        return None
-    failing = listed(s.strategy for s in race.comparison.standings if s.failures)
-    if race.fits:
-        lost = f"{sum(race.fits_failed.values()):,} of {count(sum(race.fits.values()), 'fit')}"
-        rule = "Each scores the worse of the null model and the worst finisher"
-        said = say(f"{lost} failed, in {{}}. {rule}, and is marked {FAILED}.", failing)
-    else:
-        lost = count(int((race.comparison.scores.failed == 1).sum()), "missing cell")
-        rule = f"filled with the worst score beside it, and marked {FAILED}"
-        said = say(f"The table has {lost}, in {{}}. Each is {rule}.", failing)
-    if not complete.standings:
-        return sentences(said, "Nothing is left to compare without them.")
-    return sentences(said, say("{}, {}.", _complete_cases(race, complete), _in_brief(complete)))
-
-
-def _complete_cases(race: Race, complete: Comparison) -> str:
-    kept = len(complete.scores.rows)
-    if kept == len(race.comparison.scores.rows):
-        return "Among the other strategies"
-    unit = "trial" if race.single else "dataset"
-    return f"On the {count(kept, unit)} without any"
-
-
-def _in_brief(comparison: Comparison) -> Text:
-    ahead, behind, undecided = outcomes(comparison)
-    leader, anchor = Name(comparison.standings[0].strategy), Name(comparison.anchor)
-    if not ahead + behind + undecided:
-        return say("{} leads", leader)
-    if anchor != leader:
-        return say(
-            "{} leads, and {} {} shown to beat {}",
-            leader,
-            listed(ahead),
-            is_are(ahead),
-            anchor,
-        )
-    return say("{} leads and is shown to beat {}", leader, listed(behind))
 
 
 def _basis(race: Race) -> Text:
@@ -292,4 +194,5 @@ def _basis(race: Race) -> Text:
         Rows: "It holds for these fits only: other training rows could give another result.",
         Periods: "It holds for these fits only: another period could give another result.",
     }
-    return sentences(basis, scope[type(design)])
+    said = sentences(basis, scope[type(design)])
+    return routine(said) if isinstance(design, Datasets) else said

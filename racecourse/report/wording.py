@@ -19,6 +19,8 @@ class Text:
     """Prose in which names stay distinct from the words around them."""
 
     parts: tuple[str, ...] = ()
+    #: Whether a short account can leave it out.
+    routine: bool = False
 
     def __str__(self) -> str:
         return "".join(self.parts)
@@ -38,6 +40,10 @@ def say(template: str, *values: str | Text) -> Text:
     for value, words in zip(values, rest, strict=True):
         parts += [*value.parts, words] if isinstance(value, Text) else [value, words]
     return Text(tuple(parts))
+
+
+def routine(text: Text) -> Text:
+    return Text(text.parts, routine=True)
 
 
 def sentences(*texts: str | Text | None) -> Text:

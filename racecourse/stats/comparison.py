@@ -74,6 +74,16 @@ class Comparison:
         rivals = {p.other(strategy): p for p in self.pairs if strategy in (p.a, p.b)}
         return {s.strategy: rivals[s.strategy] for s in self.standings if s.strategy in rivals}
 
+    def outcomes(self) -> tuple[list[str], list[str], list[str]]:
+        """The ranked strategies shown to beat the anchor, shown to lose to it, and undecided."""
+        anchor, ranked = self.anchor, {standing.strategy for standing in self.ranked}
+        pairs = {s: p for s, p in self.pairs_with(anchor).items() if p.tested and s in ranked}
+        return (
+            [rival for rival, pair in pairs.items() if pair.better == rival],
+            [rival for rival, pair in pairs.items() if pair.better == anchor],
+            [rival for rival, pair in pairs.items() if pair.better is None],
+        )
+
     def undecided_runs(self, order: list[str]) -> list[tuple[int, int]]:
         """Runs of `order` in which every pair was tested, and neither test shows a difference."""
         joinable = np.zeros((len(order), len(order)), dtype=bool)

@@ -8,6 +8,7 @@ import typer
 from typer.testing import CliRunner
 
 from racecourse.cli.compare import compare as command
+from racecourse.cli.options import with_groups
 from racecourse.errors import InputError
 from racecourse.report import compare
 from racecourse.report.outside_table import Gap
@@ -53,7 +54,7 @@ def test_the_command_prints_one_json_object_and_writes_the_report(tmp_path):
     table = pd.DataFrame(SLEEP, columns=["1", "2"]).reset_index().melt("index", var_name="drug")
     table.to_csv(tmp_path / "sleep.csv", index=False)
     app = typer.Typer()
-    app.command()(command)
+    app.command()(with_groups(command))
     arguments = [str(tmp_path / "sleep.csv"), "--out", str(tmp_path / "out")]
     arguments += ["--dataset", "index", "--strategy", "drug", "--score", "value"]
     printed = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)

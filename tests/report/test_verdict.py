@@ -59,6 +59,7 @@ def test_disagreeing_rank_tests_are_reported_with_the_dataset_behind_them():
     assert verdict[""] == "a leads, but is not shown to beat any rival"
     assert "They show that b beats a." in verdict["Rank tests"]
     assert "which are on d7." in verdict["Rank tests"]
+    assert verdict["Outlier"].startswith("One dataset, d7, decides the place of b.")
 
 
 def test_rank_tests_that_cannot_reject_are_not_said_to_agree_or_disagree():

@@ -20,7 +20,6 @@ from racecourse.report.figures.rows import rank_diagram
 from racecourse.report.race import Contest, Race, marked
 from racecourse.report.sections import by_split
 from racecourse.report.sections.leaderboard import setting_of, standing_columns, standings_table
-from racecourse.report.verdict import outcomes
 from racecourse.report.wording import NOTHING, listed, number, p_equals, p_value
 from racecourse.stats.comparison import Comparison
 from racecourse.stats.designs import Datasets
@@ -197,7 +196,7 @@ def other_measures(contests: Sequence[Contest]) -> Section:
 def _measure_row(contest: Contest) -> list[Cell]:
     comparison = contest.comparison
     leader = comparison.standings[0]
-    undecided = "not tested" if comparison.untested else str(listed(outcomes(comparison)[2], 4))
+    undecided = "not tested" if comparison.untested else str(listed(comparison.outcomes()[2], 4))
     anova = comparison.anova
     return [
         words(contest.split),
