@@ -181,9 +181,9 @@ def test_a_beaten_bound_is_named_and_an_uninformative_one_gives_no_score(tmp_pat
 def test_a_held_out_cohort_meets_only_the_bound_on_its_own_rows(tmp_path):
     splits = ["holdout:0.8", "ordered:0.5"]
     bounds = [bound("d0", 0.1), bound("d0", 0.2, split="holdout:0.8")]
-    holdout, ordered = analyse(make_run(tmp_path, several(1), splits=splits, bounds=bounds)).verdict
-    assert "could fall to 0.2 " in holdout
-    assert "predictive score" not in ordered
+    analysis = analyse(make_run(tmp_path, several(1), splits=splits, bounds=bounds))
+    assert table_of(analysis, "bounds").frame["Bound"].tolist() == [0.2]
+    assert ["Room left" in verdict.findings for verdict in analysis.verdicts] == [True, False]
 
 
 def test_a_study_of_bounds_alone_reports_their_looseness(tmp_path):

@@ -116,7 +116,7 @@ class Canvas:
         label: Callable[[float], str] | None = None,
     ) -> float:
         """Draw upright grid lines, their labels and a title, and give the height below them."""
-        for value, text in scale.ticks(50 if self.width < WIDE else 64, label):
+        for value, text in scale.ticks(44 if self.width < WIDE else 64, label):
             x = scale(value)
             self.line([(x, top), (x, bottom)], GRID if value else "#9aa4af")
             if x + CHARACTER * len(text) / 2 <= self.width:

@@ -69,15 +69,13 @@ def labelled_scatter(
     tick: Callable[[float], str],
     width: int = WIDE,
 ) -> str:
-    """Draw named points over a logarithmic x axis, and join the filled ones."""
+    """Draw named points over a logarithmic x axis."""
     canvas = Canvas(width, f"{y_label} against {x_label}")
     top = canvas.note(0, 0, y_label) + 12
     bottom = top + max(260, 18 * len(points))
     y = Scale.covering(without_extremes(point.y for point in points), bottom, top)
     x = Scale.covering((point.x for point in points), canvas.y_axis(y), width - 4, log=True)
     height = canvas.x_axis(x, top, bottom, x_label, tick)
-    if filled := sorted((x(p.x), y(p.y)) for p in points if not p.hollow):
-        canvas.line(filled, "#a9cde3", 2)
     taken = [(x(p.x) - 6, x(p.x) + 6, y(p.y)) for p in points]
     for point in sorted(points, key=lambda point: -point.y):
         name = shorten(point.name, width / 3) + ("" if y.holds(point.y) else " (off scale)")

@@ -46,7 +46,7 @@ class Scale:
         self, spacing: float, label: Callable[[float], str] | None = None
     ) -> list[tuple[float, str]]:
         """Round values at least `spacing` pixels apart, each with its label."""
-        most = max(2.0, abs(self.end - self.start) / spacing)
+        most = max(3.0, abs(self.end - self.start) / spacing)
         values = self._log_ticks(most) if self.log else []
         if len(values) < 2:
             values = self._linear_ticks(most)
@@ -55,7 +55,7 @@ class Scale:
     def _linear_ticks(self, most: float) -> list[float]:
         least = (self.high - self.low) / most
         power = 10.0 ** math.floor(math.log10(least))
-        step = next(m * power for m in (1, 2, 2.5, 5, 10) if m * power >= least)
+        step = next(m * power for m in (1, 2, 5, 10) if m * power >= least)
         first, last = math.ceil(self.low / step), math.floor(self.high / step)
         return [i * step for i in range(first, last + 1)]
 

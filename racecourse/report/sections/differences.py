@@ -64,7 +64,10 @@ def overall_tests(comparison: Comparison) -> str:
             f"{p_equals(anova.p)}, partial η² = {anova.eta_squared:.2f}."
         )
     by_ranks = f"χ²({friedman.df}) = {_two_decimals(friedman.chi_squared)}, {p_equals(friedman.p)}"
-    return f"{by_means} Friedman's test on ranks: {by_ranks}."
+    said = f"{by_means} Friedman's test on ranks: {by_ranks}."
+    if anova.p >= comparison.settings.alpha and any(pair.better for pair in comparison.pairs):
+        said += " The ANOVA pools all variation, so it can miss a difference that a pair shows."
+    return said
 
 
 def _rank_figure(race: Race) -> Figure:

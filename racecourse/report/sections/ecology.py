@@ -27,8 +27,8 @@ def ecology(races: Sequence[Race], properties: Properties) -> Section:
     if not properties:
         return Section("ecology", "Head to head", blocks)
     introduction = (
-        "No strategy is best everywhere. These correlations over datasets show which properties "
-        "go with doing well. They are exploratory: their p-values are not corrected."
+        "Where does one strategy beat another? These correlations show which properties of a "
+        "dataset go with doing well. They are exploratory: their p-values are not corrected."
     )
     return Section("ecology", "Ecological rationality", blocks, introduction)
 
