@@ -21,4 +21,4 @@ def fit_and_predict() -> None:
 
 
 if __name__ == "__main__":
-    serve(fit_and_predict)
+    serve(fit_and_predict, knows_its_time=False)

@@ -118,7 +118,7 @@ def _judge(
     if verdict.ended == "abandoned":
         return "error", "The fit's supervisor was stopped from outside."
     if failure is not None:
-        return "memory" if failure.out_of_memory else "error", failure.message
+        return failure.status, failure.message
     if verdict.code and verdict.code < 0:
         return "error", f"Crashed: {signal.strsignal(-verdict.code)}."
     if verdict.ended == "exit" and (verdict.code or answer is None):

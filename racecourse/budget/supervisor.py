@@ -100,7 +100,8 @@ def _tree(folder: Path) -> list[psutil.Process]:
 
 def _kill_tree(folder: Path) -> None:
     # Once the rest are dead, Python's resource trackers remove their semaphores and shared memory.
-    spare_trackers_until = time.monotonic() + 0.5
+    spare_trackers_until = time.monotonic() + 1
+    killed = set()
     while tree := _tree(folder):
         for process in tree:
             with contextlib.suppress(psutil.Error):
@@ -109,8 +110,13 @@ def _kill_tree(folder: Path) -> None:
                     continue
             with contextlib.suppress(psutil.Error):
                 process.kill()
-        time.sleep(0.005)
+                killed.add(process.pid)
+        time.sleep(0.01)
         _reap()
+    # joblib's tracker may still have been starting, but its semaphores name their process.
+    for pid in killed:
+        for semaphore in Path("/dev/shm").glob(f"sem.loky-{pid}-*"):
+            semaphore.unlink(missing_ok=True)
 
 
 def _reap() -> dict[int, int]:

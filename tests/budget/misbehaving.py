@@ -13,7 +13,6 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import cloudpickle
 import numpy as np
 import pandas as pd
 import psutil
@@ -21,9 +20,6 @@ import psutil
 from racecourse.budget.fit import budgeted_fit
 from racecourse.budget.limits import Limits, allowed_cpus
 from racecourse.data.dataset import Dataset
-
-# A child process cannot import the tests.
-cloudpickle.register_pickle_by_value(sys.modules[__name__])
 
 MB = 10**6
 TRAIN, TEST = np.arange(30), np.arange(30, 40)

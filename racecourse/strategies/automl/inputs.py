@@ -35,7 +35,7 @@ def write_table(
         X, names = encoding.apply(rows), list(encoding.names)
         levels = [0] * len(names)
     else:
-        names = [name for name in X_train if X_train[name].notna().any()]
+        names = [name for name in X_train.columns if X_train[name].notna().any()]
         X, levels = np.empty((len(rows), len(names))), []
         for place, name in enumerate(names):
             X[:, place], count = _as_numbers(rows[name], X_train[name])

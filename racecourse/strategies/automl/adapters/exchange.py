@@ -9,7 +9,7 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,8 +33,8 @@ class Answer(NamedTuple):
 
 
 class Failure(NamedTuple):
+    status: Literal["timeout", "memory", "error"]
     message: str
-    out_of_memory: bool
 
 
 class Job:
@@ -127,16 +127,22 @@ def read_failure(folder: Path) -> Failure | None:
     return Failure(*json.loads((folder / FAILURE).read_bytes()))
 
 
-def serve(fit: Callable[[], None]) -> NoReturn:
-    """Run a fit, record its exception if it raises one, and end the process."""
+def serve(fit: Callable[[], None], knows_its_time: bool = True) -> NoReturn:
+    """Run a fit, record its exception if it raises one, and end the process.
+
+    A `TimeoutError` means that the budget was too short, if the fit was told its budget.
+    """
     folder, code = Path.cwd(), 0
     try:
         fit()
     except BaseException as error:
         traceback.print_exc()
         message = f"{type(error).__name__}: {error}"[:_LONGEST_MESSAGE]
+        status = "memory" if isinstance(error, MemoryError) else "error"
+        if knows_its_time and isinstance(error, TimeoutError):
+            status = "timeout"
         draft = folder / f"draft-{FAILURE}"
-        draft.write_text(json.dumps(Failure(message, isinstance(error, MemoryError))))
+        draft.write_text(json.dumps([status, message]))
         draft.replace(folder / FAILURE)
         code = 1
     # An orderly exit would wait for whatever threads and processes the fit has left running.

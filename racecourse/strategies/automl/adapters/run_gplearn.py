@@ -15,7 +15,7 @@ def main() -> None:
     job = Job()
     X, y, centre, scale = standardise(job.X, job.y)
     rows = np.random.default_rng(job.seed).permutation(len(y))[:_MOST_ROWS]
-    settings = {"feature_names": job.names, "random_state": job.seed, "n_jobs": job.cores}
+    settings = {"feature_names": job.names, "random_state": job.seed}
     best: Any = None
     generations = 0
 
