@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
 
 from racecourse.report.figures.canvas import NARROW, WIDE
-from racecourse.report.wording import Text, number, p_value, say
+from racecourse.report.wording import NOTHING, Text, number, p_value, say
 
 #: The page shows at most this many cells of a table. Its CSV file has them all.
 MAX_CELLS = 15_000
@@ -65,6 +65,12 @@ class Table:
     def shown(self) -> Sequence[Sequence[Cell]]:
         return self.rows[: MAX_CELLS // len(self.headers)]
 
+    def without_blank_columns(self) -> "Table":
+        columns = zip(self.headers, *self.rows, strict=True)
+        kept = [c for c in columns if any(cell.text not in ("", NOTHING) for cell in c[1:])]
+        headers, *rows = zip(*kept, strict=True)
+        return replace(self, headers=headers, rows=rows, data=self.frame)
+
     @property
     def frame(self) -> pd.DataFrame:
         if self.data is not None:
@@ -83,6 +89,8 @@ class Figure:
     draw: Callable[[int], str]
     #: False for a figure that the page shows in another form.
     on_page: bool = True
+    #: A heading, for a figure among many.
+    title: str = ""
 
     @cached_property
     def wide(self) -> str:

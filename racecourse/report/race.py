@@ -44,6 +44,8 @@ class Race(Contest):
     fits_failed: Mapping[str, int] = field(default_factory=dict)
     #: On a single dataset, further leaderboard columns such as "MAE", by strategy.
     errors: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    #: Each strategy's median over the datasets whose bound gives it one.
+    predictive_scores: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def single(self) -> bool:

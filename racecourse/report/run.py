@@ -1,5 +1,7 @@
 """Analyse a run, from its store alone."""
 
+from dataclasses import replace
+
 from racecourse.manifest import Manifest
 from racecourse.report.analysis import Analysis
 from racecourse.report.contests import hold_contests
@@ -34,11 +36,16 @@ def analyse(results: Results) -> Analysis:
     manifest = results.manifest
     tally = tally_scores(results)
     contests = hold_contests(tally, results) + automl.table_one_contests(tally)
-    races = [contest for contest in contests if isinstance(contest, Race)]
+    races, rooms = [], {}
+    for at, contest in enumerate(contests):
+        if isinstance(contest, Race):
+            rooms[contest.split] = room.rooms_of(contest, tally)
+            predictive = room.median_predictive_scores(contest, rooms[contest.split])
+            races.append(replace(contest, predictive_scores=predictive))
+            contests[at] = races[-1]
     # A fit to all rows shows nothing about prediction, so it is judged only for want of a test.
     races.sort(key=lambda race: race.cohort != "test")
     judged = [race for race in races if race.cohort == "test"] or races
-    rooms = {race.split: room.rooms_of(race, tally) for race in races}
     bounds = simulations.solved_bounds(manifest)
     verdicts = [judge(race, room.room_left(race, rooms[race.split])) for race in judged]
     if not verdicts:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from racecourse.manifest import DatasetRecord, Manifest
 from racecourse.report.measures import RESOLUTION, ErrorMeasure
@@ -14,13 +13,13 @@ from racecourse.stats.fits import Fits, Loss, Means, average, fits_by_cohort
 from racecourse.stats.scores import Scores
 
 COHORTS = ("test", "train", "full")
-#: A cell's failures are listed by message up to this many messages, and the rest together.
+#: This many of a cell's messages are listed, and the rest are counted together.
 MAX_MESSAGES = 5
 
 
 @dataclass(frozen=True)
-class Failure:
-    """The fits of one strategy, dataset and split that failed in the same way."""
+class Message:
+    """The fits of one strategy, dataset and split that failed, or warned, in the same way."""
 
     dataset: str
     split: str
@@ -39,7 +38,7 @@ class Tally:
     means: dict[tuple[str, str], dict[str, Means]] = field(default_factory=dict)
     #: Every trial, by split, where a split has only one dataset.
     fits: dict[str, dict[str, Fits]] = field(default_factory=dict)
-    failures: list[Failure] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
 
     @cached_property
     def strategies(self) -> list[str]:
@@ -78,7 +77,7 @@ def tally_scores(results: Results) -> Tally:
     """Read a run's scores once."""
     datasets_per_split = Counter(split for _, split in results.cells)
     means: dict[tuple[str, str], dict[str, Means]] = defaultdict(dict)
-    fits, failures = {}, []
+    fits, messages = {}, []
     for block in results.blocks():
         cohorts = fits_by_cohort(block.scores, block.dataset.variance)
         for cohort in COHORTS:
@@ -86,20 +85,21 @@ def tally_scores(results: Results) -> Tally:
                 means[block.split, cohort][block.dataset.name] = average(cohorts[cohort])
         if datasets_per_split[block.split] == 1:
             fits[block.split] = cohorts
-        if any(each.failed.any() for each in cohorts.values()):
-            failures += _failures(block)
-    return Tally(results.manifest, dict(means), fits, failures)
+        warned = len(block.scores["message"].cat.categories) > 0
+        if warned or any(each.failed.any() for each in cohorts.values()):
+            messages += _messages(block)
+    return Tally(results.manifest, dict(means), fits, messages)
 
 
-def _failures(block: Block) -> list[Failure]:
-    rows: pd.DataFrame = block.scores[block.scores["status"] != "ok"]
-    rows = rows.drop_duplicates(["strategy", "trial"])
+def _messages(block: Block) -> list[Message]:
+    rows = block.scores.drop_duplicates(["strategy", "trial"])
+    rows = rows[(rows["status"] != "ok") | rows["message"].notna()]
     messages = [message if isinstance(message, str) else "" for message in rows["message"]]
     kinds = Counter(zip(rows["strategy"], rows["status"], messages, strict=True))
     listed: Counter[tuple[str, str, str]] = Counter()
-    seen: Counter[str] = Counter()
+    seen: Counter[tuple[str, str]] = Counter()
     for (strategy, status, message), fits in kinds.most_common():
-        seen[strategy] += 1
-        shown = message if seen[strategy] <= MAX_MESSAGES else "(other messages)"
+        seen[strategy, status] += 1
+        shown = message if seen[strategy, status] <= MAX_MESSAGES else "(other messages)"
         listed[strategy, status, shown] += fits
-    return [Failure(block.dataset.name, block.split, *kind, fits) for kind, fits in listed.items()]
+    return [Message(block.dataset.name, block.split, *kind, fits) for kind, fits in listed.items()]

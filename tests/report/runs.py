@@ -1,5 +1,6 @@
 """Small runs in a real store, fitted and scored here with plain NumPy."""
 
+import warnings
 from datetime import UTC, datetime
 
 import numpy as np
@@ -77,7 +78,9 @@ def score(data, split, trials, strategy, seconds):
     X, y, rows, predictions = data.X.to_numpy(), data.y, [], []
     for trial, (train, test) in enumerate(folds(split, len(y), trials)):
         try:
-            predicted, status, message = strategy(X[train], y[train], X), "ok", None
+            with warnings.catch_warnings(record=True, action="always") as caught:
+                predicted = strategy(X[train], y[train], X)
+            status, message = "ok", str(caught[0].message) if caught else None
         except RuntimeError as error:
             predicted, status, message = np.full(len(y), np.nan), "error", str(error)
         cohorts = {"full": train} if test is None else {"train": train, "test": test}

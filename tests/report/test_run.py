@@ -1,5 +1,6 @@
 """A run's figures against the same figures worked out from its exported scores."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -77,6 +78,16 @@ def test_a_failed_fit_takes_the_worse_of_the_null_model_and_its_trials_worst_fin
     assert f"{failed} of 120 fits failed, in sometimes" in analysis.verdict[0]
     assert "sometimes †" in analysis.markdown()
     assert table_of(analysis, "failures").frame["fits"].sum() == failed
+
+
+def test_a_warning_is_listed_and_is_no_failure(tmp_path):
+    def grumble(X, y, new):
+        warnings.warn("did not converge", stacklevel=1)
+        return FIELD["all"](X, y, new)
+
+    analysis = analyse(make_run(tmp_path, several(3), FIELD | {"grumble": grumble}))
+    assert table_of(analysis, "warnings").caption == "15 fits finished with a warning"
+    assert not analysis.summary["fits_failed"].any()
 
 
 def test_a_skipped_cell_is_no_failure_and_moves_no_other_strategy(tmp_path):
@@ -168,7 +179,9 @@ def bound(dataset, value, split=None, spec=BoundSpec(), phi0=0.2):  # noqa: B008
 def test_the_verdict_gives_the_leaders_predictive_score(tmp_path):
     run = make_run(tmp_path, several(1), bounds=[bound("d0", 0.1)])
     score = (2 - means_of(run).loc[("d0", "all"), "mae"]) / 1.9
-    assert f"all has a predictive score of {score:.2f}" in analyse(run).verdict[0]
+    analysis = analyse(run)
+    assert f"all has a predictive score of {score:.2f}" in analysis.verdict[0]
+    assert analysis.summary["predictive_score"][0] == pytest.approx(score)
 
 
 def test_a_beaten_bound_is_named_and_an_uninformative_one_gives_no_score(tmp_path):

@@ -119,8 +119,8 @@ class Canvas:
         for value, text in scale.ticks(44 if self.width < WIDE else 64, label):
             x = scale(value)
             self.line([(x, top), (x, bottom)], GRID if value else "#9aa4af")
-            if x + CHARACTER * len(text) / 2 <= self.width:
-                self.text(x, bottom + 12, text, "middle", MUTED)
+            inside = min(x, self.width - CHARACTER * len(text) / 2)
+            self.text(inside, bottom + 12, text, "middle", MUTED)
         middle = (scale.start + scale.end) / 2 if self.width >= WIDE else self.width / 2
         return self.note(middle, bottom + 24, title, "middle") + 4
 

@@ -185,7 +185,7 @@ def other_measures(contests: Sequence[Contest]) -> Section:
             "Undecided: not shown to differ from the leader, or from the reference if one is set."
         )
         caption = f"The leader among {level}"
-        return [Table(name, caption, headers, rows, note)] if rows else []
+        return [Table(name, caption, headers, rows, note).without_blank_columns()] if rows else []
 
     blocks: list[Block] = [*table("measures", "strategies")]
     blocks += [fold("The same for groups", t) for t in table("group-measures", "groups")]

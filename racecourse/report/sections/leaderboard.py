@@ -17,6 +17,7 @@ from racecourse.stats.comparison import Comparison, Standing
 
 SUMMARY = ["split", "place", "strategy", "group", "measure", "score", "low", "high", "median"]
 SUMMARY += ["mean_rank", "win_rate", "datasets", "fits_failed", "seconds", "standing"]
+SUMMARY += ["predictive_score"]
 
 
 def leaderboard(races: Sequence[Race]) -> Section:
@@ -38,6 +39,7 @@ def summary_frame(races: Sequence[Race]) -> pd.DataFrame:
             race.fits_failed.get(s.strategy, s.failures),
             race.seconds.get(s.strategy, math.nan),
             standing_in_words(race.comparison, s),
+            race.predictive_scores.get(s.strategy, math.nan),
         ]
         for race in races
         for s in race.comparison.standings
@@ -127,7 +129,7 @@ def standings_table(
 ) -> Table:
     comparison = contest.comparison
     notes = []
-    if any(pair.tested for pair in comparison.pairs) and "un" not in comparison.test:
+    if any(pair.tested for pair in comparison.pairs) and comparison.test != "unpaired t-test":
         notes.append("Intervals may overlap where a difference is shown: the tests are paired.")
     if any(standing.failures for standing in comparison.standings):
         notes.append(f"{FAILED} Includes failures, at their penalty score.")

@@ -22,7 +22,7 @@ from racecourse.report.document import (
     words,
 )
 from racecourse.report.measures import measures_of
-from racecourse.report.tally import Tally
+from racecourse.report.tally import Message, Tally
 from racecourse.report.wording import Name, count, duration, listed, say
 
 #: The page has the rules of this many datasets, and this much of a model or a message.
@@ -81,10 +81,17 @@ def budgeted_fits(
 
 
 def failures(tally: Tally) -> Section:
-    blocks: list[Block] = []
+    note = "A failed fit scores the worse of the null model and its trial's worst finisher."
+    failed = [message for message in tally.messages if message.status != "ok"]
+    blocks = _messages("failures", "failed", failed, note)
+    blocks += _omissions(tally.manifest, "failed-datasets", "Could not be raced", failed=True)
+    return Section("failures", "Failures", blocks)
+
+
+def _messages(name: str, outcome: str, messages: Sequence[Message], note: str) -> list[Table]:
     kinds = defaultdict(list)
-    for failure in tally.failures:
-        kinds[failure.strategy, failure.status, failure.message].append(failure)
+    for each in messages:
+        kinds[each.strategy, each.status, each.message].append(each)
     rows = [
         [
             *(words(strategy, "name"), words(status), whole(sum(each.fits for each in alike))),
@@ -93,14 +100,10 @@ def failures(tally: Tally) -> Section:
         ]
         for (strategy, status, message), alike in kinds.items()
     ]
-    if rows:
-        total = count(sum(failure.fits for failure in tally.failures), "failed fit")
-        note = "A failed fit scores the worse of the null model and its trial's worst finisher."
-        headers = ["Strategy", "Status", "Fits", "Datasets", "Message"]
-        data = pd.DataFrame(map(vars, tally.failures))
-        blocks.append(Table("failures", total, headers, rows, note, data=data))
-    blocks += _omissions(tally.manifest, "failed-datasets", "Could not be raced", failed=True)
-    return Section("failures", "Failures", blocks)
+    caption = f"{count(sum(each.fits for each in messages), 'fit')} {outcome}"
+    headers = ["Strategy", "Status", "Fits", "Datasets", "Message"]
+    data = pd.DataFrame(map(vars, messages))
+    return [Table(name, caption, headers, rows, note, data=data)] if rows else []
 
 
 def _omissions(manifest: Manifest, name: str, caption: str, failed: bool) -> list[Table]:
@@ -137,6 +140,9 @@ def data_notes(tally: Tally) -> Section:
             text = say(said, Name(split), measure.name, measure.undefined, listed(undefined))
             blocks.append(prose(text))
     blocks += _omissions(manifest, "skipped", "Skipped, which is no failure", failed=False)
+    warned = [message for message in tally.messages if message.status == "ok"]
+    for table in _messages("warnings", "finished with a warning", warned, "Their scores count."):
+        blocks.append(fold(table.caption, table))
     datasets = [
         [
             *(words(d.name, "name"), words(d.target), words(d.kind.replace("_", " "))),
@@ -194,7 +200,8 @@ def provenance(manifest: Manifest) -> Section:
     ]
     if rows:
         headers = ["Strategy", "Group", "Parameters", "Libraries"]
-        blocks.append(fold("The strategies", Table("strategies", "As raced", headers, rows)))
+        table = Table("strategies", "As raced", headers, rows).without_blank_columns()
+        blocks.append(fold("The strategies", table))
     return Section("provenance", "Provenance", blocks)
 
 

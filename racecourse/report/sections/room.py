@@ -59,6 +59,11 @@ def rooms_of(race: Race, tally: Tally) -> list[Room]:
     return rooms
 
 
+def median_predictive_scores(race: Race, rooms: Sequence[Room]) -> dict[str, float]:
+    scores = {s: [v for room in rooms if (v := room.score(s)) is not None] for s in race.order}
+    return {strategy: median(each) for strategy, each in scores.items() if each}
+
+
 def room_left(race: Race, rooms: Sequence[Room]) -> Text | None:
     """The verdict's sentences on the bound."""
     leader = Name(race.order[0])
@@ -81,7 +86,7 @@ def room_left(race: Race, rooms: Sequence[Room]) -> Text | None:
             "where 0 is the null model and 1 the best that any model could do.",
             count(len(scores), "dataset") + f" of {len(rooms):,}" * (len(scores) < len(rooms)),
             leader,
-            _two_decimals(median(scores)),
+            _two_decimals(race.predictive_scores[leader]),
         )
     beaten = [room.dataset for room in rooms if room.beaten]
     warning = "A strategy beat the bound on {}: it is an estimate, and does not hold there."
@@ -119,8 +124,8 @@ def _blocks(race: Race, rooms: Sequence[Room]) -> list[Block]:
         for room in rooms
     ]
     headers = ["Dataset", "Error", "Null", "Best strategy", "Bound", "φ", "φ₀", "Remark"]
-    blocks.append(Table("bounds", f"The bound on each dataset ({race.split})", headers, rows))
-    return blocks + _predictive_scores(race, rooms)
+    table = Table("bounds", f"The bound on each dataset ({race.split})", headers, rows)
+    return [*blocks, table.without_blank_columns(), *_predictive_scores(race, rooms)]
 
 
 def remark(record: BoundRecord, beaten_by: str | None = None) -> str:

@@ -100,7 +100,8 @@ def looseness(bounds: Sequence[Solved]) -> Section:
         blocks.append(Table("looseness", "Each link, with δ set by the rule", headers, rows))
     introduction = (
         "In a simulation the true model is known. Looseness is (its MAE − the bound) / the null "
-        "error: near 0 the bound is tight, and below 0 it is no lower bound."
+        "error: near 0 the bound is tight, and below 0 it is no lower bound. N is the number "
+        "of rows, M that of features, and σ the SD of the noise."
     )
     return Section("looseness", "How tight the bound is", blocks + _plots(bounds), introduction)
 
@@ -180,7 +181,7 @@ def _plots(bounds: Sequence[Solved]) -> list[Block]:
             for line, x, y in sorted(found):
                 lines[f"{_SYMBOLS[plot.lines]} = {line:g}"].append((x, y))
             y_label = "Bound on the MAE" if plot.shows_bound else LOOSENESS
-            caption = f"{plot.caption}. Link: {link}."
+            caption = f"{plot.caption} ({link} link)"
             figures += _chart(f"{plot.name}-{link}", caption, lines, plot.x, y_label)
     return figures
 
@@ -199,7 +200,7 @@ def _chart(name: str, caption: str, lines: Lines, x: str, y_label: str) -> list[
             lines, x_label=_AXES[x], y_label=y_label, levels=levels, log_x=x == "rows", width=width
         )
 
-    return [Figure(name, caption, draw)]
+    return [Figure(name, "", draw, title=caption)]
 
 
 def all_bounds(bounds: Sequence[Solved]) -> Section:
@@ -210,7 +211,7 @@ def all_bounds(bounds: Sequence[Solved]) -> Section:
             curves[each.dataset, record.loss][_link(each.spec)].append((record.delta, record.bound))
     blocks: list[Block] = []
     for (dataset, loss), lines in curves.items():
-        caption, y_label = f"The bound on {dataset} against δ.", f"Bound on the {loss.upper()}"
+        caption, y_label = f"The bound on {dataset} against δ", f"Bound on the {loss.upper()}"
         blocks += _chart(f"bound-{dataset}", caption, lines, "delta", y_label)
     rows = [
         [
@@ -224,5 +225,6 @@ def all_bounds(bounds: Sequence[Solved]) -> Section:
     headers = ["Dataset", "Link", "δ", "Null", "Bound", "φ", "φ₀", "Looseness", "Remark"]
     if rows:
         table = Table("all-bounds", "Every bound on all rows of a dataset", headers, rows)
+        table = table.without_blank_columns()
         blocks.append(fold(f"All {len(rows):,} bounds", table) if len(rows) > 20 else table)
     return Section("bounds", "The bounds", blocks)
