@@ -2,16 +2,15 @@
 
 from typing import Any
 
-from prefect import flow, get_run_logger
+from prefect import State, flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.states import Cancelled, Completed, Failed
-from prefect import State
 
 from racecourse import changes
 from racecourse.errors import InputError, RunCancelled, RunStopped
-from racecourse.launch import launch, plan_for
+from racecourse.flows.launch import launch, plan_for
 from racecourse.plan.units import TaskPer
-from racecourse.report.escaping import markdown_text
+from racecourse.report.escaping import markdown_table, markdown_text
 from racecourse.request import describe_call, make_study
 from racecourse.results import Results
 from racecourse.store import Store, runs
@@ -64,9 +63,7 @@ def _say_what_moved(results: Results) -> None:
     for sentence in moved.sentences():
         log.info("%s", sentence)
     headers, rows = moved.table(most=50)
-    lines = [[markdown_text(cell) for cell in row] for row in [headers, *rows]]
-    lines.insert(1, ["---"] * len(headers))
-    table = "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else ""
+    table = markdown_table(headers, rows) if rows else ""
     page = "\n\n".join([*map(markdown_text, moved.sentences()), table])
     store.write(f"runs/{manifest.id}/changes.md", page.encode())
     create_markdown_artifact(page, "changes", "What moved since the run before")

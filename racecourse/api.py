@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from racecourse import report as reporting
-from racecourse.launch import launch, plan_for
+from racecourse.flows.launch import launch, plan_for
 from racecourse.manifest import Manifest
 from racecourse.plan.units import TaskPer
 from racecourse.publish import Published

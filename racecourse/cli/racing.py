@@ -29,7 +29,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Race strategies on a study's datasets or on your own tables."""
-    from racecourse.launch import launch
+    from racecourse.flows.launch import launch
     from racecourse.terminal import Terminal
 
     planned = make_plan(sources, choices, columns, running, reading)
@@ -88,7 +88,7 @@ def plan(
 def make_plan(
     sources: list[str], choices: Choices, columns: Columns, running: Running, reading: Reading
 ) -> "Plan":
-    from racecourse.launch import plan_for
+    from racecourse.flows.launch import plan_for
     from racecourse.request import describe_command, make_study
     from racecourse.store import Store
 

@@ -58,15 +58,12 @@ def launch(plan: Plan, cluster: str | None, watcher: Watcher) -> Published:
 
 def _race(here: "Venue") -> Published:
     from racecourse.flows.monitor import PREFECT_AWAY
-    from racecourse.flows.race import race
+    from racecourse.flows.race import start
     from racecourse.tasks.sealed import unseal
 
-    manifest = here.plan.manifest
     try:
         with here.as_current(), here.api.in_use(), _prefect_off_the_console():
-            state = race(
-                manifest.settings.name, manifest.id, here.plan.store.url, return_state=True
-            )
+            state = start(here.plan)
     except PREFECT_AWAY as error:
         raise RunStopped(f"The Prefect API no longer answers: {type(error).__name__}.") from None
     published: Published = unseal(state, "The race flow")
