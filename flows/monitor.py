@@ -9,12 +9,11 @@ from typing import Any, cast
 from uuid import UUID
 
 import httpx
-from prefect import get_run_logger
+from prefect import State, get_run_logger
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import TaskRunFilter
 from prefect.exceptions import PrefectException
-from prefect import State
 
 from racecourse.errors import RunCancelled
 from racecourse.plan.units import Receipt
@@ -98,7 +97,8 @@ class Monitor:
                     update_progress_artifact(artifact, percent, text)
                 shown = progress.share
                 state = None if last else client.read_flow_run(self.flow_run).state
-                if state and (state.is_cancelling() or state.is_cancelled()):
+                # Pausing stops the run as well: the same command resumes it.
+                if state and state.type.value in ("CANCELLING", "CANCELLED", "PAUSED"):
                     self._cancelled.set()
             if last:
                 return

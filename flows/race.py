@@ -1,12 +1,16 @@
 """The race flow: fan a planned study out over the cluster, record it, and aggregate it."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
-from prefect import flow, get_run_logger
+from prefect import State, flow, get_run_logger
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.objects import FlowRun
+from prefect.context import FlowRunContext
+from prefect.exceptions import PrefectHTTPStatusError
+from prefect.flow_engine import run_flow
 from prefect.runtime import flow_run
-from prefect.states import Cancelled, Completed, Crashed, Failed
-from prefect import State
+from prefect.states import Cancelled, Completed, Crashed, Failed, Pending
 
 from racecourse.errors import InputError, RunCancelled, RunStopped
 from racecourse.flows.aggregate import aggregate
@@ -14,6 +18,7 @@ from racecourse.flows.context import Venue
 from racecourse.flows.dispatch import Dispatcher
 from racecourse.flows.monitor import PREFECT_AWAY, Monitor
 from racecourse.plan import record
+from racecourse.plan.planner import Plan
 from racecourse.plan.units import Receipt
 from racecourse.services.watchdog import settle, watched
 from racecourse.tasks.checks import send_queued
@@ -39,6 +44,29 @@ def race(study: str, run: str, store: str) -> State[Any]:
     if manifest.outcome == "partial":
         return Failed(message=manifest.failures, data=published)
     return Completed(message=f"{manifest.fits_computed:,} fits computed.", data=published)
+
+
+def start(plan: Plan) -> State[Any]:
+    """Run the flow here and now, and return its final state."""
+    manifest = plan.manifest
+    parameters = {"study": manifest.settings.name, "run": manifest.id, "store": plan.store.url}
+    entered = None if FlowRunContext.get() else _enter(parameters)
+    return cast(State[Any], run_flow(race, entered, parameters, return_type="state"))
+
+
+def _enter(parameters: dict[str, str]) -> FlowRun | None:
+    """Create the flow run under a deployment, since the UI offers Cancel for no other kind."""
+    about = "The runs of `racecourse run` and `racecourse.run`. It starts none of its own."
+    # A user's server may refuse another deployment. The run then goes without.
+    with suppress(PrefectHTTPStatusError), get_client(sync_client=True) as client:
+        deployment = client.create_deployment(
+            client.create_flow(race), "by-hand", description=about, enforce_parameter_schema=False
+        )
+        entered = client.create_flow_run_from_deployment(
+            deployment, parameters=parameters, state=Pending()
+        )
+        return entered.model_copy(update={"deployment_id": None})
+    return None
 
 
 def _fan_out(here: Venue, monitor: Monitor) -> list[Receipt]:

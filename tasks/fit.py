@@ -4,10 +4,9 @@ from typing import Any
 
 from distributed import get_worker
 from distributed.core import Status
-from prefect import get_run_logger, task
+from prefect import State, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Cancelled, Completed, Failed
-from prefect import State
 
 from racecourse import budget, work
 from racecourse.errors import InputError, RunStopped

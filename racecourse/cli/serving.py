@@ -68,16 +68,16 @@ def worker(
     """Give this machine to a Dask scheduler: a worker on each core, with budgets that hold."""
     switch_off_telemetry()
     from racecourse.budget.limits import check_fits, parse_size, size_text, this_machine
-    from racecourse.services.workers import ONE_THREAD, preload, supervise
+    from racecourse.services.workers import ONE_THREAD, host, supervise
 
     os.environ.update(ONE_THREAD)
     machine = this_machine()
     offer = (cores or machine[0], parse_size(memory) if memory else machine[1])
     check_fits(*offer, *machine)
     _say(f"Offering {offer[0]} cores and {size_text(offer[1])} to {address}")
-    preload(["sklearn.ensemble"])
-    if not supervise(address, *offer):
-        raise InputError(f"No Dask scheduler answers at {address}.")
+    with host(["sklearn.ensemble"]):
+        if not supervise(address, *offer):
+            raise InputError(f"No Dask scheduler answers at {address}.")
 
 
 def prepare(

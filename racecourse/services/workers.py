@@ -12,7 +12,8 @@ import signal
 import sys
 import tempfile
 import traceback
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
@@ -40,11 +41,21 @@ def offers(cores: int, memory: int) -> list[dict[str, float]]:
     return [{"cores": cores // k, "memory": memory // k} for k in range(1, cores + 1)]
 
 
-def preload(modules: Sequence[str]) -> None:
-    """Import what tasks need, and `modules`, before any fork."""
+@contextmanager
+def host(modules: Sequence[str]) -> Iterator[None]:
+    """Before any fork: import what tasks need, and `modules`, and give Dask a folder that goes."""
     with loading():
+        import dask.config
+
         for module in ("racecourse.flows.race", "prefect.task_engine", "prefect_dask", *modules):
             importlib.import_module(module)
+    with (
+        tempfile.TemporaryDirectory(prefix="racecourse-workers-") as scratch,
+        dask.config.set(
+            {"temporary-directory": scratch, "distributed.worker.profile.enabled": False}
+        ),
+    ):
+        yield
 
 
 def supervise(address: str, cores: int, memory: int, until: Sequence[int] = ()) -> bool:
@@ -53,24 +64,23 @@ def supervise(address: str, cores: int, memory: int, until: Sequence[int] = ()) 
     This ends when the scheduler lets them all go, or when a descriptor in `until` is readable.
     """
     connected = True
-    with tempfile.TemporaryDirectory(prefix="racecourse-workers-") as scratch:
-        jobs = [partial(_work, address, offer, scratch) for offer in offers(cores, memory)]
-        running = {_fork(job): job for job in jobs}
-        try:
-            while running:
-                ended = wait([*until, *(worker.sentinel for worker in running)], timeout=1)
-                if set(ended) & set(until):
-                    break
-                for worker in [worker for worker in running if not worker.is_alive()]:
-                    job = running.pop(worker)
-                    connected &= worker.exitcode != _UNCONNECTED
-                    if worker.exitcode not in (0, _UNCONNECTED):
-                        running[_fork(job)] = job
-        finally:
-            for worker in running:
-                worker.kill()
-            for worker in running:
-                worker.join()
+    jobs = [partial(_work, address, offer) for offer in offers(cores, memory)]
+    running = {_fork(job): job for job in jobs}
+    try:
+        while running:
+            ended = wait([*until, *(worker.sentinel for worker in running)], timeout=1)
+            if set(ended) & set(until):
+                break
+            for worker in [worker for worker in running if not worker.is_alive()]:
+                job = running.pop(worker)
+                connected &= worker.exitcode != _UNCONNECTED
+                if worker.exitcode not in (0, _UNCONNECTED):
+                    running[_fork(job)] = job
+    finally:
+        for worker in running:
+            worker.kill()
+        for worker in running:
+            worker.join()
     return connected
 
 
@@ -89,19 +99,22 @@ def _fork(serve: Callable[[], Coroutine[Any, Any, int]]) -> BaseProcess:
     return process
 
 
-async def _work(address: str, offer: dict[str, float], scratch: str) -> int:
+async def _work(address: str, offer: dict[str, float]) -> int:
     from distributed import Worker
+    from distributed.comm import get_address_host
+    from distributed.utils import get_ip
 
     try:
         worker = await Worker(
             address,
+            # Only the interface that leads to the scheduler. Dask's default is all of them.
+            host=get_ip(get_address_host(address)),
             nthreads=1,
             resources=offer,
             # Budgets and bookings govern memory; Dask would only pause a fit that needs it.
             memory_limit=0,
             dashboard=False,
             dashboard_address=_LOOPBACK,
-            local_directory=scratch,
             death_timeout=CONNECT_WITHIN,
         )
     except Exception as error:
@@ -130,29 +143,28 @@ async def _schedule(announce: Callable[[str], None]) -> int:
 
 def main(descriptor: int, cores: int, modules: Sequence[str]) -> None:
     # The scheduler unpickles each task, and so needs the same imports as the workers.
-    preload(modules)
-    import dask.config
+    with host(modules):
+        import dask.config
 
-    dask.config.set(
-        {
-            "distributed.comm.require-encryption": False,
-            "distributed.scheduler.worker-ttl": None,
-            "distributed.scheduler.http.routes": [],
-            "distributed.worker.http.routes": [],
-            "distributed.worker.profile.enabled": False,
-        }
-    )
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-    scheduler = _fork(partial(_schedule, sender.send))
-    sender.close()
-    address = receiver.recv()
-    os.write(descriptor, f"{address}\n".encode())
-    try:
+        dask.config.set(
+            {
+                "distributed.comm.require-encryption": False,
+                "distributed.scheduler.worker-ttl": None,
+                "distributed.scheduler.http.routes": [],
+                "distributed.worker.http.routes": [],
+            }
+        )
+        receiver, sender = multiprocessing.Pipe(duplex=False)
+        scheduler = _fork(partial(_schedule, sender.send))
+        sender.close()
+        address = receiver.recv()
+        os.write(descriptor, f"{address}\n".encode())
         supervise(address, cores, this_machine()[1], until=[0, scheduler.sentinel])
-    except Exception:
-        traceback.print_exc()
-    end_group()
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])
+    try:
+        main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])
+    except Exception:
+        traceback.print_exc()
+    end_group()

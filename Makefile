@@ -1,0 +1,28 @@
+# `make race` and `make test` need only Python 3.11 or later: they build .venv from uv.lock.
+PYTHON ?= python3
+UV_VERSION := $(shell awk '/^name = "uv"$$/ { getline; gsub(/"/, ""); print $$3 }' uv.lock)
+
+.PHONY: race test lint setup
+
+race: setup
+	.venv/bin/racecourse run heuristics
+
+test: setup
+	.venv/bin/pytest
+
+lint: setup
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml uv.lock | .venv/bin/uv
+	UV_PROJECT_ENVIRONMENT=.venv .venv/bin/uv sync --locked --compile-bytecode --python .venv/bin/python
+	touch $@
+
+.venv/bin/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("racecourse needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --disable-pip-version-check uv==$(UV_VERSION)

@@ -1,0 +1,60 @@
+"""Races in this process, with no server, for tests of planning and of the store."""
+
+import numpy as np
+import pandas as pd
+
+from racecourse import work
+from racecourse.plan import record
+from racecourse.plan.planner import make_plan
+from racecourse.plan.units import Job
+from racecourse.request import make_study
+from racecourse.results import Results
+
+PLACE = ["dataset", "strategy", "split", "trial", "cohort"]
+
+
+def houses(seed=0, rows=60):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "area": rng.normal(100, 20, rows).round(1),
+            "age": rng.integers(0, 50, rows),
+            "town": rng.choice(["north", "south", "east"], rows),
+        }
+    )
+    price = 3 * table["area"] - table["age"] + 20 * (table["town"] == "east")
+    return table.assign(price=(price + rng.normal(0, 25, rows)).round(2))
+
+
+def plan(store, source=None, task_per="auto", fresh=False, **options):
+    source = {"houses": houses()} if source is None else source
+    defaults = {"target": "price", "strategies": ["ols", "zig-qest"], "trials": 6, "bound": False}
+    study = make_study(source, defaults | options)
+    return make_plan(study, store, "racecourse run", task_per, fresh)
+
+
+def compute(planned, workers=2):
+    queue, receipts = planned.queue(), []
+    while queue:
+        units, manifest = tuple(queue.take(workers)), planned.manifest
+        job = Job(manifest.id, planned.store, manifest.settings.seed, units, planned.strategies)
+        done = work.do(job, work.Foreman())
+        queue.record(done)
+        receipts += done
+    return receipts
+
+
+def race(store, source=None, workers=2, **options):
+    with record.opened(plan(store, source, **options), print) as planned:
+        return Results(store, record.close(planned, compute(planned, workers)))
+
+
+def assert_same_scores(left, right):
+    def tidy(scores):
+        labels = dict.fromkeys(["dataset", "strategy", "split", "cohort", "status"], str)
+        return scores.drop(columns="seconds").astype(labels).sort_values(PLACE, ignore_index=True)
+
+    assert len(left) > 0
+    pd.testing.assert_frame_equal(
+        tidy(left), tidy(right), rtol=1e-10, atol=1e-12, check_dtype=False
+    )

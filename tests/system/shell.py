@@ -1,0 +1,154 @@
+"""Running racecourse and its servers as a user would, and seeing what they leave behind."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import pandas as pd
+import psutil
+
+BIN = Path(sys.executable).parent
+
+#: Strategies that misbehave, for a file beside a study. Each fit of `Slow` leaves a mark.
+MODELS = """
+import ctypes, os, time
+from sklearn.linear_model import Ridge
+
+class Slow(Ridge):
+    def fit(self, X, y):
+        with open(os.environ["TALLY"], "a") as tally:
+            tally.write(".")
+        time.sleep(float(os.environ.get("PAUSE", 0.1)))
+        return super().fit(X, y)
+
+class Raises(Ridge):
+    def fit(self, X, y):
+        raise RuntimeError("out of <b>cheese</b>")
+
+class Segfaults(Ridge):
+    def fit(self, X, y):
+        ctypes.string_at(0)
+"""
+
+
+HOUSES = ["run", "houses.csv", "--target", "price", "--no-bound"]
+#: A race of 120 fits that lasts a few seconds.
+SLOW = [*HOUSES, "--strategies", "models:Slow,zig-qest", "--trials", "60"]
+
+
+def until(condition, seconds=90):
+    """Wait for `condition` to give something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"Still waiting after {seconds} s."
+        time.sleep(0.05)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def answers(url):
+    with suppress(httpx.TransportError):
+        return httpx.get(url, verify=False).is_success
+    return False
+
+
+class Shell:
+    """A folder and an environment. Every process that starts here carries the shell's mark."""
+
+    def __init__(self, folder, **env):
+        self.folder, self.mark = Path(folder), uuid.uuid4().hex
+        (self.folder / "tmp").mkdir(parents=True, exist_ok=True)
+        self.env = os.environ | {"SHELL_MARK": self.mark, "TMPDIR": str(self.folder / "tmp")}
+        self.env |= {"TALLY": str(self.folder / "tally")} | env
+
+    def start(self, *arguments, program="racecourse", **env):
+        """Start a command in a process group of its own, as a terminal does."""
+        name = uuid.uuid4().hex
+        with (
+            open(self.folder / f"{name}.out", "w") as out,
+            open(self.folder / f"{name}.err", "w") as err,
+        ):
+            process = subprocess.Popen(
+                [BIN / program, *map(str, arguments)],
+                cwd=self.folder,
+                env=self.env | env,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+                # A suite that was started in the background inherits an ignored Ctrl-C.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            )
+        process.out, process.err = Path(out.name).read_text, Path(err.name).read_text
+        return process
+
+    def run(self, *arguments, code=0, **options):
+        return self.finish(self.start(*arguments, **options), code)
+
+    def finish(self, process, code=0):
+        assert process.wait(300) == code, process.out() + process.err()
+        assert "Traceback" not in process.err(), process.err()
+        return process
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).out())
+
+    def scores(self, *arguments):
+        self.run("export", *arguments, "--out", "scores.parquet")
+        return pd.read_parquet(self.folder / "scores.parquet")
+
+    def fits_begun(self):
+        tally = Path(self.env["TALLY"])
+        return tally.stat().st_size if tally.exists() else 0
+
+    def processes(self):
+        return [
+            process
+            for process in psutil.process_iter(["environ", "status"])
+            if (process.info["environ"] or {}).get("SHELL_MARK") == self.mark
+            and process.info["status"] != psutil.STATUS_ZOMBIE
+        ]
+
+    def close(self):
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+class Prefect:
+    """A Prefect API, as the tests query it."""
+
+    def __init__(self, url):
+        self.url = url
+
+    def post(self, path, **body):
+        return (
+            httpx.post(f"{self.url}/{path}", json=body, timeout=30, verify=False)
+            .raise_for_status()
+            .json()
+        )
+
+    def flow_run(self, name):
+        found = self.post(
+            "flow_runs/filter", flow_runs={"name": {"like_": name}}, sort="START_TIME_DESC"
+        )
+        return next((run for run in found if not run["name"].startswith("report")), None)
+
+    def of(self, flow_run, kind):
+        return self.post(f"{kind}/filter", flow_runs={"id": {"any_": [flow_run["id"]]}})
+
+    def logs(self, flow_run):
+        found = self.post("logs/filter", logs={"flow_run_id": {"any_": [flow_run["id"]]}})
+        return "\n".join(log["message"] for log in found)

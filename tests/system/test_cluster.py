@@ -1,0 +1,180 @@
+"""Races on an S3 server, a separate Prefect server, and a scheduler with two workers."""
+
+import json
+import time
+import uuid
+
+import psutil
+import pytest
+
+from tests.racing import assert_same_scores
+from tests.system.servers import DaskCluster
+from tests.system.shell import HOUSES, SLOW, free_port, until
+
+QUICK = [*HOUSES, "--strategies", "ols", "--trials", "2"]
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, s3):
+    cluster = DaskCluster(tmp_path_factory.mktemp("cluster"), **s3.env)
+    yield cluster.start()
+    cluster.shell.close()
+
+
+@pytest.fixture
+def driver(shell, s3, cluster):
+    (cluster.shell.folder / "tally").unlink(missing_ok=True)
+    shell.env |= s3.env | {"TALLY": cluster.shell.env["TALLY"]}
+    shell.env["RACECOURSE_STORE"] = f"s3://races/{uuid.uuid4().hex}"
+    return shell
+
+
+def under_way(driver, cluster, *options):
+    process = driver.start(*SLOW, "--cluster", cluster.address, "--json", *options)
+    until(lambda: driver.fits_begun() >= 20 or process.poll() is not None)
+    assert process.poll() is None, process.err()
+    return process
+
+
+def test_a_cluster_gets_the_local_scores_and_shows_the_secret_nowhere(
+    driver, cluster, s3, prefect_server, unbroken
+):
+    run = driver.json(*SLOW, "--cluster", cluster.address)
+    assert run["report"].startswith("s3://races/")
+    assert driver.fits_begun() == 60
+    assert_same_scores(driver.scores(), unbroken)
+    assert "Stored" in until(lambda: prefect_server.logs(prefect_server.flow_run(run["run"])))
+    folders = [driver.folder, cluster.shell.folder, prefect_server.shell.folder]
+    contents = [
+        path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()
+    ]
+    contents += s3.fs.cat(s3.fs.find("races")).values()
+    assert not any(s3.secret.encode() in content for content in contents)
+    driver.run("prune", "--keep", 0)
+    assert [name.rsplit("/")[-1] for name in s3.fs.find(driver.env["RACECOURSE_STORE"])] == [
+        "racecourse.json"
+    ]
+
+
+def test_workers_die_leave_and_join_in_mid_run(driver, cluster, unbroken):
+    process = under_way(driver, cluster)
+    (worker,) = psutil.Process(cluster.hosts[0].pid).children()
+    worker.kill()
+    cluster.hosts.pop().terminate()
+    cluster.hosts.append(cluster.add_worker())
+    driver.finish(process)
+    assert_same_scores(driver.scores(), unbroken)
+    assert driver.fits_begun() < 100
+
+
+def test_a_killed_driver_stops_its_budgeted_fits_and_is_shown_as_crashed(
+    driver, cluster, prefect_server
+):
+    with (driver.folder / "models.py").open("a") as models:
+        models.write("\nclass Endless(Ridge):\n    def fit(self, X, y):\n        time.sleep(600)\n")
+    name = uuid.uuid4().hex
+    (driver.folder / "study.toml").write_text(f"""
+        name = "{name}"
+        bound = false
+        strategies = [{{ name = "models:Endless", budgeted = true }}]
+        datasets = [{{ path = "houses.csv", target = "price" }}]
+    """)
+
+    def fits():
+        hosts = [psutil.Process(host.pid) for host in cluster.hosts]
+        return [
+            fit for host in hosts for worker in host.children() for fit in worker.children(True)
+        ]
+
+    process = driver.start("run", "study.toml", "--cluster", cluster.address)
+    until(lambda: len(fits()) >= 4 or process.poll() is not None)
+    assert "of 30 min, 2 GB, 1 core" in process.err()
+    process.kill()
+    until(lambda: not fits() and not driver.processes(), 30)
+    flow_run = prefect_server.flow_run(name)
+    assert flow_run["state_type"] == "CRASHED"
+    assert {task["state_type"] for task in prefect_server.of(flow_run, "task_runs")} <= {
+        "CRASHED",
+        "CANCELLED",
+    }
+
+
+def test_a_run_cancelled_in_prefect_stops_and_can_be_resumed(
+    driver, cluster, prefect_server, unbroken
+):
+    process = under_way(driver, cluster, "--trials", 3000)
+    (run,) = driver.json("runs")["runs"]
+    flow_run = prefect_server.flow_run(run["run"])
+    prefect_server.post(f"flow_runs/{flow_run['id']}/set_state", state={"type": "CANCELLING"})
+    assert "cancelled" in driver.finish(process, 130).err()
+    assert prefect_server.flow_run(run["run"])["state_type"] == "CANCELLED"
+    begun = driver.fits_begun()
+    time.sleep(1)
+    assert driver.fits_begun() <= begun + 2
+    driver.run(*SLOW, "--cluster", cluster.address)
+    assert_same_scores(driver.scores(), unbroken)
+
+
+def test_a_run_outlasts_20_seconds_without_s3_and_a_restart_of_prefect(
+    driver, cluster, s3, prefect_server, unbroken
+):
+    process = under_way(driver, cluster)
+    s3.kill()
+    back = time.monotonic() + 20
+    prefect_server.kill()
+    prefect_server.start()
+    time.sleep(max(back - time.monotonic(), 0))
+    s3.start()
+    run = json.loads(driver.finish(process).out())
+    assert driver.fits_begun() == 60
+    assert_same_scores(driver.scores(), unbroken)
+    assert prefect_server.flow_run(run["run"])["state_type"] == "COMPLETED"
+
+
+@pytest.mark.parametrize(
+    ("options", "env", "message"),
+    [
+        (["--store", "s3://nobody/races"], {}, "Bucket 'nobody' does not exist"),
+        ([], {"AWS_SECRET_ACCESS_KEY": "not-the-secret"}, "Check the credentials"),
+        ([], {"PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api"}, "does not answer"),
+    ],
+)
+def test_what_the_driver_cannot_reach_is_named(driver, cluster, options, env, message):
+    said = driver.run(*QUICK, "--cluster", cluster.address, *options, code=2, **env).err()
+    assert message in said.splitlines()[-1]
+    assert "not-the-secret" not in said
+
+
+def test_resources_that_no_worker_offers_are_named(driver, cluster):
+    options = ["--strategies", "flaml", "--memory", "3GB", "--cluster", cluster.address]
+    assert "asks for 3 GB" in driver.run(*HOUSES, *options, code=2).err()
+
+
+def test_a_worker_with_other_versions_or_no_store_is_named(driver, cluster, tmp_path):
+    (tmp_path / "numpy-1.0.dist-info").mkdir()
+    (tmp_path / "numpy-1.0.dist-info" / "METADATA").write_text("Name: numpy\nVersion: 1.0\n")
+    faults = {
+        "has numpy 1.0": {"PYTHONPATH": str(tmp_path)},
+        "cannot reach the store": {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}"},
+    }
+    for message, env in faults.items():
+        joined = cluster.process.err().count("Register worker")
+        odd = cluster.add_worker(**env)
+        until(lambda: cluster.process.err().count("Register worker") > joined)  # noqa: B023
+        try:
+            assert message in driver.run(*QUICK, "--cluster", cluster.address, code=2).err()
+        finally:
+            odd.terminate()
+            odd.wait()
+
+
+def test_a_killed_scheduler_stops_the_run_and_the_same_command_finishes_it(
+    driver, cluster, unbroken
+):
+    process = under_way(driver, cluster)
+    cluster.kill()
+    assert "no longer answers" in driver.finish(process, 1).err()
+    until(lambda: not cluster.shell.processes())
+    cluster.start()
+    assert driver.json(*SLOW, "--cluster", cluster.address)["fits_reused"] > 0
+    assert_same_scores(driver.scores(), unbroken)

@@ -1,0 +1,166 @@
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+
+from tests.racing import assert_same_scores, race
+from tests.system.shell import BIN, HOUSES, SLOW, until
+
+
+def test_a_first_run_needs_no_setup_and_a_second_computes_nothing(alone):
+    # Files like these are common beside Prefect users' data.
+    for name in ("flows", "tasks", "random"):
+        (alone.folder / f"{name}.py").write_text("raise SystemExit('shadowed')")
+    first = alone.run("run", "houses.csv", "--target", "Price", "--trials", 3)
+    assert "town" in first.err()
+    assert "21 fits computed" in first.out()
+    assert "gradient-boosting" in Path(first.out().split("Report: ")[1].strip()).read_text()
+    assert alone.processes() == []
+    assert list((alone.folder / "tmp").iterdir()) == []
+    second = alone.json("run", "houses.csv", "--target", "Price", "--trials", 3)
+    assert (second["fits_computed"], second["fits_reused"], second["fits_failed"]) == (0, 21, 0)
+    assert [run["outcome"] for run in alone.json("runs")["runs"]] == ["done", "done"]
+    assert "nothing changed" in alone.run("diff").out()
+    written = Path(second["report"]).read_bytes()
+    alone.run("report", "--out", "again.html")
+    assert (alone.folder / "again.html").read_bytes() == written
+
+
+def test_scores_are_the_same_on_one_worker_with_a_task_for_each_trial(shell, store, prefect_server):
+    one_core = str(min(os.sched_getaffinity(0)))
+    run = shell.json(
+        *("-c", one_core, BIN / "racecourse", *HOUSES),
+        *("--strategies", "ols,zig-qest", "--trials", 6, "--task-per", "trial"),
+        program=shutil.which("taskset"),
+    )
+    assert_same_scores(shell.scores(), race(store).scores())
+    flow_run = prefect_server.flow_run(run["run"])
+    tasks = [task for task in prefect_server.of(flow_run, "task_runs") if "trial" in task["name"]]
+    assert flow_run["state_type"] == "COMPLETED"
+    assert [task["state_type"] for task in tasks] == ["COMPLETED"] * 12
+    assert "houses · ols · random:0.75 · trial 5" in {task["name"] for task in tasks}
+
+
+@pytest.mark.parametrize(("how", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_the_same_command_finishes_a_broken_run(alone, unbroken, how, code):
+    driver = alone.start(*SLOW)
+    until(lambda: alone.fits_begun() >= 35)
+    for process in alone.processes():
+        listening = [c for c in process.net_connections() if c.status == psutil.CONN_LISTEN]
+        assert {connection.laddr.ip for connection in listening} <= {"127.0.0.1"}
+    os.killpg(driver.pid, how)
+    alone.finish(driver, code)
+    until(lambda: not alone.processes(), 30)
+    assert list((alone.folder / "tmp").iterdir()) == []
+    resumed = alone.json(*SLOW, PAUSE="0")
+    assert 0 < resumed["fits_computed"] < 120 == resumed["fits_computed"] + resumed["fits_reused"]
+    assert_same_scores(alone.scores(), unbroken)
+
+
+def test_strategies_that_raise_or_crash_are_recorded_while_the_rest_finish(shell, prefect_server):
+    strategies = "models:Raises,models:Segfaults,ols"
+    run = shell.json(*HOUSES, "--strategies", strategies, "--trials", 1, code=1)
+    assert run["fits_failed"] == 2
+    statuses = shell.scores().set_index("strategy")["status"].to_dict()
+    assert statuses == {"models:Raises": "error", "models:Segfaults": "error", "ols": "ok"}
+    page = Path(run["report"]).read_text()
+    assert "out of &lt;b&gt;cheese" in page
+    assert "killed its worker" in page
+    flow_run = prefect_server.flow_run(run["run"])
+    assert (flow_run["state_type"], flow_run["state"]["message"]) == ("FAILED", "2 fits failed.")
+    states = {task["state_type"] for task in prefect_server.of(flow_run, "task_runs")}
+    assert "FAILED" in states
+    assert states <= {"FAILED", "CRASHED", "COMPLETED"}
+
+
+def test_a_fit_past_its_budget_is_a_result_and_the_run_goes_on(shell):
+    (shell.folder / "study.toml").write_text("""
+        splits = ["holdout:0.8"]
+        bound = false
+        strategies = [{ name = "models:Slow", budgeted = true }, "ols"]
+        budget = { time = "3s", memory = "1GB" }
+        datasets = [{ path = "houses.csv", target = "price" }]
+    """)
+    first = shell.run("run", "study.toml", code=1, PAUSE="600")
+    assert "machine-hours" in first.err()
+    assert shell.scores().set_index("strategy")["status"].to_dict() == {
+        "models:Slow": "timeout",
+        "ols": "ok",
+    }
+    assert shell.json("plan", "study.toml")["fits_left"] == 0
+    shell.run("export", "--fits", "--out", "fits.csv")
+    (seconds,) = pd.read_csv(shell.folder / "fits.csv")["seconds"]
+    assert seconds >= 3
+    assert shell.processes() == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["heuristic"], "Did you mean 'heuristics'?"),
+        (["heuristics", "--strategies", "zigqest"], "Did you mean 'zig-qest'?"),
+        (["heuristics", "--datasets", "mass_cat"], "Did you mean 'mass_cats'?"),
+        (["heuristics", "--task-per", "trial"], "1,386,000 tasks"),
+        (["house.csv", "--target", "price"], "houses.csv"),
+        (["houses.csv", "--target", "prize"], "Did you mean 'price'?"),
+        (["wrong.toml"], "Did you mean 'trials'?"),
+    ],
+)
+def test_bad_input_gets_a_short_message_before_any_server_starts(alone, arguments, message):
+    (alone.folder / "wrong.toml").write_text("trails = 3")
+    refused = alone.run("run", *arguments, code=2, PYTHONPROFILEIMPORTTIME="1")
+    imports, _, said = refused.err().rstrip().rpartition("\n")
+    assert message in said
+    assert "| prefect" not in imports.replace("  ", "")
+    assert not (alone.folder / "racecourse-store").exists()
+
+
+def test_a_script_with_no_main_guard_races_its_own_class_twice(alone):
+    (alone.folder / "script.py").write_text("""
+import pandas as pd, racecourse
+from sklearn.dummy import DummyRegressor
+
+class Guess(DummyRegressor):
+    def predict(self, X):
+        return super().predict(X) + 1
+
+for trials in (2, 3):
+    result = racecourse.run(
+        pd.read_csv("houses.csv"), target="price", strategies=["ols", Guess()], trials=trials, bound=False
+    )
+    print(result.manifest.fits_computed, len(result.scores), result.summary["strategy"].tolist())
+""")
+    printed = alone.run("script.py", program="python").out()
+    assert printed == "4 8 ['ols', 'Guess']\n2 12 ['ols', 'Guess']\n"
+    assert alone.processes() == []
+
+
+def test_two_runs_share_one_store_at_once(alone, unbroken):
+    alone.env["RACECOURSE_HOME"] = str(alone.folder / "new home")
+    drivers = [alone.start(*SLOW, "--json", PAUSE="0.02") for _ in range(2)]
+    for driver in drivers:
+        alone.finish(driver)
+    for run in alone.json("runs")["runs"]:
+        assert_same_scores(alone.scores(run["run"]), unbroken)
+
+
+def test_a_full_disk_stops_the_run_and_loses_nothing(shell, unbroken):
+    disk = shell.folder / "racecourse-store"
+    disk.mkdir()
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=52k", "tmpfs", disk], check=False
+    ).returncode:
+        pytest.skip("Only root can mount a small disk.")
+    try:
+        stopped = shell.run(*SLOW, "--task-per", "trial", code=1, PAUSE="0")
+        assert "No space left on device" in stopped.err()
+        subprocess.run(["mount", "-o", "remount,size=50m", disk], check=True)
+        assert shell.json(*SLOW, PAUSE="0")["fits_reused"] > 0
+        assert_same_scores(shell.scores(), unbroken)
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)

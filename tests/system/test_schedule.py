@@ -1,0 +1,96 @@
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.racing import houses
+from tests.system.shell import BIN, Prefect, free_port, until
+
+ROOT = Path(__file__).parents[2]
+STUDY = """
+features = "binary"
+trials = 5
+strategies = ["mean", "median"]
+datasets = [{ path = "data/*.csv", target = "price" }]
+"""
+
+
+@pytest.fixture
+def wheel(tmp_path):
+    """A folder with racecourse installed from a wheel, which is built from an sdist."""
+    source, site = tmp_path / "source", tmp_path / "site"
+    for name in ("racecourse", "flows", "tasks"):
+        shutil.copytree(
+            ROOT / name, source / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    uv, python = BIN / "uv", ["--python", BIN / "python", "--quiet"]
+    subprocess.run([uv, "build", *python], cwd=source, check=True)
+    (built,) = source.glob("dist/*.whl")
+    subprocess.run(
+        [uv, "pip", "install", *python, "--no-deps", "--target", site, built], check=True
+    )
+    shutil.rmtree(source)
+    return site
+
+
+def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone, wheel):
+    assert {path.name for path in wheel.iterdir() if path.is_dir() and "-" not in path.name} == {
+        "bin",
+        "racecourse",
+    }
+    (alone.folder / "data").mkdir()
+    (alone.folder / "prices.toml").write_text(STUDY)
+    for seed, name in enumerate(["north", "south"]):
+        houses(seed).to_csv(alone.folder / "data" / f"{name}.csv", index=False)
+    port = free_port()
+    alone.env |= {"PYTHONPATH": str(wheel), "RACECOURSE_HOME": str(alone.folder / "home")}
+    server = alone.start(
+        "schedule", "prices.toml", "--cron", "* * * * *", "--timezone", "Asia/Tokyo", "--port", port
+    )
+    until(lambda: "Prefect UI" in server.out() or server.poll() is not None)
+    prefect, store = Prefect(f"http://127.0.0.1:{port}/api"), alone.folder / "racecourse-store"
+
+    (deployment,) = prefect.post("deployments/filter")
+    assert deployment["entrypoint"] == "racecourse.flows.nightly.nightly"
+    assert deployment["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
+    assert deployment["global_concurrency_limit"]["limit"] == 1
+    parameters = deployment["parameters"]
+    assert (parameters["study"], parameters["store"]) == (
+        str(alone.folder / "prices.toml"),
+        str(store),
+    )
+
+    until(lambda: list(store.glob("runs/*/started.json")), 180)
+    houses(9).to_csv(alone.folder / "data" / "south.csv", index=False)
+    (artifact,) = until(
+        lambda: prefect.post("artifacts/filter", artifacts={"key": {"any_": ["changes"]}}), 300
+    )
+    assert "south" in artifact["data"]
+    assert "north" not in artifact["data"]
+    os.killpg(server.pid, signal.SIGINT)
+    server.wait(60)
+    until(lambda: not alone.processes(), 30)
+
+    first, second = alone.json("runs")["runs"][:2]
+    assert [(run["computed"], run["reused"]) for run in (first, second)] == [(20, 0), (10, 10)]
+    said = alone.run("diff", first["run"], second["run"]).out()
+    assert "Data: the prepared rows or columns changed (south)." in said
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "message"),
+    [
+        ("--cron", "at night", "no cron schedule"),
+        ("--timezone", "Europe/Zuric", "Did you mean 'Europe/Zurich'?"),
+    ],
+)
+def test_a_wrong_schedule_is_refused(alone, option, value, message):
+    assert (
+        message
+        in alone.run("schedule", "houses.csv", "--target", "price", option, value, code=2).err()
+    )

@@ -1,0 +1,69 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.system.shell import HOUSES, SLOW, Prefect, free_port, until
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture
+def page():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed.")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=[*QUIET, "--disable-quic"]
+        )
+        expect.set_options(timeout=60_000)
+        yield browser.new_page(viewport={"width": 1280, "height": 900})
+        browser.close()
+
+
+def test_the_ui_shows_past_and_live_runs_and_cancels_one(alone, page):
+    past = alone.json(*HOUSES, "--strategies", "ols,cart", "--trials", 4, "--task-per", "strategy")
+    origin, outside = f"http://127.0.0.1:{(port := free_port())}", []
+    ui = alone.start("ui", "--port", port)
+    until(lambda: origin in ui.out())
+    prefect = Prefect(f"{origin}/api")
+
+    def keep_to_loopback(route):
+        if route.request.url.startswith(origin):
+            route.continue_()
+        else:
+            outside.append(route.request.url)
+            route.abort()
+
+    page.route("**/*", keep_to_loopback)
+    page.goto(f"{origin}/runs")
+    page.get_by_role("link", name=f"price {past['run']}").first.click()
+    expect(page.get_by_text("Completed").first).to_be_visible()
+    expect(page.get_by_text("Stored 4 fits.").first).to_be_visible()
+    page.get_by_role("tab", name="Task Runs").click()
+    expect(
+        page.get_by_role("link", name="houses · cart · random:0.75 · trials 0–3")
+    ).to_be_visible()
+    page.get_by_role("tab", name="Artifacts").click()
+    for key in ("progress", "leaderboard", "figure", "report"):
+        expect(page.get_by_text(key, exact=True).first).to_be_visible()
+    (leaderboard,) = prefect.post("artifacts/filter", artifacts={"key": {"any_": ["leaderboard"]}})[
+        :1
+    ]
+    page.goto(f"{origin}/artifacts/artifact/{leaderboard['id']}")
+    expect(page.get_by_role("cell", name="cart").first).to_be_visible()
+
+    live = alone.start(*SLOW, "--trials", 5000)
+    until(alone.fits_begun)
+    flow_run = prefect.flow_run(alone.json("runs")["runs"][-1]["run"])
+    page.goto(f"{origin}/runs/flow-run/{flow_run['id']}")
+    page.get_by_role("button", name="Open menu").first.click()
+    page.get_by_role("menuitem", name="Cancel").click()
+    page.get_by_role("button", name="Cancel Flow Run").click()
+    alone.finish(live, 130)
+    assert prefect.flow_run(flow_run["name"])["state_type"] == "CANCELLED"
+    assert outside == []
+
+    ui.terminate()
+    alone.finish(ui, 130)
+    assert alone.processes() == []
