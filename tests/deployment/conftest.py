@@ -1,0 +1,1 @@
+from tests.system.conftest import alone, prefect_server, shell  # noqa: F401
