@@ -84,5 +84,5 @@ def test_a_mistaken_request_is_named(source, options, message):
 
 
 def test_importing_the_package_loads_neither_prefect_nor_numba():
-    code = "import sys, racecourse, racecourse.cli; print({'prefect', 'numba', 'pandas'} & set(sys.modules))"
+    code = "import sys, racecourse.cli; print({'prefect', 'numba', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

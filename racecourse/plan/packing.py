@@ -60,12 +60,16 @@ class Queue:
         return pack
 
     def record(self, receipts: Iterable[Receipt]) -> None:
+        """Take note of one task's receipts."""
+        latest: dict[str | None, tuple[float, float]] = {}
         for receipt in receipts:
             strategy, estimate = receipt.unit.strategy, receipt.unit.cost * len(receipt.unit.trials)
             self._finished[strategy] += estimate
             if receipt.seconds is not None:
-                taken, estimated = self._measured.get(strategy, (0.0, 0.0))
-                self._measured[strategy] = (taken + receipt.seconds, estimated + estimate)
+                taken, estimated = latest.get(strategy, (0.0, 0.0))
+                latest[strategy] = (taken + receipt.seconds, estimated + estimate)
+        # Earlier tasks are forgotten, since a worker's first also loads or compiles code.
+        self._measured |= latest
 
     @property
     def share_done(self) -> float:

@@ -21,7 +21,10 @@ class Api:
 
     @property
     def ui(self) -> str:
-        return self.url.removesuffix("/api")
+        from prefect.settings import get_current_settings
+
+        theirs = None if self.server else get_current_settings().ui_url
+        return theirs or self.url.removesuffix("/api")
 
     def wait(self) -> None:
         """Return once the API answers. An embedded server is given time to start."""

@@ -64,6 +64,12 @@ def test_an_estimate_that_is_far_too_low_is_corrected():
     assert len(packs[-1][0].trials) == 1
 
 
+def test_a_slow_first_task_does_not_keep_the_rest_small():
+    queue = Queue([unit(trials=1000, cost=1e-5)], "auto", 0)
+    queue.record(Receipt(first, "", seconds=6.0) for first in queue.take(2))
+    assert len(drain(queue, 2)) <= 2
+
+
 def test_budgeted_fits_go_in_an_order_that_the_seed_decides():
     def order(seed):
         units = [unit(str(d), trials=1, limits=LIMITS) for d in range(20)]

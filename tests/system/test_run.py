@@ -130,9 +130,8 @@ class Guess(DummyRegressor):
         return super().predict(X) + 1
 
 for trials in (2, 3):
-    result = racecourse.run(
-        pd.read_csv("houses.csv"), target="price", strategies=["ols", Guess()], trials=trials, bound=False
-    )
+    options = {"target": "price", "strategies": ["ols", Guess()], "bound": False}
+    result = racecourse.run(pd.read_csv("houses.csv"), trials=trials, **options)
     print(result.manifest.fits_computed, len(result.scores), result.summary["strategy"].tolist())
 """)
     printed = alone.run("script.py", program="python").out()
