@@ -65,7 +65,9 @@ class Numerals:
         if negative is None:
             negative, digits = matches(digits, "^-"), pc.utf8_ltrim(digits, "+-")
         digits = pc.if_else(matches(digits, _number(mark)), digits, None)
-        digits = pc.replace_substring_regex(digits, "[,' ]" if mark == "." else "[.' ]", "")
+        groups = "[,' ]" if mark == "." else "[.' ]"
+        if matches(digits, groups).any():
+            digits = pc.replace_substring_regex(digits, groups, "")
         values = np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
         return np.where(negative, -values, values)
 
@@ -81,6 +83,8 @@ def plain_numerals(column: Any) -> Numerals | None:
 
 def numerals(column: Any) -> Numerals:
     """Take apart a trimmed column. A cell whose unit differs from the usual one is no number."""
+    if pc.all(pc.match_substring_regex(column, r"^-?[\d.,]*\d$")).as_py():
+        return Numerals(pc.ascii_ltrim(column, "-"), negative=mask(pc.starts_with(column, "-")))
     if not pc.all(pc.string_is_ascii(column)).as_py():
         column = pc.utf8_normalize(column, "NFKC")
         column = pc.replace_substring(pc.replace_substring_regex(column, "[−–]", "-"), "’", "'")

@@ -15,7 +15,6 @@ from racecourse.data.reading import Table, read_table
 from racecourse.data.screening import disguise, is_named_as_id, is_row_id
 from racecourse.data.spec import DatasetSpec, ReadOptions
 from racecourse.data.timing import Timing, arrange
-from racecourse.data.totals import TOTAL
 from racecourse.errors import InputError
 
 Rows = NDArray[np.int64]
@@ -133,8 +132,6 @@ class _Preparation:
                 f"In {name!r}, {len(merged):,} level(s) differ from another only in case and were "
                 f"merged, such as {merged[0][0]!r} into {merged[0][1]!r}."
             )
-        if totals := [level for level in column.cat.categories[:1000] if TOTAL.fullmatch(level)]:
-            self.notes.append(f"Rows with {totals[0]!r} in {name!r} race too: remove any sums.")
         return column
 
     def _features(

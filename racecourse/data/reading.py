@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from racecourse.data.cells import Cells, quoted
+from racecourse.data.cells import Cells
 from racecourse.data.columns import read_columns
 from racecourse.data.features import as_features
 from racecourse.data.formats import read_cells
@@ -38,7 +38,7 @@ class Table:
 
     def find(self, name: str) -> str:
         """Return the column that a user means by `name`."""
-        return find_column(name, self.frame.columns, self.label)
+        return name if name in self.read_as else find_column(name, self.read_as, self.label)
 
     def column(self, name: str) -> pd.Series:
         """Return a column by the user's name for it, or raise what is wrong with it."""
@@ -64,14 +64,14 @@ def read_table(source: Any, *, wanted: str | None = None, **options: Any) -> Tab
         raise InputError(f"{cells.label} has no rows of data.")
     as_text = {find_column(name, cells.names, cells.label) for name in settings.categorical}
     readings = read_columns(cells, settings, as_text)
-    if totals := find_totals(cells, readings):
-        notes = (f"Skipped {cells.place(r)} as totals: {quoted(cells.row(r))}." for r in totals)
-        cells = cells.without(totals, *notes)
+    totals, notes = find_totals(cells, readings)
+    if totals:
+        cells = cells.without(totals)
         readings = read_columns(cells, settings, as_text)
     columns = dict(zip(cells.names, readings, strict=True))
     return Table(
         frame=pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False),
-        notes=(*cells.notes, *(column.note for column in readings if column.note)),
+        notes=(*cells.notes, *notes, *(column.note for column in readings if column.note)),
         label=cells.label,
         read_as={name: column.read_as for name, column in columns.items()},
         faults={name: column.fault for name, column in columns.items() if column.fault},

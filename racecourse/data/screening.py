@@ -49,18 +49,26 @@ def disguise(x: Vector, y: Vector) -> str | None:
     """Say how `x` restates the target `y`, if it does so exactly or up to rounding.
 
     Rounding never reverses an order, so one pair of rows out of order clears a column, however
-    strong a predictor it is.
+    strong a predictor it is. Only a plain copy is allowed a few corrected cells.
     """
-    with np.errstate(over="ignore"):
-        slopes = np.diff(x[:1000]) * np.diff(y[:1000])
-    if ((slopes > 0).any() and (slopes < 0).any()) or not _in_order(x, y):
-        return None
     known = np.isfinite(x) & np.isfinite(y)
-    x, y = x[known], y[known]
-    if len(y) < 5:
-        return None
-    if np.array_equal(x, y):
+    same = x == y
+    count = np.count_nonzero(known)
+    nearly = np.count_nonzero(same) >= max(5, 0.95 * count)
+    if nearly and (same[known].all() or len(np.unique(y[same])) > max(10, count / 10)):
         return "a copy of"
+    # Zero has no log, so people write 0 for it, wherever that falls in the order.
+    nonzero = known & (x != 0) & (y != 0)
+    if not _in_order(x[:1000][nonzero[:1000]], y[:1000][nonzero[:1000]]):
+        return None
+    if (how := _relation(x[known], y[known])) or 2 * nonzero.sum() < known.sum():
+        return how
+    return _relation(x[nonzero], y[nonzero]) if len(np.unique(y[nonzero])) >= 10 else None
+
+
+def _relation(x: Vector, y: Vector) -> str | None:
+    if len(y) < 5 or not _in_order(x, y):
+        return None
     for relation, rounded, other in _relations(x, y):
         usable = np.isfinite(other)
         if usable.sum() >= max(5, 0.2 * len(y)) and _restates(rounded[usable], other[usable]):
@@ -69,8 +77,9 @@ def disguise(x: Vector, y: Vector) -> str | None:
 
 
 def _in_order(x: Vector, y: Vector) -> bool:
-    known = np.isfinite(x) & np.isfinite(y)
-    x, y = x[known], y[known]
+    steps = np.sign(np.diff(x)) * np.sign(np.diff(y))
+    if (steps > 0).any() and (steps < 0).any():
+        return False
     return any((np.diff(z[np.lexsort((z, y))]) >= 0).all() for z in (x, -x))
 
 

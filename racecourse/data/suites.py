@@ -4,7 +4,7 @@ import csv
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from racecourse.data.spec import SUITES
 from racecourse.errors import unknown
@@ -53,7 +53,7 @@ def catalogue(suite: str) -> list[Entry]:
             package=row["package"],
             item=row["item"],
             drop=tuple(filter(None, row["drop"].split(";"))),
-            kind=row.get("kind", "regression"),
+            kind=cast("Kind", row.get("kind", "regression")),
             time=row.get("time_column") or None,
             lags=int(row.get("lags", 0)),
         )

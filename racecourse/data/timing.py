@@ -1,6 +1,7 @@
 """What `time`, `unit` and `lags` make of a user's table: a series, a panel or groups."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,7 @@ def arrange(
     if time is None and not lags:
         return Timing(rows, units=None if unit is None else numbered(unit.iloc[rows]))
     notes = []
+    times: NDArray[Any]
     if time is None:
         if dates := [name for name, kind in table.read_as.items() if kind.startswith("date")]:
             raise InputError(f"Lags need the rows' order in time. Add --time {dates[0]!r}.")
@@ -70,7 +72,7 @@ def arrange(
     return Timing(rows, kind, periods, None if unit is None else units, lags, steps, tuple(notes))
 
 
-def _times(table: Table, time: str) -> NDArray[np.float64] | Numbers:
+def _times(table: Table, time: str) -> NDArray[Any]:
     column = table.column(time)
     if isinstance(column.dtype, pd.CategoricalDtype):
         numbers = pd.to_numeric(column.astype("str"), errors="coerce")
@@ -85,14 +87,12 @@ def _times(table: Table, time: str) -> NDArray[np.float64] | Numbers:
     return values.view(np.int64) if column.dtype.kind == "M" else values
 
 
-def _steps(
-    times: NDArray[np.float64] | Numbers, periods: Numbers, units: Numbers
-) -> tuple[Numbers, str | None]:
+def _steps(times: NDArray[Any], periods: Numbers, units: Numbers) -> tuple[Numbers, str | None]:
     """Count each row's periods since its unit began, and say where time is uneven."""
     by_unit = pd.Series(periods).groupby(units)
     if (by_unit.diff().dropna() > 1).mean() > 0.5:
         note = "The units share few periods, so a lag is the unit's own earlier row."
-        return by_unit.cumcount().to_numpy(), note
+        return np.asarray(by_unit.cumcount(), np.int64), note
     steps = periods - by_unit.transform("min").to_numpy()
     spacing = np.diff(np.unique(times))
     if gaps := int((spacing > 1.5 * np.median(spacing)).sum()):

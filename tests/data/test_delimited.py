@@ -162,7 +162,7 @@ def test_floats_are_read_to_the_last_bit(tmp_path, rows):
     [
         ("title", "above the names on line 3: 'Sales, 2024'"),
         ("units row", "line 2 as units"),
-        ("totals", "line 32 as totals"),
+        ("totals", "1 row(s) of totals, from line 32"),
         ("totals and a footnote", "below the table, from line 34"),
         ("header repeated", "from line 10"),
         ("Windows-1252", "Windows-1252"),
@@ -258,6 +258,16 @@ def test_a_last_row_that_only_looks_like_totals_stays(tmp_path, last):
     rows = "name,sector,x,price\nA,oil,3,10\nB,gas,5,30\nC,oil,4,20\nD,gas,4,20\n"
     (tmp_path / "x.csv").write_text(rows + last)
     assert len(read_table(tmp_path / "x.csv").frame) == 5
+
+
+def test_subtotals_that_add_up_are_skipped_and_others_are_pointed_out(tmp_path):
+    rows = "shop,x,price\nA,3,10\nB,5,30\nEast total,8,40\nC,4,20\nD,9,21\nSubtotal,13,41\n"
+    (tmp_path / "x.csv").write_text(rows + "Grand Total,21,81\n")
+    assert read_table(tmp_path / "x.csv").frame["shop"].tolist() == list("ABCD")
+    (tmp_path / "x.csv").write_text(rows.replace("8,40", "7,15"))
+    assert (
+        "Kept 1 row(s) that may be totals, from line 4" in read_table(tmp_path / "x.csv").notes[1]
+    )
 
 
 def test_totals_and_averages_together_are_both_skipped(tmp_path):

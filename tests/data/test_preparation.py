@@ -147,6 +147,15 @@ def test_the_log_of_a_count_with_zeros_is_a_disguise():
         )
 
 
+def test_a_few_odd_cells_do_not_hide_a_disguise():
+    frame = houses().assign(price=lambda f: f["price"] / 1e6)
+    frame.loc[:3, "price"] = 0
+    with pytest.raises(InputError, match="'other' is the log of"):
+        load_frame(frame.assign(other=np.log(frame["price"].replace(0, 1))))
+    with pytest.raises(InputError, match="'other' is a copy of"):
+        load_frame(frame.assign(other=frame["price"].mask(frame.index == 9, 7)))
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_a_strong_honest_cue_is_no_disguise(seed):
     random = np.random.default_rng(seed)

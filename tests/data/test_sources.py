@@ -1,5 +1,6 @@
 """Paths, globs, URLs and repositories. Every server here is the test's own, on loopback."""
 
+import base64
 import gzip
 import os
 import socket
@@ -33,6 +34,7 @@ def server(monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             status, page = pages.get(self.path.partition("?")[0], (404, b""))
+            self.server.logins.add(self.headers["Authorization"])
             self.send_response(status)
             self.send_header("Content-Length", str(len(page)))
             self.end_headers()
@@ -53,6 +55,7 @@ def server(monkeypatch):
         monkeypatch.delenv(name)
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
         http.pages, http.address = pages, f"127.0.0.1:{http.server_port}"
+        http.logins = set()
         threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
         yield http
         http.shutdown()
@@ -110,6 +113,7 @@ def test_credentials_in_a_url_are_used_and_never_shown(server):
     dataset = load(spec("houses.csv.gz"))
     assert_is_houses(dataset)
     assert dataset.name == "houses"
+    assert server.logins == {"Basic " + base64.b64encode(b"ann:hunter2").decode()}
     shown = [repr(dataset), repr(spec("x")), spec("x").model_dump_json()]
     for wrong, words in [
         (spec("absent.csv"), "status 404"),

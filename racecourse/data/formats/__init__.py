@@ -29,6 +29,8 @@ def read_cells(source: Any, options: ReadOptions, wanted: str | None = None) -> 
     suffix, data = locations.fetch(location)
     if not data:
         raise InputError(f"{label} is empty.")
+    if data[:100].lstrip().lower().startswith((b"<!doctype html", b"<html", b"<table", b"<?xml")):
+        raise InputError(f"{label} is a web page or XML. Save, or link to, the table as a file.")
     if suffix in UNREAD:
         raise InputError(f"Cannot read {label}. Save it as CSV, Excel, Parquet, ARFF or Stata.")
     # Some programs export text under the name .xls, so a workbook is known by its first bytes.

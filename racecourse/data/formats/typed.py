@@ -25,7 +25,7 @@ def from_frame(frame: Any, label: str) -> Cells:
             raise InputError(
                 f"Expected a path, or a pandas or polars frame, not {type(frame).__name__}."
             )
-        limits.check_size(*frame.shape, label)
+        limits.check_size(len(frame), len(frame.columns), label)
         return _from_arrow(pa.table(frame), label)
     limits.check_size(*frame.shape, label)
     index = {
@@ -43,7 +43,7 @@ def from_frame(frame: Any, label: str) -> Cells:
 
 def _arrow(column: pd.Series) -> Any:
     if isinstance(column.dtype, pd.SparseDtype):
-        column = column.sparse.to_dense()
+        column = pd.Series(column.to_numpy())
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     if isinstance(column.dtype, pd.CategoricalDtype):
