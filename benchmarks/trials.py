@@ -50,8 +50,11 @@ def compare(title, datasets, specs, baseline, trials, plain_trials):
     strategies = [resolve(spec) for spec in specs]
     ours(datasets[:1], strategies, 2)
     theirs(datasets[:1], baseline, 2)
-    fast = timed(ours, datasets, strategies, trials)
-    slow = timed(theirs, datasets, baseline, plain_trials) * trials / plain_trials
+    fast = slow = 0.0
+    # Taking turns exposes both sides to the same noise.
+    for dataset in datasets:
+        fast += timed(ours, [dataset], strategies, trials)
+        slow += timed(theirs, [dataset], baseline, plain_trials) * trials / plain_trials
     fits = len(datasets) * len(SPLITS) * len(strategies) * trials
     print(f"{title}: {fits:,} fits in {fast:.2f} s; plain loop {slow:.2f} s; {slow / fast:.2f}×")
 
@@ -74,7 +77,8 @@ def million_rows():
         test = batch.score(resolve(name)).scores.to_pylist()[1]
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
         print(
-            f"{name}: {test['status']}, {process_time() - start:.1f} s, peak so far {peak:.2f} GB"
+            f"{name}: {test['status']}, {process_time() - start:.1f} s, peak so far {peak:.2f} GB",
+            flush=True,
         )
 
 

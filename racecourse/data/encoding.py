@@ -28,8 +28,8 @@ class Text:
     def of(cls, column: "pd.Series[str]") -> Self:
         codes, values = pd.factorize(column)
         levels, places = np.unique(np.array(list(map(str, values)), object), return_inverse=True)
-        places = np.append(places, len(levels)).astype(np.int32)
-        return cls(str(column.name), (*levels, None), places[codes])
+        with_missing = np.append(places, len(levels)).astype(np.int32)
+        return cls(str(column.name), (*levels, None), with_missing[codes])
 
 
 @dataclass(frozen=True, eq=False)

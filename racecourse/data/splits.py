@@ -107,7 +107,8 @@ class Split:
         elif self._fewest_training_rows(dataset, sizes) < 2:
             size = f"{len(dataset.y):,} rows"
             if len(sizes) < len(dataset.y):
-                size += f" in {len(sizes):,} {'periods' if _timed(dataset) else 'units'}"
+                word = "period" if _timed(dataset) else "unit"
+                size += f" in {len(sizes):,} {word}{'s' * (len(sizes) > 1)}"
             remedy = "fewer folds" if self.folds > 1 else "another training share"
             raise InputError(
                 f"{dataset.name} has too few rows for the split {self}: {size}. Each trial needs "
@@ -142,8 +143,8 @@ class Split:
             start, stop = self._window(sizes, numbers)
             place = np.arange(len(sizes))[:, None]
             roles = np.select([place < start, place < stop], [TRAIN, TEST], UNUSED)
-        roles = np.ascontiguousarray(roles, dtype=np.uint8)
-        return roles if len(sizes) == len(groups) else roles[groups]
+        of_groups: NDArray[np.uint8] = np.ascontiguousarray(roles, np.uint8)
+        return of_groups if len(sizes) == len(groups) else of_groups.take(groups, axis=0)
 
     def _drawn(self, dataset: Dataset) -> bool:
         return self.kind == "random" or (self.kind == "holdout" and not _timed(dataset))

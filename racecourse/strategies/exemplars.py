@@ -80,4 +80,5 @@ class EstimationTree(Regressor):
     def predict(self, X: ArrayLike) -> Floats:
         queries = self._queries(X) > self.thresholds_
         _, counts, sums, index = tally(self.cues_, self.criterion_, queries)
-        return profile_means(counts, sums, self.criterion_.mean())[index, 0] + self.centre_
+        means: Floats = profile_means(counts, sums, self.criterion_.mean())[index, 0]
+        return means + self.centre_

@@ -42,8 +42,8 @@ def _resolve_builtin(spec: StrategySpec, builtin: Builtin) -> Strategy:
             raise InputError(f"{builtin.name} runs only under a budget. Remove 'budgeted = false'.")
         builtin.tool.check_params(spec.params)
         params = spec.model_dump(mode="json", include={"params"})["params"]
-        fingerprint = {**builtin.tool.fingerprint(), "params": params}
-        return Strategy(spec.name, group, True, fingerprint, builtin.name, builtin.tool, params)
+        known = {**builtin.tool.fingerprint(), "params": params}
+        return Strategy(spec.name, group, True, known, builtin.name, builtin.tool, params)
 
     inputs = spec.inputs or builtin.inputs
     fingerprint: dict[str, Any] = {

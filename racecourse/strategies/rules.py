@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from racecourse.strategies.kernels import Floats
-from racecourse.strategies.kernels.exits import Cues, Exits, fit_exits, round_numbers
+from racecourse.strategies.kernels.exits import Cues, Exits, fit_exits, look_up, round_numbers
 from racecourse.strategies.kernels.profiles import is_binary
 
 _OPPOSITES = {" = ": " ≠ ", " > ": " ≤ ", " is missing": " is not missing"}
@@ -42,9 +42,10 @@ class RuleList:
         )
 
     def predict(self, X: Floats) -> Floats:
-        return self.exits.answers[self.exits.taken(np.require(X, np.float64, ["C", "W"]))[:, 0], 0]
+        taken = self.exits.taken(np.require(X, np.float64, ["C", "W"]))
+        return look_up(self.exits.answers, taken)[:, 0]
 
-    def text(self, names: Sequence[str]) -> str:
+    def text(self, names: Sequence[str], limit: int | None = None) -> str:
         """One numbered line for each exit. The first line that applies gives the estimate."""
         places = self.exits.places[:, 0]
         answers = [_number(a, self.criterion_range) for a in self.exits.answers[:, 0]]
@@ -56,6 +57,8 @@ class RuleList:
         ]
         lines.append(f"Otherwise, estimate {answers[-1]}.")
         lines = [f"{number}. {line}" for number, line in enumerate(lines, 1)]
+        if limit is not None and len(lines) > limit + 1:
+            lines[limit:] = [f"… and {len(lines) - limit:,} more lines."]
         if self.any_missing:
             lines.append("A missing number counts as below its threshold.")
         return "\n".join(lines)

@@ -73,13 +73,13 @@ class Strategy:
             # Long tables leave room for few trials side by side.
             lanes = 1 + rows / 100_000
             return 1e-6 + lanes * (1e-9 * rows + profiles * each.get(kernel, 3e-10 * columns))
-        forest = 0.07 + 3e-7 * depth * min(rows, 50_000) * columns + 1e-5 * rows
+        forest = 0.07 + 2e-7 * depth**2 * min(rows, 50_000) * columns + 1e-5 * rows
         return {
             "grnn": 1e-3 + 4e-9 * rows**2 * (1 + columns / 100),
             "ols": 1e-3 + 2e-9 * cells * (columns + 10),
             "lad": 4e-3 + 1e-8 * cells * (columns + 10),
-            "cart": 1e-3 + 1e-8 * cells * depth * 4,
-            "gradient-boosting": 0.05 + 0.005 * columns + 4e-7 * cells,
+            "cart": 1e-3 + 4e-8 * cells * depth,
+            "gradient-boosting": 0.02 + 0.003 * columns + 4e-7 * cells,
             "random-forest": forest,
             None: forest,
         }.get(self.builtin, 1e-3 + 3e-8 * cells)
@@ -136,8 +136,7 @@ def parts(model: Any) -> list[Any]:
             pending += value
         elif hasattr(value, "__dict__") and (hasattr(value, "fit") or hasattr(value, "split")):
             found.append(value)
-            # A module such as numpy has `split` too.
-            pending += () if hasattr(value, "__spec__") else vars(value).values()
+            pending += vars(value).values()
     return found
 
 

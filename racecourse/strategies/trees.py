@@ -86,7 +86,8 @@ class CART(_Trees):
         *tallied, index = tally(self.cues_, self.criterion_, self._queries(X) > 0.5)
         tie = TIE * self.criterion_.std(keepdims=True)
         profiles, counts, sums = tallied
-        return grow(profiles, counts, sums, tie, self.min_samples_split)[index, 0] + self.centre_
+        answers: Floats = grow(profiles, counts, sums, tie, self.min_samples_split)[index, 0]
+        return answers + self.centre_
 
 
 class RandomForest(_Trees):

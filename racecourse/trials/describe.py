@@ -7,6 +7,8 @@ from racecourse.data.encoding import Arrays, Encoding
 from racecourse.strategies.kernels.profiles import distinct
 from racecourse.strategies.strategy import Strategy
 
+_MOST_LINES = 40
+
 
 def tree_floor(dataset: Dataset) -> float:
     """Et: the estimation tree's MSE when fitted to all rows of a dataset with binary features."""
@@ -26,4 +28,4 @@ def rules(dataset: Dataset, strategy: Strategy) -> str | None:
     encoding = Encoding.learn(arrays, impute=strategy.inputs == "encoded")
     zigzag, rounded = strategy.builtin == "zig-qest", strategy.builtin == "quickest"
     fitted = RuleList.fit(encoding.apply(arrays), dataset.y, zigzag=zigzag, rounded=rounded)
-    return fitted.text(encoding.names)
+    return fitted.text(encoding.names, limit=_MOST_LINES)

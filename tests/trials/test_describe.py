@@ -21,5 +21,10 @@ def test_rules_are_those_of_the_estimator_fitted_to_all_rows(name):
     assert "distance, km" in text
 
 
+def test_a_long_list_is_cut_short_and_says_so():
+    lines = rules(as_dataset(np.eye(100), range(100)), resolve("qest")).splitlines()
+    assert lines[40:] == ["… and 61 more lines."]
+
+
 def test_other_strategies_have_no_rules():
     assert rules(awkward_table()[0], resolve("ols")) is None

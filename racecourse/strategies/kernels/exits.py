@@ -125,13 +125,18 @@ def _order(
     tie: Floats,
     zigzag: bool,
 ) -> tuple[Ints, Ints, Floats]:
-    """Place the cues. The greatest s⁺ is the least −s⁺, so one search serves both ends."""
+    """Place the cues. The greatest s⁺ is the least −s⁺, so one search serves both ends.
+
+    Keeping the least key of each run of 64 cues spares a full search for each of thousands.
+    """
     cues, lanes = counts_above.shape
     places = np.full((cues, lanes), cues)
     sides = np.zeros((cues, lanes), np.int64)
     answers = np.zeros((cues + 1, lanes))
     keys = np.empty((2, cues))  # s⁻ and −s⁺; infinite once used, or if constant
     positive = np.empty(cues, np.int64)
+    runs = (cues + 63) // 64
+    least_keys = np.empty((2, runs))
     for t in range(lanes):
         mean = total[t] / cases[t]
         usable, least, greatest = 0, np.inf, -np.inf
@@ -146,11 +151,20 @@ def _order(
                 usable, least, greatest = usable + 1, min(least, low), max(greatest, high)
         end = np.int64(zigzag and greatest - mean > mean - least + tie[t])
         answers[cues, t] = mean
+        stale = range(runs)
         for place in range(usable):
+            for run in stale:
+                first = second = np.inf
+                for j in range(64 * run, min(64 * run + 64, cues)):
+                    first, second = min(first, keys[0, j]), min(second, keys[1, j])
+                least_keys[0, run], least_keys[1, run] = first, second
             best = np.inf
-            for j in range(cues):
-                best = min(best, keys[end, j])
-            cue = 0
+            for run in range(runs):
+                best = min(best, least_keys[end, run])
+            run = 0
+            while run < runs - 1 and least_keys[end, run] > best + tie[t]:
+                run += 1
+            cue, stale = 64 * run, range(run, run + 1)
             while cue < cues - 1 and keys[end, cue] > best + tie[t]:
                 cue += 1
             low, high = keys[0, cue], -keys[1, cue]

@@ -52,7 +52,7 @@ def _whitener(centred: Floats) -> Floats:
     rows, columns = centred.shape
     root = np.empty((0, columns))
     for start in range(0, rows, _CHUNK):
-        root = np.linalg.qr(np.vstack([root, centred[start : start + _CHUNK]]), mode="r")
+        root = np.asarray(np.linalg.qr(np.vstack([root, centred[start : start + _CHUNK]]), "r"))
     norms = np.linalg.norm(root, axis=0)
     varying = np.flatnonzero(norms)
     # The null space of a wide matrix is too large to write down, and unscaled, it needs no removal.

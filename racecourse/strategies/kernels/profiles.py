@@ -26,7 +26,7 @@ def tally(known: NDArray[Any], y: Floats, new: NDArray[Any]) -> tuple[Floats, Fl
     """A kernel's arguments for one trial that trains on `known`, and the profiles of `new`."""
     profiles, index = distinct(np.vstack([known, new]))
     counts = np.bincount(index[: len(y)], minlength=len(profiles)).astype(np.float64)
-    sums = np.bincount(index[: len(y)], weights=y, minlength=len(profiles))
+    sums = np.bincount(index[: len(y)], weights=y, minlength=len(profiles)).astype(np.float64)
     return profiles, counts.reshape(-1, 1), sums.reshape(-1, 1), index[len(y) :]
 
 

@@ -14,6 +14,8 @@ from typing import Any
 
 from racecourse.errors import InputError, unknown
 
+#: The packages that every worker has, with the names of their distributions.
+CORE = {"numpy": "numpy", "scipy": "scipy", "pandas": "pandas", "sklearn": "scikit-learn"}
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 
 
@@ -31,7 +33,7 @@ def is_own(module: str | None) -> bool:
     """Whether a module is the user's code, which workers may lack, rather than installed."""
     if module is None or module == "__main__":
         return True
-    if module.partition(".")[0] == "racecourse":
+    if module.partition(".")[0] in ("racecourse", *CORE):
         return False
     path = location(module)
     if path is None:
@@ -41,8 +43,8 @@ def is_own(module: str | None) -> bool:
 
 
 @contextmanager
-def importing_from(folders: Sequence[Path]) -> Iterator[None]:
-    """Import the folders' modules afresh, and forget them afterwards.
+def importing_from(folders: Sequence[Path], path: str) -> Iterator[None]:
+    """If the folders hold what `path` names, import their modules afresh, and then forget them.
 
     So an edit made since an earlier run in this process counts, and two studies may each have a
     `models.py`.
@@ -55,6 +57,9 @@ def importing_from(folders: Sequence[Path]) -> Iterator[None]:
         return {n: sys.modules.pop(n) for n in list(sys.modules) if n.partition(".")[0] in local}
 
     importlib.invalidate_caches()
+    if not PathFinder.find_spec(path.partition(":")[0].partition(".")[0].strip(), paths):
+        yield
+        return
     # Cached bytecode is matched by size and whole seconds, which a quick edit leaves the same.
     before, search_path, no_bytecode = evict(), sys.path[:], sys.dont_write_bytecode
     sys.path[:0], sys.dont_write_bytecode = paths, True

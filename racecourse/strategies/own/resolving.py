@@ -23,7 +23,7 @@ _FRAME_PACKAGES = {"skrub", "category_encoders", "feature_engine", "sklearn_pand
 def resolve_own(spec: StrategySpec, source: Any, base: Path | None) -> Strategy:
     folders = [Path.cwd()] if base is None else [base, Path.cwd()]
     named = isinstance(source, str)
-    with importing_from(folders) if named else nullcontext():
+    with importing_from(folders, source) if named else nullcontext():
         model = construct(find(source, folders) if named else source, spec.params, spec.name)
         trace = Trace()
         try:

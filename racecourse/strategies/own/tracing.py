@@ -8,6 +8,7 @@ import copyreg
 import dis
 import hashlib
 import math
+import random
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,9 +23,10 @@ from typing import Any
 import numpy as np
 
 from racecourse.fingerprint import code_digest, digest, library_versions
-from racecourse.strategies.own.loading import is_own, location
+from racecourse.strategies.own.loading import CORE, is_own, location
 
-_CORE = {"numpy": "numpy", "scipy": "scipy", "pandas": "pandas", "sklearn": "scikit-learn"}
+#: Their states differ from one process to the next.
+_GLOBAL_GENERATORS = {id(vars(np.random.mtrand)["_rand"]), id(vars(random)["_inst"])}
 #: Attributes of classes and modules that say where they are, or that Python adds as it runs.
 _INCIDENTAL = frozenset(
     """__annotations__ __annotate_func__ __annotations_cache__ __builtins__ __cached__
@@ -59,13 +61,13 @@ class Trace:
         return digest(described) if isinstance(described, list) else described
 
     def code_digest(self) -> str:
-        others = sorted(self.packages - _CORE.keys() - sys.stdlib_module_names)
+        others = sorted(self.packages - CORE.keys() - sys.stdlib_module_names)
         return digest([self.code, [_package_digest(package) for package in others]])
 
     def libraries(self) -> dict[str, str]:
         names = {"numpy", "scipy", "scikit-learn"}
         for package in self.packages - sys.stdlib_module_names - {"racecourse"}:
-            names.update([_CORE[package]] if package in _CORE else _owners().get(package, ()))
+            names.update([CORE[package]] if package in CORE else _owners().get(package, ()))
         return library_versions(*sorted(names))
 
     def describe(self, value: Any) -> Any:
@@ -78,6 +80,8 @@ class Trace:
             return value if math.isfinite(value) else [repr(value)]
         if isinstance(value, type | FunctionType | ModuleType):
             return self._definition(value)
+        if id(value) in _GLOBAL_GENERATORS:
+            return ["global generator"]
         if id(value) in self._open:
             return ["cycle", self._open[::-1].index(id(value))]
         self._open.append(id(value))
@@ -128,6 +132,13 @@ class Trace:
             self.packages.add(str(getattr(value, "__module__", None) or "builtins").split(".")[0])
             return [reduced]
         state = [list(part) if isinstance(part, Iterator) else part for part in reduced]
+        if (
+            type(value).__module__.startswith("scipy.stats")
+            and state[2:]
+            and type(state[2]) is dict
+        ):
+            # A distribution holds a copy of the global generator, which a search does not use.
+            state[2] = state[2] | {"_random_state": None}
         own = is_own(type(value).__module__) or type(value).__name__ == "FunctionTransformer"
         if own and len(state) > 2 and type(state[2]) is dict:
             self.strings.update(item for item in state[2].values() if type(item) is str)
@@ -140,7 +151,7 @@ class Trace:
             module, name = value.__name__, ""
         elif isinstance(value, FunctionType):
             # A wrapper borrows the name of what it wraps, so ask where its code was written.
-            module, name = value.__globals__.get("__name__"), value.__code__.co_qualname
+            module, name = value.__globals__.get("__name__", "__main__"), value.__code__.co_qualname
         else:
             module, name = value.__module__, value.__qualname__
         own = is_own(module)
@@ -164,7 +175,7 @@ class Trace:
             members = sorted(vars(value).keys() - _INCIDENTAL)
             bases = self.describe(getattr(value, "__bases__", ()))
             return [bases, *([key, self.describe(vars(value)[key])] for key in members)]
-        used = [value.__defaults__, value.__kwdefaults__]
+        used: list[Any] = [value.__defaults__, value.__kwdefaults__]
         for cell in value.__closure__ or ():
             with suppress(ValueError):  # The cell is empty.
                 used.append(cell.cell_contents)
