@@ -193,6 +193,6 @@ def cost(rows: int, features: int, spec: BoundSpec) -> float:
     """Rough CPU seconds for one bound with its shuffles, for packing tasks."""
     if rows > row_limit(spec.loss, features, race=True):
         return 0.0
-    solve = 2e-5 * rows + 1e-9 * rows**2 * (features + (4 if spec.loss == "mae" else 100))
+    solve = 2e-5 * rows + 1e-9 * rows**2 * (features + (4 if spec.loss == "mae" else 8))
     references = 0.05 + 4e-5 * rows * features**0.5 if spec.link == "adaptive" else 0.0
     return (1 + spec.shuffles) * (solve + references)

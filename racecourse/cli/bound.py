@@ -102,8 +102,6 @@ def _sections(dataset: "Dataset", result: "ErrorBound", hardest: "pd.DataFrame")
         table = hardest.to_string(index=False, float_format=error_text)
         sections.append(f"The rows hardest to predict (row_id counts data rows from 0):\n{table}")
     if result.left_out:
-        changes = (
-            f"  {error_text(change):>12}  {name}" for name, change in result.left_out.items()
-        )
+        changes = (f"  {error_text(rise):>12}  {name}" for name, rise in result.left_out.items())
         sections.append("\n".join(["The bound's change with a feature left out:", *changes]))
     return sections
