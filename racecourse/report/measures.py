@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from racecourse.report.wording import number
 from racecourse.stats.arrays import Floats
 from racecourse.stats.fits import Loss, Means
+from racecourse.stats.scores import skill
 
 if TYPE_CHECKING:
     from racecourse.manifest import DatasetRecord, Settings
@@ -49,7 +50,7 @@ class ErrorMeasure(Measure):
         scale = dataset.variance if self.loss == "mse" else math.sqrt(dataset.variance)
         if floor is None or span is None or not span > 1e-14 * scale:
             return errors * math.nan
-        return 1 - (errors - floor) / span
+        return skill(errors - floor, span)
 
 
 ACCURACY = ErrorMeasure(

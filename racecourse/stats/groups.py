@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from racecourse.stats.scores import Scores
+from racecourse.stats.scores import Scores, skill
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def worst_relative(errors: Scores) -> Scores:
     """1 − error / the largest error on the dataset. A failure's penalty is never that divisor."""
     finished = np.where(errors.failed > 0, np.nan, errors.values)
     worst = np.fmax.reduce(finished, axis=1, keepdims=True)
-    values = 1 - errors.values / np.where(worst > 0, worst, np.nan)
+    values = skill(errors.values, np.where(worst > 0, worst, np.nan))
     return replace(errors, values=values, higher_is_better=True)
 
 

@@ -9,6 +9,11 @@ import numpy as np
 from racecourse.stats.arrays import Flags, Floats, Mask
 
 
+def skill(errors: Floats, divisor: Floats | float) -> Floats:
+    """1 − errors / divisor, held above −10¹⁰⁰ so that sums of squares stay finite."""
+    return 1 - np.minimum(errors / divisor, 1e100)
+
+
 @dataclass(frozen=True, eq=False)
 class Scores:
     """Observations (datasets, trials or test rows) × strategies.
