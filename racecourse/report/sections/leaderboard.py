@@ -90,7 +90,8 @@ def standing_columns(contest: Contest, noun: str, over_datasets: bool) -> dict[s
         "#": [whole(s.place) for s in standings],
         noun: [words(marked(s), "name") for s in standings],
         "Mean" if over_datasets else "Score": [
-            figure(s.mean, measure.text, "strong" if s.place else "") for s in standings
+            figure(s.mean, measure.text, {1: "strong", None: ""}.get(s.place, "ranked"))
+            for s in standings
         ],
     }
     if any(pair.tested for pair in comparison.pairs):
