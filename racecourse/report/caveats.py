@@ -93,6 +93,8 @@ def _in_brief(comparison: Comparison) -> Text:
     leader, anchor = Name(comparison.standings[0].strategy), Name(comparison.anchor)
     if not ahead + behind + undecided:
         return say("{} leads", leader)
+    if anchor == leader and not behind:
+        return say("{} leads but is not shown to beat any rival", leader)
     if anchor != leader:
         return say(
             "{} leads, and {} {} shown to beat {}",

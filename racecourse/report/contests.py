@@ -99,7 +99,8 @@ class _LoneDataset:
             return describe(overall, settings, "There are no predictions to test row by row.")
         means = tally.means[self.split, "test"][self.name]
         values = measure.score(errors, tally.datasets[self.name], means)
-        scores = Scores([""] * len(values), tally.strategies, values, failed.astype(np.float64))
+        unnamed, shares = [""] * len(values), failed.astype(np.float64)
+        scores = Scores(unnamed, tally.strategies, values, shares, ceiling=measure.ceiling)
         return compare_scores(scores.without_rounding_noise(RESOLUTION), design, settings)
 
     @cached_property

@@ -42,6 +42,7 @@ class ErrorMeasure(Measure):
     floor_and_span: Callable[["DatasetRecord", Means], tuple[float | None, float | None]]
     #: Why a dataset has no such score, when it has none.
     undefined: str
+    ceiling: float = 1.0
 
     def score(self, errors: Floats, dataset: "DatasetRecord", means: Means) -> Floats:
         """Turn errors on one dataset into scores, which are NaN where the measure is undefined."""
@@ -60,6 +61,7 @@ ACCURACY = ErrorMeasure(
     loss="mse",
     floor_and_span=lambda dataset, _: (dataset.floor, dataset.accuracy_span),
     undefined="its cues explain none of the criterion's variance (Em = Et)",
+    ceiling=math.inf,
 )
 MAE_SKILL = ErrorMeasure(
     "mae",
@@ -82,7 +84,8 @@ MSE_SKILL = ErrorMeasure(
 R2 = ErrorMeasure(
     "r2",
     "R²",
-    "Over several trials, R² is 1 − mean MSE / the whole dataset's variance.",
+    "Over several trials, R² is 1 − mean MSE / the whole dataset's variance, so even a constant "
+    "can land a little above or below 0.",
     loss="mse",
     floor_and_span=lambda _, means: (0.0, means.variance),
     undefined="the scored rows have one value",

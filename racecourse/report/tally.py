@@ -69,7 +69,7 @@ class Tally:
             ]
         )
         failed = np.array([each.failed for each in means.values()])
-        scores = Scores(list(means), self.strategies, values, failed)
+        scores = Scores(list(means), self.strategies, values, failed, ceiling=measure.ceiling)
         return scores.without_rounding_noise(RESOLUTION)
 
 

@@ -180,6 +180,7 @@ def _standing(scores: Scores, strategy: str, design: Design | None, alpha: float
     if standing.failures and isinstance(design, Rows | Periods):
         return standing
     low, high = ttests.interval(values, design, alpha)
+    high = min(high, scores.ceiling)
     if not isinstance(design, Datasets):
         return replace(standing, low=low, high=high)
     lower, upper = ttests.bootstrap_interval(values, alpha)

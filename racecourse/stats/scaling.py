@@ -46,4 +46,4 @@ def rescale(scores: Scores, scale: Scale) -> Scores:
     best = merit.max(axis=1, keepdims=True)
     above, below = np.where(best > 0, merit, best), np.where(best > 0, best, merit)
     values = np.divide(above, below, out=np.ones_like(merit), where=merit != best)
-    return replace(scores, values=values, higher_is_better=True)
+    return replace(scores, values=values, higher_is_better=True, ceiling=1)

@@ -27,6 +27,8 @@ class Scores:
     #: The share of each cell's fits that failed.
     failed: Floats
     higher_is_better: bool = True
+    #: The highest score that is possible, at which an interval ends.
+    ceiling: float = np.inf
 
     @property
     def merit(self) -> Floats:

@@ -45,6 +45,11 @@ def test_standings_hold_means_intervals_ranks_and_win_rates():
     assert (best.mean_rank, best.win_rate) == (1.25, 7 / 8)
 
 
+def test_an_interval_ends_at_the_highest_possible_score():
+    scores = replace(scores_of([[0.9], [0.99], [0.3]]), ceiling=1)
+    assert compare_datasets(scores, Settings()).standings[0].high == 1
+
+
 def test_a_reference_corrects_over_the_other_strategies_only():
     values = random_table(1)
     pairs = compare_datasets(scores_of(values), Settings(reference="b")).pairs

@@ -10,6 +10,7 @@ from racecourse.report.document import Block, Cell, Figure, Section, Table, figu
 from racecourse.report.figures.lines import Point, labelled_scatter
 from racecourse.report.figures.rows import interval_chart
 from racecourse.report.figures.scales import Scale, without_extremes
+from racecourse.report.measures import R2
 from racecourse.report.race import Contest, Race, marked
 from racecourse.report.sections import by_split
 from racecourse.report.wording import FAILED, NOTHING, count, duration, number, percent, significant
@@ -64,7 +65,7 @@ def leaderboard_table(race: Race) -> Table:
     standings = race.comparison.standings
     columns = standing_columns(race, "Strategy", over_datasets=not race.single)
     for name, errors in race.errors.items():
-        show = number if name == "R²" else significant
+        show = number if name == R2.name else significant
         columns[name] = [figure(errors[s.strategy], show) for s in standings]
     if race.seconds:
         columns["Time a fit"] = [figure(race.seconds[s.strategy], duration) for s in standings]
@@ -136,6 +137,8 @@ def standings_table(
         notes.append(f"{FAILED} Includes failures, at their penalty score.")
     if len(comparison.ranked) < len(comparison.standings):
         notes.append("A mean with no place covers fewer datasets, and is not comparable.")
+    if isinstance(contest, Race) and R2.name in columns and max(contest.fits.values()) > 1:
+        notes.append(R2.meaning)
     rows = list(zip(*columns.values(), strict=True))
     return Table(name, caption, list(columns), rows, " ".join(notes), "standings", data=data)
 
