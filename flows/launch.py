@@ -1,8 +1,7 @@
 """Planning a study, starting the services that it needs, and running the race flow on them."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from racecourse.budget.limits import this_machine
@@ -14,6 +13,7 @@ from racecourse.publish import Published
 from racecourse.services import switch_off_telemetry
 from racecourse.services.cluster import connected, own_cluster
 from racecourse.services.prefect_api import prefect_api
+from racecourse.services.quiet import hushed
 from racecourse.store import Store
 from racecourse.study import Study
 from racecourse.watcher import Watcher
@@ -62,7 +62,7 @@ def _race(here: "Venue") -> Published:
     from racecourse.tasks.sealed import unseal
 
     try:
-        with here.as_current(), here.api.in_use(), _prefect_off_the_console():
+        with here.as_current(), hushed(_prefect_consoles()), here.api.in_use():
             state = start(here.plan)
     except PREFECT_AWAY as error:
         raise RunStopped(f"The Prefect API no longer answers: {type(error).__name__}.") from None
@@ -70,19 +70,9 @@ def _race(here: "Venue") -> Published:
     return published
 
 
-@contextmanager
-def _prefect_off_the_console() -> Iterator[None]:
-    """The run's log goes to Prefect. The terminal gets a progress bar."""
+def _prefect_consoles() -> list[logging.Handler]:
     from prefect.logging.configuration import ensure_logging_setup
     from prefect.logging.handlers import PrefectConsoleHandler
 
     ensure_logging_setup()
-    consoles = [h for h in logging.getLogger().handlers if isinstance(h, PrefectConsoleHandler)]
-    levels = [console.level for console in consoles]
-    for console in consoles:
-        console.setLevel(logging.CRITICAL)
-    try:
-        yield
-    finally:
-        for console, level in zip(consoles, levels, strict=True):
-            console.setLevel(level)
+    return [h for h in logging.getLogger().handlers if isinstance(h, PrefectConsoleHandler)]

@@ -28,7 +28,7 @@ def unknown(kind: str, name: str, known: Iterable[str], where: str = "") -> Unkn
     """
     spellings = {str(candidate).casefold(): str(candidate) for candidate in known}
     message = f"Unknown {kind} {name!r}{f' in {where}' if where else ''}."
-    if nearest := get_close_matches(name.casefold(), spellings, n=1, cutoff=0.5):
+    if nearest := get_close_matches(name.casefold(), spellings, n=1, cutoff=0.6):
         return UnknownName(f"{message} Did you mean {spellings[nearest[0]]!r}?")
     names = list(spellings.values())
     more = f" and {len(names) - 12} more" if len(names) > 12 else ""

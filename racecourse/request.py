@@ -74,7 +74,16 @@ def _of_tables(source: Any, table: Mapping[str, Any]) -> Study:
         specs.append(
             DatasetSpec.parse({"name": name, "path" if is_path else "frame": item, **table})
         )
-    return Study.parse({"name": table["target"], "datasets": specs})
+    return Study.parse({"name": _title(specs), "datasets": specs})
+
+
+def _title(specs: list[DatasetSpec]) -> str:
+    """Such as "price in houses": the same from night to night, as files come and go."""
+    first = specs[0]
+    path = Path(redact(first.path or "")).absolute()
+    is_one = len(specs) == 1 and not set(path.name) & set("*?[")
+    where = (first.name or path.stem if is_one else path.parent.name) if first.path else first.name
+    return f"{first.target} in {where}" if where else str(first.target)
 
 
 def _listed(source: Any) -> Sequence[Any]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from racecourse.budget.limits import Limits, this_machine
 from racecourse.errors import InputError, RunStopped
 from racecourse.services.lifeline import Child, child
+from racecourse.services.quiet import hushed
 from racecourse.services.workers import ONE_THREAD
 
 if TYPE_CHECKING:
@@ -99,12 +100,8 @@ def connected(address: str, own: Child | None = None) -> Iterator[Cluster]:
     from distributed.versions import VersionMismatchWarning
     from prefect_dask.client import PrefectDaskClient
 
-    # Whatever Dask would log or warn of, the run names in its own words.
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
     security = Security(require_encryption=False) if own else None  # type: ignore[no-untyped-call]
-    try:
+    with hushed(logging.getLogger("distributed").handlers):
         try:
             with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
                 client = PrefectDaskClient(  # type: ignore[no-untyped-call]
@@ -117,8 +114,6 @@ def connected(address: str, own: Child | None = None) -> Iterator[Cluster]:
         finally:
             with suppress(OSError):
                 client.close(timeout=3)  # type: ignore[no-untyped-call]
-    finally:
-        logger.setLevel(level)
 
 
 @contextmanager

@@ -37,7 +37,7 @@ def test_the_ui_shows_past_and_live_runs_and_cancels_one(alone, page):
 
     page.route("**/*", keep_to_loopback)
     page.goto(f"{origin}/runs")
-    page.get_by_role("link", name=f"price {past['run']}").first.click()
+    page.get_by_role("link", name=f"price in houses {past['run']}").first.click()
     expect(page.get_by_text("Completed").first).to_be_visible()
     expect(page.get_by_text("Stored 4 fits.").first).to_be_visible()
     page.get_by_role("tab", name="Task Runs").click()
