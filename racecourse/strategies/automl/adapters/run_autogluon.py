@@ -1,5 +1,6 @@
 """AutoGluon's `best_quality` ensembles, without the neural networks, which need PyTorch."""
 
+import statistics
 from typing import Any
 
 from autogluon.core.callbacks import AbstractCallback
@@ -7,60 +8,76 @@ from autogluon.tabular import TabularPredictor
 
 from .exchange import DummyModel, Job, serve
 
+_CAUTION = 1.3
 
-class OfferBest(AbstractCallback):  # type: ignore[misc]
-    """Offers the best single model so far."""
+
+class Timekeeper(AbstractCallback):  # type: ignore[misc]
+    """Offers the best model so far, and leaves time to predict, which AutoGluon does not count."""
 
     def __init__(self, job: Job, predictor: Any) -> None:
         super().__init__()
-        self.job, self.predictor, self.offered = job, predictor, None
+        self.job, self.predictor = job, predictor
+        self._predicted: dict[str, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         # AutoGluon pickles its callbacks after every model; the table need not go along.
         return AbstractCallback, ()
 
-    def __deepcopy__(self, memo: Any) -> "OfferBest":
+    def __deepcopy__(self, memo: Any) -> "Timekeeper":
         return self
 
-    def _after_model_fit(self, trainer: Any, model_names: list[str], **_: Any) -> bool:
-        def predict() -> tuple[Any, str]:
-            _refuse_dummy(best)
-            features = self.predictor._learner.transform_features(self.job.frame())
-            return trainer.predict(features, model=best), best
+    def _before_model_fit(
+        self, trainer: Any, stack_name: str, level: int, **_: Any
+    ) -> tuple[bool, bool]:
+        """Skip a model if the best one could not predict after it. The ensemble is still built."""
+        peers = trainer.get_model_names(stack_name="core", level=level)
+        if stack_name != "core" or not peers:
+            return False, False
+        needed = 1.3 * _seconds_to_predict(self.job, trainer, trainer.get_model_best())
+        reserve = self.job.seconds_left() - self.job.search_seconds(_CAUTION)
+        usual = statistics.median(trainer.get_model_attribute(m, "fit_time") for m in peers)
+        return False, needed > reserve and needed + usual > self.job.seconds_left()
 
+    def _after_model_fit(self, trainer: Any, model_names: list[str], **_: Any) -> bool:
         # Weighted ensembles come last, when the final answer is near and needs the time.
         if not model_names or (best := trainer.get_model_best()).startswith("WeightedEnsemble"):
             return False
-        if best != self.offered and self.job.offer(predict):
-            self.offered = best
+        affordable = 3 * _seconds_to_predict(self.job, trainer, best) < self.job.seconds_left()
+        if best not in self._predicted and (affordable or not self._predicted):
+            self.job.offer(lambda: (self.predict(trainer, best), best))
         return False
 
+    def predict(self, trainer: Any, model: str) -> Any:
+        if model not in self._predicted:
+            parts = trainer.get_minimum_model_set(model)
+            if all(part.startswith(("Dummy", "WeightedEnsemble")) for part in parts):
+                raise DummyModel("AutoGluon has nothing but its constant model; the log says why.")
+            features = self.predictor._learner.transform_features(self.job.frame())
+            self._predicted[model] = trainer.predict(features, model=model)
+        return self._predicted[model]
 
-def _refuse_dummy(*models: str) -> None:
-    if all(name.startswith(("Dummy", "WeightedEnsemble")) for name in models):
-        raise DummyModel("AutoGluon trained nothing but its constant model; the log says why.")
+    def best_in_time(self, trainer: Any) -> str:
+        """The best model that has predicted every row, or can in the time left."""
+
+        def seconds(model: str) -> float:
+            return 0 if model in self._predicted else _seconds_to_predict(self.job, trainer, model)
+
+        ranked: list[str] = [self.predictor.model_best, *self.predictor.leaderboard()["model"]]
+        in_time = (model for model in ranked if seconds(model) < self.job.seconds_left() - 1)
+        return next(in_time, min(ranked, key=seconds))
 
 
-def _best_in_time(job: Job, predictor: Any) -> str:
-    """The best model that can predict every row in the time left."""
-    trainer = predictor._trainer
-
-    def seconds(model: str) -> float:
-        # Validation predicts each training row once, whereas now every model of a bag does.
-        return sum(
-            float(trainer.get_model_attribute(part, "predict_time") or 0)
-            * trainer.get_model_attribute(part, "num_children", default=1)
-            for part in trainer.get_minimum_model_set(model)
-        ) * (len(job.X) / len(job.y))
-
-    ranked: list[str] = [predictor.model_best, *predictor.leaderboard()["model"]]
-    in_time = (model for model in ranked if seconds(model) < job.seconds_left() - 1)
-    return next(in_time, min(ranked, key=seconds))
+def _seconds_to_predict(job: Job, trainer: Any, model: str) -> float:
+    # Validation predicts each training row once, whereas every model of a bag predicts a new row.
+    return sum(
+        float(trainer.get_model_attribute(part, "predict_time") or 0)
+        * int(trainer.get_model_attribute(part, "num_children", default=1))
+        for part in trainer.get_minimum_model_set(model)
+    ) * (len(job.X) / len(job.y))
 
 
 def main() -> None:
     job = Job()
-    frame = job.frame()
     settings: dict[str, Any] = {
         "eval_metric": "mean_absolute_error",
         "presets": "best_quality",
@@ -80,23 +97,24 @@ def main() -> None:
         path="models",
         learner_kwargs={"random_state": job.seed % 2**20},
     )
+    timekeeper = Timekeeper(job, predictor)
     predictor.fit(
-        frame[: len(job.y)].assign(y=job.y),
-        time_limit=max(job.search_seconds(caution=1.3), 2),
+        job.frame()[: len(job.y)].assign(y=job.y),
+        time_limit=max(job.search_seconds(_CAUTION), 2),
         num_cpus=job.cores,
         num_gpus=0,
         memory_limit=job.memory / 2**30,
-        callbacks=[OfferBest(job, predictor)],
+        callbacks=[timekeeper],
         **settings,
     )
-    model = _best_in_time(job, predictor)
-    parts = predictor._trainer.get_minimum_model_set(model)
-    _refuse_dummy(*parts)
+    trainer = predictor._trainer
+    model = timekeeper.best_in_time(trainer)
+    parts = trainer.get_minimum_model_set(model)
     board = predictor.leaderboard()
     used = board.loc[board["model"].isin(parts), ["model", "score_val", "fit_time_marginal"]]
     slower = "" if model == predictor.model_best else f" ({predictor.model_best} was too slow)"
     description = f"{model}{slower}, of {len(board)} models:\n{used.to_string(index=False)}"
-    job.answer(predictor.predict(frame, model=model), description)
+    job.answer(timekeeper.predict(trainer, model), description)
 
 
 if __name__ == "__main__":

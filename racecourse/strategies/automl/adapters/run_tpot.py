@@ -116,7 +116,8 @@ class Scorer:
         return pipeline.predict(self.job.X), self.describe(pipeline)
 
     def describe(self, pipeline: Any) -> str:
-        return f"Best of {self.scored} pipelines scored, of {self.tried} tried:\n{pipeline}"
+        steps = pipeline.__repr__(N_CHAR_MAX=10_000)  # the default cuts out the middle steps
+        return f"Best of {self.scored} pipelines scored, of {self.tried} tried:\n{steps}"
 
 
 def _receive(pipe: Connection) -> Any:
