@@ -173,5 +173,10 @@ def _time_blocks(race: Race) -> list[Block]:
     ]
     x_label = "Time for one fit (logarithmic)"
     caption = "A filled point is one that no faster strategy matches. Up and to the left is better."
-    draw = partial(labelled_scatter, points, x_label, race.measure.heading, duration)
+    draw = partial(labelled_scatter, points, x_label, race.measure.heading, _time_tick)
     return [Figure("time", caption, draw)]
+
+
+def _time_tick(seconds: float) -> str:
+    """Ticks are round numbers of seconds, which minutes would hide."""
+    return duration(seconds) if seconds < 60 else f"{seconds:,.0f} s"
