@@ -26,6 +26,7 @@ x-client-settings: &client-settings
   AWS_DEFAULT_REGION: us-east-1
   AWS_EC2_METADATA_DISABLED: "true"
   PREFECT_API_URL: http://prefect:4200/api
+  PREFECT_UI_URL: http://127.0.0.1:${PREFECT_PORT:-4200}
   PREFECT_API_AUTH_STRING: &login racecourse:${PREFECT_PASSWORD:?run make-env.sh}
   RACECOURSE_STORE: s3://racecourse/store
 
