@@ -15,20 +15,23 @@ from racecourse.tasks.sealed import Sealed
 
 
 @flow(name="aggregate", flow_run_name="report {run}", persist_result=False, retries=0)
-def aggregate(run: str, store: str) -> Sealed[Published]:
+def aggregate(run: str, store: str, artifacts: bool = True) -> Sealed[Published]:
     """Run the statistics on a finished run, write its report, and show both in Prefect."""
     published = publish(Results.open(Store.open(store), run))
-    get_run_logger().info("The report is at %s", published.report)
-    with suppress(*PREFECT_AWAY):
-        _show(published)
+    if artifacts:
+        show(published)
     return Sealed(published)
 
 
-def _show(published: Published) -> None:
+def show(published: Published) -> None:
+    """Attach the results to the flow run that is under way."""
     analysis, report = published.analysis, published.report
-    create_markdown_artifact(analysis.markdown(), "leaderboard", "Verdict, leaderboard and tests")
-    if figure := analysis.headline_svg():
-        image = f"data:image/svg+xml;base64,{base64.b64encode(figure.encode()).decode()}"
-        create_image_artifact(image, "figure", "The report's first figure")
-    link = report if "://" in report else Path(report).as_uri()
-    create_link_artifact(link, None, "report", "The full report")
+    get_run_logger().info("The report is at %s", report)
+    with suppress(*PREFECT_AWAY):
+        about = "Verdict, leaderboard and tests"
+        create_markdown_artifact(analysis.markdown(), "leaderboard", about)
+        if figure := analysis.headline_svg():
+            image = f"data:image/svg+xml;base64,{base64.b64encode(figure.encode()).decode()}"
+            create_image_artifact(image, "figure", "The report's first figure")
+        link = report if "://" in report else Path(report).as_uri()
+        create_link_artifact(link, None, "report", "The full report")

@@ -2,7 +2,7 @@
 
 import queue
 import time
-from collections import deque
+from collections import Counter, deque
 from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import Any
@@ -22,11 +22,13 @@ from racecourse.tasks import checks
 from racecourse.tasks.fit import fit
 from racecourse.tasks.sealed import Sealed, unseal
 
-#: A unit is blamed once this many of its tasks, with no other unit in them, have lost their worker.
+#: A fit is blamed once this many tasks that held nothing else have lost their worker.
 _DEATHS = 3
+#: After this many such deaths, a strategy's ranges of trials are blamed whole, and at once.
+_HOPELESS = 40
 #: Seconds for which a run waits when no worker can take its next task.
 _DESERTED = 120
-_KILLED = "It killed its worker each time: a crash in native code, or too little memory."
+_KILLED = "It, or a trial beside it, killed its worker: a native crash, or too little memory."
 
 
 class Dispatcher:
@@ -38,6 +40,7 @@ class Dispatcher:
         self.retries: deque[tuple[Pack, int]] = deque()
         self.running: dict[Future[Any], tuple[Job, int]] = {}
         self.ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
+        self.deaths: Counter[str | None] = Counter()
         self.receipts: list[Receipt] = []
         self.versions = None if cluster.own else self._admit(venue.api.url)
 
@@ -137,16 +140,24 @@ class Dispatcher:
         self._accept(unseal(state, f"Task {job.name}"))
 
     def _recover(self, job: Job, deaths: int) -> None:
-        """Keep what a task stored before its worker died, and try each other unit on its own."""
+        """Keep what a task stored before its worker died, and narrow the rest down to the cause."""
         self.monitor.tell(f"A worker died during {job.name}. What it had not stored is done again.")
         left = survey(job.store, job.units, run=job.run)
         self._accept(left.found)
         if len(job.units) > 1:
             self.retries.extend(([unit], 0) for unit in left.missing)
-        elif deaths + 1 < _DEATHS:
-            self.retries.extend(([unit], deaths + 1) for unit in left.missing)
-        else:
-            self._accept(work.give_up(replace(job, units=tuple(left.missing)), _KILLED))
+            return
+        for unit in left.missing:
+            self.deaths[unit.strategy] += 1
+            half = len(unit.trials) // 2
+            is_hopeless = self.deaths[unit.strategy] > _HOPELESS
+            if is_hopeless or deaths + 1 >= _DEATHS:
+                self._accept(work.give_up(replace(job, units=(unit,)), _KILLED))
+            elif half:
+                parts = (unit.trials[:half], unit.trials[half:])
+                self.retries.extend(([unit.over(trials)], 0) for trials in parts)
+            else:
+                self.retries.append(([unit], deaths + 1))
 
     def _accept(self, receipts: list[Receipt]) -> None:
         self.receipts += receipts

@@ -10,7 +10,7 @@ from racecourse.plan import record
 from racecourse.plan.planner import Plan, make_plan
 from racecourse.plan.units import TaskPer
 from racecourse.publish import Published
-from racecourse.services import switch_off_telemetry
+from racecourse.services import keep_traffic_local
 from racecourse.services.cluster import connected, own_cluster
 from racecourse.services.prefect_api import prefect_api
 from racecourse.services.quiet import hushed
@@ -30,7 +30,7 @@ def plan_for(
     def machine() -> tuple[int, int]:
         if cluster is None:
             return this_machine()
-        switch_off_telemetry()
+        keep_traffic_local()
         with connected(cluster) as outside:
             return outside.machine()
 
@@ -38,7 +38,7 @@ def plan_for(
 
 
 def launch(plan: Plan, cluster: str | None, watcher: Watcher) -> Published:
-    switch_off_telemetry()
+    keep_traffic_local()
     with ExitStack() as stack:
         # Each service starts in a process of its own while this one goes on.
         preload = ["sklearn.ensemble"] if plan.manifest.settings.features == "raw" else []

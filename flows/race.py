@@ -13,7 +13,7 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Crashed, Failed, Pending
 
 from racecourse.errors import InputError, RunCancelled, RunStopped
-from racecourse.flows.aggregate import aggregate
+from racecourse.flows.aggregate import aggregate, show
 from racecourse.flows.context import Venue
 from racecourse.flows.dispatch import Dispatcher
 from racecourse.flows.monitor import PREFECT_AWAY, Monitor
@@ -35,7 +35,9 @@ def race(study: str, run: str, store: str) -> State[Any]:
     with watched(here.api, flow_run.id):
         try:
             manifest = record.close(plan, _fan_out(here, monitor))
-            published = aggregate(run, store)
+            # The results show on the race, where users look for them, and not on its subflow.
+            published = aggregate(run, store, artifacts=False)
+            show(published.content)
         except RunCancelled as error:
             return Cancelled(message=str(error), data=Sealed(error))
         except (InputError, RunStopped) as error:

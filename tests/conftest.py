@@ -3,7 +3,11 @@ import tempfile
 
 import pytest
 
-from racecourse.services import switch_off_telemetry
+from racecourse.services import keep_traffic_local
+from racecourse.store import Store
+from tests.racing import houses, race
+from tests.system.servers import PrefectServer, S3Server
+from tests.system.shell import MODELS, Shell
 
 
 def pytest_configure(config):
@@ -20,11 +24,46 @@ def pytest_configure(config):
         AWS_CONFIG_FILE=os.devnull,
         AWS_SHARED_CREDENTIALS_FILE=os.devnull,
     )
-    switch_off_telemetry()
+    keep_traffic_local()
 
 
 @pytest.fixture
 def store(tmp_path):
-    from racecourse.store import Store
-
     return Store.open(tmp_path / "store")
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory):
+    server = PrefectServer(tmp_path_factory.mktemp("prefect"))
+    yield server.start()
+    server.shell.close()
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    server = S3Server(tmp_path_factory.mktemp("s3"))
+    yield server.start()
+    server.shell.close()
+
+
+@pytest.fixture
+def alone(tmp_path):
+    """A user's folder, with no Prefect server named."""
+    shell = Shell(tmp_path / "user")
+    houses().to_csv(shell.folder / "houses.csv", index=False)
+    (shell.folder / "models.py").write_text(MODELS)
+    yield shell
+    shell.close()
+
+
+@pytest.fixture
+def shell(alone, prefect_server):
+    alone.env["PREFECT_API_URL"] = prefect_server.url
+    return alone
+
+
+@pytest.fixture
+def unbroken(store):
+    """The scores of `SLOW`, from a run in this process with the model that `Slow` is."""
+    slow = {"name": "models:Slow", "estimator": "sklearn.linear_model:Ridge"}
+    return race(store, strategies=[slow, "zig-qest"], trials=60).scores()

@@ -48,17 +48,13 @@ def main() -> None:
     try:
         app(prog_name="racecourse")
     except InputError as error:
-        _leave(2, str(error))
-    except RunCancelled as error:
-        _leave(130, f"{error} The same command resumes it.")
+        _leave(2, error)
     except RunStopped as error:
-        _leave(
-            1, f"{error}\nThe run has stopped. What it stored is kept: the same command resumes it."
-        )
+        _leave(130 if isinstance(error, RunCancelled) else 1, error)
     finally:
         gc.freeze()
 
 
-def _leave(code: int, message: str) -> None:
-    print(message, file=sys.stderr)
+def _leave(code: int, error: Exception) -> None:
+    print(error, *getattr(error, "__notes__", []), sep="\n", file=sys.stderr)
     sys.exit(code)

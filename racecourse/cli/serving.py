@@ -9,7 +9,7 @@ from typer import Argument, Option
 from racecourse.cli.options import Choices, Columns, Reading, Running
 from racecourse.cli.racing import Sources, make_plan
 from racecourse.errors import InputError, unknown
-from racecourse.services import switch_off_telemetry
+from racecourse.services import keep_traffic_local
 
 
 def schedule(
@@ -30,7 +30,7 @@ def schedule(
     ] = 0,
 ) -> None:
     """Rerun a study on a schedule, computing what changed, until this command is stopped."""
-    switch_off_telemetry()
+    keep_traffic_local()
     from racecourse.flows.deployment import Nightly, serve
 
     # A mistake shows now, and not at two in the morning.
@@ -46,7 +46,7 @@ def ui(
     port: Annotated[int, Option(min=0, max=65535, help="The port, on loopback.")] = 4200,
 ) -> None:
     """Serve the Prefect UI, with this machine's past and live runs."""
-    switch_off_telemetry()
+    keep_traffic_local()
     from racecourse.data.locations import redact
     from racecourse.services.prefect_api import prefect_api
 
@@ -66,7 +66,7 @@ def worker(
     memory: Annotated[str | None, Option(help="Memory to offer.", show_default="all")] = None,
 ) -> None:
     """Give this machine to a Dask scheduler: a worker on each core, with budgets that hold."""
-    switch_off_telemetry()
+    keep_traffic_local()
     from racecourse.budget.limits import check_fits, parse_size, size_text, this_machine
     from racecourse.services.workers import ONE_THREAD, host, supervise
 

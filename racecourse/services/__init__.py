@@ -9,6 +9,12 @@ _NO_TELEMETRY = {
 }
 
 
-def switch_off_telemetry() -> None:
-    """Call this before Prefect is imported, since importing it can send a first event."""
+def keep_traffic_local() -> None:
+    """Switch telemetry off, and let no HTTP proxy come between a run and its embedded server.
+
+    Call this before Prefect is imported, since importing it can send a first event.
+    """
     os.environ.update(_NO_TELEMETRY)
+    direct = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))  # noqa: SIM112
+    if direct != "*" and "127.0.0.1" not in direct.split(","):
+        os.environ["no_proxy"] = f"{direct},127.0.0.1".lstrip(",")  # noqa: SIM112

@@ -4,6 +4,7 @@ import os
 import socket
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ from racecourse.data.locations import redact
 from racecourse.errors import InputError
 from racecourse.home import state_dir
 from racecourse.services.lifeline import Child, child
+
+_LEASES_ON_DISK = "prefect.server.concurrency.lease_storage.filesystem"
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,8 @@ def _settings(origin: str) -> dict[str, str]:
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         # Prefect's default lets any web page that the user opens create runs.
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origin,
+        # In memory, a killed schedule's lease would never expire, and its slot never be freed.
+        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": _LEASES_ON_DISK,
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
         "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "0.5",
@@ -128,5 +133,7 @@ def flush() -> None:
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
-    for service in (APILogWorker, EventsWorker):
-        service.drain_all(timeout=5, at_exit=False)
+    # In threads of their own: under a notebook's event loop they would only return coroutines.
+    with ThreadPoolExecutor() as pool:
+        for service in (APILogWorker, EventsWorker):
+            pool.submit(service.drain_all, timeout=5, at_exit=False)

@@ -35,7 +35,9 @@ class Raises(Ridge):
 
 class Segfaults(Ridge):
     def fit(self, X, y):
-        ctypes.string_at(0)
+        if len(y) == 52:
+            ctypes.string_at(0)
+        return super().fit(X, y)
 """
 
 

@@ -9,13 +9,15 @@ import psutil
 import pytest
 
 from tests.racing import assert_same_scores, race
-from tests.system.shell import BIN, HOUSES, SLOW, until
+from tests.system.shell import BIN, HOUSES, SLOW, free_port, until
 
 
 def test_a_first_run_needs_no_setup_and_a_second_computes_nothing(alone):
     # Files like these are common beside Prefect users' data.
     for name in ("flows", "tasks", "random"):
         (alone.folder / f"{name}.py").write_text("raise SystemExit('shadowed')")
+    alone.env["http_proxy"] = f"http://127.0.0.1:{free_port()}"
+    alone.env.pop("no_proxy", None)
     first = alone.run("run", "houses.csv", "--target", "Price", "--trials", 3)
     assert "town" in first.err()
     assert "21 fits computed" in first.out()
@@ -64,15 +66,16 @@ def test_the_same_command_finishes_a_broken_run(alone, unbroken, how, code):
 
 def test_strategies_that_raise_or_crash_are_recorded_while_the_rest_finish(shell, prefect_server):
     strategies = "models:Raises,models:Segfaults,ols"
-    run = shell.json(*HOUSES, "--strategies", strategies, "--trials", 1, code=1)
-    assert run["fits_failed"] == 2
-    statuses = shell.scores().set_index("strategy")["status"].to_dict()
-    assert statuses == {"models:Raises": "error", "models:Segfaults": "error", "ols": "ok"}
+    run = shell.json(*HOUSES, "--strategies", strategies, "--split", "kfold:7", code=1)
+    scores = shell.scores().query("cohort == 'test'")
+    failed = scores[scores["status"] == "error"].groupby("strategy")["trial"].agg(list).to_dict()
+    assert failed == {"models:Raises": list(range(7)), "models:Segfaults": [4, 5, 6]}
+    assert (run["fits_failed"], len(scores)) == (10, 21)
     page = Path(run["report"]).read_text()
     assert "out of &lt;b&gt;cheese" in page
     assert "killed its worker" in page
     flow_run = prefect_server.flow_run(run["run"])
-    assert (flow_run["state_type"], flow_run["state"]["message"]) == ("FAILED", "2 fits failed.")
+    assert (flow_run["state_type"], flow_run["state"]["message"]) == ("FAILED", "10 fits failed.")
     states = {task["state_type"] for task in prefect_server.of(flow_run, "task_runs")}
     assert "FAILED" in states
     assert states <= {"FAILED", "CRASHED", "COMPLETED"}
@@ -122,17 +125,23 @@ def test_bad_input_gets_a_short_message_before_any_server_starts(alone, argument
 
 def test_a_script_with_no_main_guard_races_its_own_class_twice(alone):
     (alone.folder / "script.py").write_text("""
-import pandas as pd, racecourse
+import asyncio, pandas as pd, racecourse
 from sklearn.dummy import DummyRegressor
 
 class Guess(DummyRegressor):
     def predict(self, X):
         return super().predict(X) + 1
 
-for trials in (2, 3):
+def race(trials):
     options = {"target": "price", "strategies": ["ols", Guess()], "bound": False}
     result = racecourse.run(pd.read_csv("houses.csv"), trials=trials, **options)
     print(result.manifest.fits_computed, len(result.scores), result.summary["strategy"].tolist())
+
+async def as_in_a_notebook():
+    race(3)
+
+race(2)
+asyncio.run(as_in_a_notebook())
 """)
     printed = alone.run("script.py", program="python").out()
     assert printed == "4 8 ['ols', 'Guess']\n2 12 ['ols', 'Guess']\n"
