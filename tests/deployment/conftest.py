@@ -1,1 +1,0 @@
-from tests.system.conftest import alone, prefect_server, shell  # noqa: F401
