@@ -144,7 +144,10 @@ class Split:
             place = np.arange(len(sizes))[:, None]
             roles = np.select([place < start, place < stop], [TRAIN, TEST], UNUSED)
         of_groups: NDArray[np.uint8] = np.ascontiguousarray(roles, np.uint8)
-        return of_groups if len(sizes) == len(groups) else of_groups.take(groups, axis=0)
+        if len(sizes) < len(groups):
+            of_rows: NDArray[np.uint8] = of_groups[groups]
+            return of_rows
+        return of_groups
 
     def _drawn(self, dataset: Dataset) -> bool:
         return self.kind == "random" or (self.kind == "holdout" and not _timed(dataset))

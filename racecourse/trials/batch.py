@@ -1,6 +1,6 @@
 """Score strategies on a range of trials of one dataset and split."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -44,10 +44,21 @@ class Outcome:
 
 
 class Batch:
-    """Trials whose rows, null errors and encodings all strategies share."""
+    """Trials whose rows, null errors and encodings all strategies share.
 
-    def __init__(self, dataset: Dataset, split: Split, seed: int, trials: range) -> None:
+    `checkpoint` is called before each fit or compiled block, and stops the work by raising.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        split: Split,
+        seed: int,
+        trials: range,
+        checkpoint: Callable[[], None] = lambda: None,
+    ) -> None:
         split.check(dataset)
+        self._checkpoint = checkpoint
         self.dataset, self.split, self.seed, self.trials = dataset, split, seed, trials
         self._y = np.require(dataset.y, np.float64, ["C", "W"])
         self._ascending = np.argsort(self._y)
@@ -99,12 +110,15 @@ class Batch:
         return compiled.Profiles.of_raw(self._arrays)
 
     def _answer(self, strategy: Strategy, block: Block) -> Answers:
+        self._checkpoint()
         kernel = strategy.kernel(self.dataset)
         if kernel in ("mean", "median"):
             return compiled.answer_constant(kernel, block)
         if kernel and self._profiles:
             return compiled.answer(kernel, self._profiles, block)
-        return estimators.answer(strategy, self.dataset, self._arrays, self.seed, block)
+        return estimators.answer(
+            strategy, self.dataset, self._arrays, self.seed, block, self._checkpoint
+        )
 
     def _blocks(self) -> Iterator[Block]:
         lanes = compiled.lanes(len(self._y))

@@ -3,11 +3,12 @@
 import random
 import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from time import perf_counter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from racecourse.data.dataset import Dataset
 from racecourse.data.encoding import Arrays, Encoding
@@ -24,14 +25,21 @@ class PredictionError(ValueError):
 
 
 def answer(
-    strategy: Strategy, dataset: Dataset, arrays: Arrays, seed: int, block: Block
+    strategy: Strategy,
+    dataset: Dataset,
+    arrays: Arrays,
+    seed: int,
+    block: Block,
+    checkpoint: Callable[[], None],
 ) -> Answers:
     size, lanes = block.roles.shape
     answers = Answers(np.zeros((size, lanes)), np.arange(size), np.zeros(lanes), np.zeros(lanes))
     inputs, prototype = strategy.inputs_for(dataset), None
+    _load(strategy.builtin)
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
         for lane, trial in enumerate(block.trials):
+            checkpoint()
             train, test = block.rows(lane)
             rows, start = np.concatenate([train, test]), perf_counter()
             try:
@@ -76,6 +84,22 @@ def checked(predictions: Any, rows: int) -> Floats:
 
 def explain(error: BaseException | str) -> str:
     return f"{type(error).__name__}: {error}"[:_LONGEST_MESSAGE]
+
+
+@cache
+def _load(builtin: str | None) -> None:
+    """Fit three rows, so that what a first fit imports or compiles is no part of its time."""
+    from racecourse import strategies
+
+    compiled = {
+        "estimation-tree": "EstimationTree",
+        "qest": "QEst",
+        "quickest": "QEst",
+        "zig-qest": "QEst",
+    }
+    model = getattr(strategies, compiled.get(str(builtin), "Mean"))()
+    frame = pd.DataFrame({"cue": [0.0, 1.0, 2.0]})
+    model.fit(frame, frame["cue"]).predict(frame)
 
 
 def _frame(dataset: Dataset, rows: Ints) -> Any:
