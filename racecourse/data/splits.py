@@ -123,13 +123,11 @@ class Split:
     def roles(self, dataset: Dataset, seed: int, trials: range) -> NDArray[np.uint8]:
         """Each row's role in each trial, with shape (rows, trials)."""
         numbers = np.arange(trials.start, trials.stop, trials.step, dtype=np.int64)
-        if len(numbers) and not 0 <= numbers.min() <= numbers.max() < self.count(
-            dataset, MAX_TRIALS
-        ):
+        if ((numbers < 0) | (numbers >= self.count(dataset, MAX_TRIALS))).any():
             raise InputError(f"The split {self} of {dataset.name} has no trial {trials[-1]}.")
         if self.kind == "column":
             folds = self._own_folds(dataset)
-            return (folds[:, None] != np.unique(folds)[numbers]).astype(np.uint8)
+            return np.array(folds[:, None] != np.unique(folds)[numbers], np.uint8)
         groups = _groups(dataset)
         sizes = np.bincount(groups)
         if self._drawn(dataset):
@@ -143,11 +141,7 @@ class Split:
             start, stop = self._window(sizes, numbers)
             place = np.arange(len(sizes))[:, None]
             roles = np.select([place < start, place < stop], [TRAIN, TEST], UNUSED)
-        of_groups: NDArray[np.uint8] = np.ascontiguousarray(roles, np.uint8)
-        if len(sizes) < len(groups):
-            of_rows: NDArray[np.uint8] = of_groups[groups]
-            return of_rows
-        return of_groups
+        return np.ascontiguousarray(roles if len(sizes) == len(groups) else roles[groups], np.uint8)
 
     def _drawn(self, dataset: Dataset) -> bool:
         return self.kind == "random" or (self.kind == "holdout" and not _timed(dataset))
