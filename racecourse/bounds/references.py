@@ -15,7 +15,8 @@ from racecourse.bounds.trees import out_of_bag
 
 _PENALTIES = np.logspace(-5, 4, 19)
 _CENTRES = 256
-_SIGNAL_Z = 3.5
+#: Strict, since a false signal sends users after an improvement that cannot be had.
+_SIGNAL_Z = 4.5
 
 
 @dataclass(frozen=True, eq=False)
