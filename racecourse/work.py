@@ -29,6 +29,10 @@ class Foreman:
     cancelled: Callable[[], bool] = lambda: False
     tell: Callable[[str], None] = lambda _: None
 
+    def check(self) -> None:
+        if self.cancelled():
+            raise Cancelled
+
 
 def do(job: Job, foreman: Foreman) -> list[Receipt]:
     """Compute the job's units, but for those that an earlier try at it has stored."""
@@ -40,12 +44,7 @@ def do(job: Job, foreman: Foreman) -> list[Receipt]:
         foreman.tell("Waiting for a core that other work on the host has booked.")
 
     with book(1, 0, foreman.cancelled, waiting):
-        receipts = earlier.found
-        for receipt in _unbudgeted(job, earlier.missing):
-            receipts.append(receipt)
-            if foreman.cancelled():
-                raise Cancelled
-        return receipts
+        return [*earlier.found, *_unbudgeted(job, earlier.missing, foreman)]
 
 
 def give_up(job: Job, reason: str) -> list[Receipt]:
@@ -67,20 +66,21 @@ def give_up(job: Job, reason: str) -> list[Receipt]:
     return receipts
 
 
-def _unbudgeted(job: Job, units: Sequence[Unit]) -> Iterator[Receipt]:
+def _unbudgeted(job: Job, units: Sequence[Unit], foreman: Foreman) -> Iterator[Receipt]:
     for (digest, name), of_dataset in groupby(units, lambda unit: (unit.digest, unit.dataset)):
+        foreman.check()
         dataset = datasets.load(job.store, digest, name)
         if job.units[0].bound:
             yield from (_bound(job, dataset, unit) for unit in of_dataset)
             continue
         ordered = sorted(of_dataset, key=lambda unit: (unit.split, unit.trials.start))
         for _, sharing in groupby(ordered, lambda unit: (unit.split, unit.trials)):
-            yield from _score(job, dataset, list(sharing))
+            yield from _score(job, dataset, list(sharing), foreman)
 
 
-def _score(job: Job, dataset: Dataset, units: list[Unit]) -> Iterator[Receipt]:
+def _score(job: Job, dataset: Dataset, units: list[Unit], foreman: Foreman) -> Iterator[Receipt]:
     """Score units with the same trials, which share their splits and null errors."""
-    batch = _batch(job, dataset, units[0])
+    batch = _batch(job, dataset, units[0], foreman.check)
     for unit in units:
         start = time.perf_counter()
         strategy = job.strategies[str(unit.strategy)]
@@ -133,8 +133,10 @@ def _bound(job: Job, dataset: Dataset, unit: Unit) -> Receipt:
     return Receipt(unit, name, time.perf_counter() - start, record=record, message=record.skipped)
 
 
-def _batch(job: Job, dataset: Dataset, unit: Unit) -> Batch:
-    return Batch(dataset, Split.parse(str(unit.split)), job.seed, unit.trials)
+def _batch(
+    job: Job, dataset: Dataset, unit: Unit, check: Callable[[], None] = lambda: None
+) -> Batch:
+    return Batch(dataset, Split.parse(str(unit.split)), job.seed, unit.trials, checkpoint=check)
 
 
 def _keep(

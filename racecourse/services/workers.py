@@ -101,14 +101,14 @@ def _fork(serve: Callable[[], Coroutine[Any, Any, int]]) -> BaseProcess:
 
 async def _work(address: str, offer: dict[str, float]) -> int:
     from distributed import Worker
-    from distributed.comm import get_address_host
+    from distributed.comm.addressing import get_address_host
     from distributed.utils import get_ip
 
     try:
         worker = await Worker(
             address,
             # Only the interface that leads to the scheduler. Dask's default is all of them.
-            host=get_ip(get_address_host(address)),
+            host=get_ip(get_address_host(address)),  # type: ignore[no-untyped-call]
             nthreads=1,
             resources=offer,
             # Budgets and bookings govern memory; Dask would only pause a fit that needs it.
