@@ -43,10 +43,10 @@ def _describe(automl: Any, runs: Any) -> str:
     members = automl.get_models_with_weights()
     if all(isinstance(model, DummyRegressor) for _, model in members):
         errors = [(run.additional_info or {}).get("error") for run in runs.data.values()]
-        raise DummyModel(
-            f"auto-sklearn fell back to its constant model (runs: {tally or 'none'}). "
-            f"{next(filter(None, errors), '')}".strip()
-        )
+        cause = next(filter(None, errors), "No run finished.")
+        if outcomes["success"]:
+            cause = "No model that it tried beat the mean on its validation rows."
+        raise DummyModel(f"auto-sklearn fell back to its constant model (runs: {tally}). {cause}")
     lines = [
         f"{weight:.2f} constant"
         if isinstance(model, DummyRegressor)
