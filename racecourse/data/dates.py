@@ -80,7 +80,7 @@ def read_dates(column: Any, order: str | None) -> Dates:
         moments: Moments = dates[codes] + np.rint(clock * 1e6).astype("timedelta64[us]")
         return moments
 
-    if not np.isnat(_parse(days, _MONTHS)).any():
+    if not np.isnat(_parse(days, _MONTHS)).any() and not _lack_years(days):
         return Dates(read(_MONTHS))
     if np.isnat(_parse(days, sum(_SPELLINGS.values(), ()))).all():
         return Dates(read(_CERTAIN))
@@ -94,6 +94,15 @@ def read_dates(column: Any, order: str | None) -> Dates:
         if differ.size and not unlikely[rival]:
             return Dates(readings[best], best, (rival, int(differ[0])))
     return Dates(readings[best], best)
+
+
+def _lack_years(days: pd.Series) -> bool:
+    """Tell "Jan 30, Jan 31, Feb 01" from months of 2030, 2031 and 2001, which sort otherwise."""
+    if not days.str.fullmatch(r"[a-z]{3} (?:0[1-9]|[12]\d|3[01])").all():
+        return False
+    months = days.str[:3].to_numpy()
+    changes = np.count_nonzero(months[1:] != months[:-1])
+    return bool(0 < changes < len(months) / 2)
 
 
 def _with_spaces(days: pd.Series) -> pd.Series:

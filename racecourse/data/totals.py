@@ -14,8 +14,11 @@ _TOTAL = (
     r"[:. ]*$"
 )
 _AVERAGE = re.compile(r"(average|avg|mean|median|all|overall)\W*", re.IGNORECASE)
+_SPREAD = re.compile(
+    r"(min(imum)?|max(imum)?|count|sd|std?\W*dev|std|standard deviation)\W*", re.IGNORECASE
+)
 #: How many of the last rows may sum up the others.
-_FOOT = 3
+_FOOT = 8
 #: Past this many, "Total" is a level like any other.
 _MOST_SUBTOTALS = 1000
 
@@ -29,25 +32,33 @@ def find_totals(cells: Cells, readings: Sequence[Reading]) -> tuple[list[int], l
     count = len(cells.lines)
     numbers = [r.values if r.values.dtype == np.float64 else r.numbers for r in readings]
     columns = [column for column in numbers if column is not None]
-    labelled = np.zeros(count, dtype=bool)
+    labelled, doubtful = np.zeros((2, count), dtype=bool)
     for column, reading in zip(cells.columns, readings, strict=True):
         if reading.read_as == "text" and is_text(column):
             labelled |= matches(column, _TOTAL)
+            statistics = matches(column, f"(?i)^(?:{_AVERAGE.pattern}|{_SPREAD.pattern})$")
+            # A label that occurs higher up too is a level.
+            doubtful |= statistics & ~statistics[: max(3, count - _FOOT)].any()
+
+    def sums_up(row: int, rest: slice) -> bool:
+        return _sums_up(cells, columns, row, rest, labelled[row])
 
     found = set(_subtotals(columns, labelled))
     for end in range(max(3, count - _FOOT), count):
-        if all(
-            _sums_up(cells, columns, row, slice(end), labelled[row]) for row in range(end, count)
-        ):
-            found.update(range(end, count))
-    if count > 3 and _sums_up(cells, columns, 0, slice(1, None), labelled[0]):
+        foot, rest = range(end, count), slice(end)
+        agrees = all(sums_up(row, rest) or _is_spread(cells, columns, row, rest) for row in foot)
+        # Max may be a person, so a row of extremes counts only beside a total or an average.
+        if agrees and any(sums_up(row, rest) for row in foot):
+            found.update(foot)
+    if count > 3 and sums_up(0, slice(1, None)):
         found.add(0)
 
     rows, notes = sorted(found), []
-    labelled[rows] = False
+    doubtful |= labelled
+    doubtful[rows] = False
     for chosen, note in (
         (rows, "Skipped {:,} row(s) of totals, from {}: {}."),
-        (np.flatnonzero(labelled), "Kept {:,} row(s) that may be totals, from {}: {}."),
+        (np.flatnonzero(doubtful), "Kept {:,} row(s) that may be totals, from {}: {}."),
     ):
         if len(chosen):
             notes.append(
@@ -101,8 +112,20 @@ def _is_sum(value: float, others: NDArray[np.float64]) -> bool:
 
 def _is_middle(value: float, others: NDArray[np.float64]) -> bool:
     others = others[np.isfinite(others)]
-    if not others.size:
+    return others.size > 0 and _rounds_from(value, [others.mean(), np.median(others)])
+
+
+def _is_spread(cells: Cells, columns: list[NDArray[np.float64]], row: int, rest: slice) -> bool:
+    """Tell whether a row is labelled as, and holds, the others' extremes, count or deviation."""
+    if not any(map(_SPREAD.fullmatch, cells.row(row))):
         return False
+    given = [(c[row], c[rest][np.isfinite(c[rest])]) for c in columns if np.isfinite(c[row])]
+    return all(
+        len(x) > 1 and _rounds_from(value, [x.min(), x.max(), len(x), x.std(), x.std(ddof=1)])
+        for value, x in given
+    )
+
+
+def _rounds_from(value: float, exact: Sequence[float]) -> bool:
     decimals = len(repr(float(value)).removesuffix(".0").partition(".")[2])
-    middles = [others.mean(), np.median(others)]
-    return bool(np.isclose(value, middles, 1e-9, 0.51 * 10.0**-decimals).any())
+    return bool(np.isclose(value, exact, 1e-9, 0.51 * 10.0**-decimals).any())

@@ -274,3 +274,17 @@ def test_totals_and_averages_together_are_both_skipped(tmp_path):
     rows = "name,x,price\nA,3,10\nB,5,30\nC,4,20\nD,9,21\nTotal,21,81\nAverage,5.3,20.25\n"
     (tmp_path / "x.csv").write_text(rows)
     assert read_table(tmp_path / "x.csv").frame["name"].tolist() == list("ABCD")
+
+
+def test_extremes_and_deviations_beside_an_average_are_skipped(tmp_path):
+    rows = "name,x,price\nA,3,10\nB,5,30\nC,4,20\nD,9,21\n"
+    (tmp_path / "x.csv").write_text(rows + "Mean,5.25,20.25\nSD,2.63,8.18\nMin,3,10\nMax,9,30\n")
+    assert read_table(tmp_path / "x.csv").frame["name"].tolist() == list("ABCD")
+
+
+@pytest.mark.parametrize("last", ["Max,9,30", "Average,7,11"])
+def test_a_last_row_named_as_a_statistic_that_stays_is_pointed_out(tmp_path, last):
+    (tmp_path / "x.csv").write_text("name,x,price\nA,3,10\nB,5,30\nC,4,20\nD,9,21\n" + last)
+    table = read_table(tmp_path / "x.csv")
+    assert len(table.frame) == 5
+    assert "Kept 1 row(s) that may be totals, from line 6" in table.notes[0]

@@ -134,3 +134,15 @@ def test_lags_with_no_time_follow_the_rows_unless_a_date_could_order_them():
 def test_an_impossible_series_is_refused(options, words):
     with pytest.raises(InputError, match=words):
         load_frame(panel(), **options)
+
+
+@pytest.mark.parametrize("step", ["D", "W"])
+def test_days_with_no_year_are_not_ordered_as_months_of_many_years(step):
+    days = pd.date_range("2015-01-01", periods=50, freq=step).strftime("%b %d")
+    with pytest.raises(InputError, match="holds text, such as 'Jan 0"):
+        load_frame(series(50).assign(month=days), time="month")
+
+
+def test_months_with_two_digit_years_are_ordered():
+    frame = series().assign(month=lambda f: f["month"].dt.strftime("%b %y"))
+    np.testing.assert_array_equal(load_frame(frame, time="month", lags=1).y, frame["price"][1:])

@@ -28,11 +28,12 @@ def from_frame(frame: Any, label: str) -> Cells:
         limits.check_size(len(frame), len(frame.columns), label)
         return _from_arrow(pa.table(frame), label)
     limits.check_size(*frame.shape, label)
+    # An unnamed index of numbers only counts the rows. One of dates or words describes them.
+    describes = frame.index.inferred_type in ("datetime64", "period", "string")
     index = {
         str(name or "index"): frame.index.get_level_values(level)
         for level, name in enumerate(frame.index.names)
-        if (name or isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex))
-        and name not in frame.columns
+        if (name or describes) and str(name or "index") not in frame.columns
     }
     names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
     columns = [*map(pd.Series, index.values()), *(column for _, column in frame.items())]
