@@ -67,5 +67,7 @@ def compare(
         return
     from racecourse.report.terminal import show
 
+    if compared.notes:
+        print(*compared.notes, sep="\n", end="\n\n")
     show(compared)
     print(f"Report: {report}")

@@ -55,6 +55,8 @@ class Compared(Analysis):
     scale: Scale
     missing: Sequence[Gap]
     partly_missing: Sequence[Gap]
+    #: How the table was read, with any rows that were skipped.
+    notes: Sequence[str]
 
     @property
     def anova(self) -> Anova | None:
@@ -81,6 +83,7 @@ class Compared(Analysis):
             "standings": [_json(standing) for standing in comparison.standings],
             "missing": [_json(gap) for gap in self.missing],
             "partly_missing": [_json(gap) for gap in self.partly_missing],
+            "notes": list(self.notes),
         }
 
     def save(self, folder: str | PathLike[str]) -> Path:
@@ -177,6 +180,7 @@ def _analyse(long: LongTable, options: _Options, source: str, command: str) -> C
     if empty := dict.fromkeys(gap.dataset for gap in missing if gap.dataset not in given.rows):
         warnings.append(f"Left out, as no strategy has a score there: {listed(empty)}.")
     facts = {"Table": source, "Scale": scale, "racecourse": version("racecourse")}
+    notes = [*long.notes, *_repeats(long)]
     sections = [
         leaderboard.leaderboard(races),
         differences.differences(races),
@@ -184,7 +188,7 @@ def _analyse(long: LongTable, options: _Options, source: str, command: str) -> C
         ecology.ecology(races, {}),
         datasets.dominating(races),
         Section("missing", "Missing results", _gap_table(gaps)),
-        Section("data", "Data notes", [prose(note) for note in (*long.notes, *_repeats(long))]),
+        Section("data", "Data notes", [prose(note) for note in notes]),
         Section(
             "provenance",
             "Provenance",
@@ -203,6 +207,7 @@ def _analyse(long: LongTable, options: _Options, source: str, command: str) -> C
         scale=scale,
         missing=missing,
         partly_missing=partly,
+        notes=notes,
     )
 
 

@@ -1,5 +1,6 @@
 """Someone else's results table, long or wide, as scores with its gaps named."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,12 +10,20 @@ from pandas.api.types import is_numeric_dtype
 
 from racecourse.data.names import plain
 from racecourse.data.reading import Table
+from racecourse.data.screening import is_named_as_id
 from racecourse.errors import InputError
 from racecourse.report.wording import listed
 from racecourse.stats.scores import Scores
 
 #: Pairs grow with the square of the strategies, and a page has room for only so many.
 MAX_STRATEGIES = 100
+#: The rows below a published table, which would count as further datasets.
+_SUMMARY = re.compile(
+    r"(average|avg|mean|median|overall|total|sd|std|ranks?|wins)\W*(ranks?|score|dev|wins)?\W*",
+    re.IGNORECASE,
+)
+#: Numeric columns of a wide table that hold no strategy's scores.
+_REPEATS = ("fold", "seed", "repeat", "rep", "run")
 
 
 @dataclass(frozen=True)
@@ -70,6 +79,15 @@ def _from_long(table: Table, columns: dict[str, str]) -> LongTable:
                 "rows of one, or name it with --trial if its values are repeats."
             )
     rows = _labels(table, columns).assign(score=_numbers(table, columns["score"]))
+    for name in table.frame.columns:
+        if plain(name) not in ("metric", "measure") or name in columns.values():
+            continue
+        metrics = table.frame[name]
+        if metrics.groupby([rows["dataset"], rows["strategy"]]).nunique().max() > 1:
+            raise InputError(
+                f"Column {name!r} holds {listed(map(str, metrics.dropna().unique()))}, whose "
+                "scores cannot be averaged. Keep the rows of one."
+            )
     if "dataset" not in columns and "trial" not in columns and rows["strategy"].duplicated().any():
         request = (
             "Name the dataset column with --dataset, or on one dataset, the trials' with --trial."
@@ -83,6 +101,8 @@ def _from_wide(table: Table, columns: dict[str, str]) -> LongTable:
     if not columns and (first in table.index or not is_numeric_dtype(table.frame[first])):
         columns["dataset"] = first
     rest = [name for name in table.read_as if name not in (*columns.values(), *table.index)]
+    counters = [name for name in rest if plain(name) in _REPEATS or is_named_as_id(name)]
+    rest = [name for name in rest if name not in counters]
     # Asking for each column raises its fault, so a stray cell cannot drop a strategy unseen.
     numeric = [name for name in rest if columns and is_numeric_dtype(table.column(name))]
     if len(numeric) < 2:
@@ -95,7 +115,11 @@ def _from_wide(table: Table, columns: dict[str, str]) -> LongTable:
     parts = [labels.assign(strategy=name, score=_numbers(table, name)) for name in numeric]
     note = f"The table is wide, so each numeric column is a strategy: {listed(numeric)}."
     others = [name for name in rest if name not in numeric]
-    warnings = (f"Left out, as not numeric: {listed(others)}.",) if others else ()
+    warnings = tuple(
+        f"Left out, as {reason}: {listed(names)}."
+        for reason, names in (("not numeric", others), ("labels of the rows", counters))
+        if names
+    )
     return LongTable(pd.concat(parts, ignore_index=True), "score", (*table.notes, note), warnings)
 
 
@@ -125,6 +149,12 @@ def _numbers(table: Table, name: str) -> pd.Series:
 def _check(rows: pd.DataFrame, columns: dict[str, str]) -> None:
     if rows["score"].isna().all():
         raise InputError("The table has no scores.")
+    datasets = rows["dataset"].unique()
+    if len(datasets) > 1 and (summaries := list(filter(_SUMMARY.fullmatch, datasets))):
+        raise InputError(
+            f"Column {columns['dataset']!r} holds {listed(summaries)}: a summary of other rows "
+            "would count as one more dataset. Remove it, or rename it if it is a dataset."
+        )
     strategies = rows["strategy"].nunique()
     if not 2 <= strategies <= MAX_STRATEGIES:
         raise InputError(

@@ -157,10 +157,12 @@ def _cheapest(race: Race) -> Text | None:
     if not seconds or not pairs:
         return None
     own = duration(seconds[anchor])
-    cheaper = [rival for rival in pairs if seconds[rival] < seconds[anchor]]
+    cheaper = [rival for rival in race.order if seconds[rival] < seconds[anchor]]
     if not cheaper:
         return routine(say("No rival is cheaper than {}, at {} a fit.", anchor, own))
-    as_good = [s for s in cheaper if pairs[s].within(margin) or pairs[s].better == s]
+    as_good = [
+        s for s, pair in pairs.items() if s in cheaper and (pair.within(margin) or pair.better == s)
+    ]
     if not as_good:
         none = "No cheaper strategy is shown to be within {} of {}, which takes {} a fit."
         return routine(say(none, f"{margin:g}", anchor, own))

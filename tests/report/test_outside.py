@@ -143,3 +143,35 @@ def test_an_infinite_statistic_is_null_in_json():
 def test_a_table_that_cannot_be_used_gets_the_cause(table, options, message):
     with pytest.raises(InputError, match=message):
         compare(table, **options)
+
+
+SCORES = pd.DataFrame({"x": [0.5, 0.6, 0.7, 0.8], "y": [0.3, 0.5, 0.4, 0.6]}, index=list("abcd"))
+
+
+def test_an_unnamed_index_of_words_names_the_datasets():
+    assert compare(SCORES).comparison.scores.rows == list("abcd")
+
+
+def test_a_wide_tables_row_numbers_and_folds_are_no_strategies(tmp_path):
+    table = SCORES.reset_index(names="task").assign(fold=[2, 0, 1, 0])
+    table.to_csv(tmp_path / "wide.csv")
+    compared = compare(tmp_path / "wide.csv", dataset="task")
+    assert compared.comparison.scores.strategies == ["x", "y"]
+    assert "labels of the rows: column 1 and fold" in compared.verdict[0]
+
+
+def test_a_summary_row_never_counts_as_a_dataset():
+    table = SCORES.copy()
+    table.loc["Average"] = SCORES.mean()
+    printed = compare(table).to_dict()
+    assert printed["datasets"] == 4
+    assert "Skipped 1 row(s) of totals" in printed["notes"][0]
+    table.loc["Avg. rank"] = [1, 2]
+    with pytest.raises(InputError, match=r"Average and Avg\. rank"):
+        compare(table)
+
+
+def test_several_metrics_are_never_averaged_but_datasets_may_differ_in_theirs():
+    with pytest.raises(InputError, match="'Metric' holds rmse and r2"):
+        compare(pd.concat([folds().assign(Metric="rmse"), folds().assign(Metric="r2")]), **FOLDS)
+    assert compare(folds().assign(metric=lambda table: table["task"]), **FOLDS).anova

@@ -171,6 +171,17 @@ def test_table_one_and_win_shares_leave_the_baselines_out_of_the_divisor(tmp_pat
     assert len(analysis.overall_tests.query("between == 'table 1'")) == 9
 
 
+def test_table_one_names_a_dataset_that_dominates_a_mean_and_gives_the_medians(tmp_path):
+    def wild(X, y, new):
+        return FIELD["all"](X, y, new) + 100 * (len(new) == 50)
+
+    field = {"a": FIELD["all"], "b": FIELD["first"], "c": wild}
+    groups = {"a": "traditional", "b": "biologically inspired", "c": "other AutoML"}
+    run = make_run(tmp_path, several(8), field, ["holdout:0.8"], groups=groups)
+    said = table_of(analyse(run), "table-1").note.partition("Testing R² hangs on d0")[2]
+    assert f"other AutoML {means_of(run)['r2'].unstack()['c'].median():.2f}" in said
+
+
 def bound(dataset, value, split=None, spec=BoundSpec(), phi0=0.2):  # noqa: B008
     record = BoundRecord(bound=value, null=2, phi=1 - value / 2, phi0=phi0, signal=True, delta=1)
     return BoundEntry(dataset=dataset, split=split, spec=spec, key="k", record=record)
@@ -227,3 +238,32 @@ def test_a_run_with_little_to_say_says_so(tmp_path, datasets, field, headline):
     page = render(analysis)["report.html"].decode()
     assert 'id="differences"' not in page
     assert "nan" not in page.split("<main>")[1].split("</main>")[0].replace("rovenance", "")
+
+
+def test_one_random_trial_does_not_meet_the_bound_on_all_rows(tmp_path):
+    analysis = analyse(make_run(tmp_path, several(1), trials=1, bounds=[bound("d0", 1.9)]))
+    assert "Room left" not in analysis.verdicts[0].findings
+    assert analysis.summary["predictive_score"].isna().all()
+
+
+def test_the_room_left_is_that_of_the_dataset_that_was_scored(tmp_path):
+    data = several(2)
+    floors = {"d0": data[0].y.var(), "d1": 0.1}
+    run = make_run(tmp_path, data, floors=floors, bounds=[bound("d0", 1.9), bound("d1", 0.1)])
+    assert "all has a predictive score" in analyse(run).verdict[0]
+
+
+def test_datasets_on_their_own_splits_with_a_strategy_that_one_never_met(tmp_path):
+    series = linear("s", 9, rows=120, kind="time_series", periods=np.arange(120))
+    field = FIELD | {"last": least_squares(1)}
+    run = make_run(tmp_path, [*several(3), series], field, ["random:0.75", "rolling:5"])
+    cells = [
+        cell
+        for cell in run.manifest.cells
+        if (cell.split == "rolling:5") == (cell.dataset == "s")
+        and (cell.strategy != "last" or cell.dataset == "s")
+    ]
+    analysis = analyse(replace(run, manifest=run.manifest.model_copy(update={"cells": cells})))
+    assert analysis.summary.groupby("split").size().to_dict() == {"random:0.75": 3, "rolling:5": 4}
+    assert ["Diebold–Mariano" in verdict for verdict in analysis.verdict] == [False, True]
+    assert "report.html" in render(analysis)

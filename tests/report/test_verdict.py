@@ -69,3 +69,9 @@ def test_rank_tests_that_cannot_reject_are_not_said_to_agree_or_disagree():
 def test_a_better_strategy_that_skipped_a_dataset_reaches_the_headline():
     better = np.r_[np.nan, (BASE + 0.1 + 0.01 * NOISE[0])[1:]]
     assert "beaten by c where that applies" in verdict_on(np.c_[BASE, BASE / 2, better])[""]
+
+
+def test_a_cheaper_rival_with_failures_is_not_said_not_to_exist():
+    failed = np.zeros(FIELD.shape)
+    failed[0, 1] = 0.1
+    assert verdict_on(FIELD, [2, 1, 3, 4], failed)["Cheapest"].startswith("No cheaper strategy is")

@@ -11,10 +11,11 @@ from racecourse.report.document import Block, Cell, Section, Table, figure, fold
 from racecourse.report.measures import R2, RESOLUTION, Measure
 from racecourse.report.race import Contest, marked
 from racecourse.report.tally import Tally
-from racecourse.report.wording import FAILED, NOTHING, number, percent
+from racecourse.report.wording import FAILED, NOTHING, listed, number, percent
 from racecourse.stats.comparison import Standing, compare_datasets
 from racecourse.stats.fits import LOSSES, Loss
 from racecourse.stats.groups import best_of_groups, members_of, win_share, worst_relative
+from racecourse.stats.influence import dominant_datasets
 from racecourse.stats.scores import Scores
 
 GROUPS = ("traditional", "biologically inspired", "other AutoML")
@@ -114,8 +115,20 @@ def _means(name: str, caption: str, noun: str, contests: Sequence[Contest]) -> T
     note = "The best of each cohort and measure is bold."
     if any(record["failed"] for record in records):
         note += f" {FAILED} Some fits failed, and have their penalty score."
+    note += "".join(_dominated(contest, contests) for contest in contests)
     headers = ["Cohort", noun, *measures]
     return Table(name, caption, headers, rows, note, sortable=False, data=pd.DataFrame(records))
+
+
+def _dominated(contest: Contest, contests: Sequence[Contest]) -> str:
+    """Give the medians too where a mean hangs on one dataset, since they may reverse the order."""
+    comparison = contest.comparison
+    datasets = dict.fromkeys(pull.dataset for pull in dominant_datasets(comparison.scores))
+    if not datasets:
+        return ""
+    medians = ", ".join(f"{s.strategy} {number(s.median, 2)}" for s in comparison.standings)
+    what = f"{_cohort_name(contest, contests)} {contest.measure.name}"
+    return f" {what} hangs on {listed(datasets, 3)}: the medians are {medians}."
 
 
 def _mean_and_sd(s: Standing) -> Cell:

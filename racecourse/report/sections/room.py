@@ -41,8 +41,9 @@ def rooms_of(race: Race, tally: Tally) -> list[Room]:
     """Set each dataset's test errors beside the bound on the same rows, if there is one."""
     if race.cohort != "test":
         return []
+    tested = tally.means[race.split, "test"]
     # One held-out cohort is only comparable with a bound on its own rows.
-    resampled = race.split.startswith(("random", "kfold", "column"))
+    resampled = not race.split.startswith("rolling") and all(m.trials > 1 for m in tested.values())
     metric = tally.manifest.settings.metric
     records: dict[str, BoundRecord] = {}
     for entry in sorted(
@@ -51,8 +52,9 @@ def rooms_of(race: Race, tally: Tally) -> list[Room]:
         if entry.record and (entry.split == race.split or (entry.split is None and resampled)):
             records.setdefault(entry.dataset, entry.record)
     rooms = []
-    for dataset, means in tally.means[race.split, "test"].items():
+    for dataset in race.by_dataset.rows:
         if record := records.get(dataset):
+            means = tested[dataset]
             fits = zip(tally.strategies, means.errors[record.loss], means.failed, strict=True)
             errors = {s: float(e) for s, e, failed in fits if not failed and not math.isnan(e)}
             rooms.append(Room(dataset, record, errors))
