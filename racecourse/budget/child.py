@@ -1,4 +1,4 @@
-"""Fit any pickled estimator in the current folder: what a budget runs when it holds no tool."""
+"""Fit any pickled strategy in the current folder: what a budget runs when it holds no tool."""
 
 import json
 import pickle
@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from racecourse.strategies.automl.adapters.exchange import serve, write_answer
+from racecourse.strategies.strategy import seed_globals
 
 
 def fit_and_predict() -> None:
@@ -13,10 +14,14 @@ def fit_and_predict() -> None:
     # The estimator's module may be importable only through the parent's path.
     sys.path[:] = json.loads(Path("path.json").read_bytes())
     with Path("fit.pickle").open("rb") as file:
-        estimator, X_train, y_train, X_test = pickle.load(file)
-    estimator.fit(X_train, y_train)
-    train = estimator.predict(X_train)
-    test = estimator.predict(X_test) if len(X_test) else []
+        strategy, training, X_test, seed, trial = pickle.load(file)
+    # Built here, since building an own model also installs the modules that it imports as it runs.
+    estimator = strategy.build(training, seed, trial)
+    seed_globals(seed, trial)
+    # As without a budget, each call gets a new frame, with rows numbered from 0.
+    estimator.fit(training.X.reset_index(drop=True), training.y)
+    train = estimator.predict(training.X.reset_index(drop=True))
+    test = estimator.predict(X_test.reset_index(drop=True)) if len(X_test) else []
     write_answer(folder, train, test, str(estimator))
 
 

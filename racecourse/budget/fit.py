@@ -69,9 +69,17 @@ def budgeted_fit(
         try:
             if tool is None:
                 versions |= strategy.fingerprint["libraries"]
-                estimator = strategy.build(dataset, seed, trial)
+                training = Dataset(
+                    dataset.name,
+                    X_train,
+                    y_train,
+                    dataset.target,
+                    dataset.row_ids[train],
+                    dataset.features,
+                    last_value=dataset.last_value,
+                )
                 with (folder / "fit.pickle").open("wb") as file:
-                    cloudpickle.dump((estimator, X_train, y_train, X_test), file)
+                    cloudpickle.dump((strategy, training, X_test, seed, trial), file)
                 path = [str(Path(entry).absolute()) for entry in sys.path]
                 (folder / "path.json").write_text(json.dumps(path))
                 command = [sys.executable, "-m", "racecourse.budget.child"]

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import random
 from copy import deepcopy
 from dataclasses import dataclass, field
 from math import log2
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from racecourse.data.encoding import level_limit
 from racecourse.data.splits import derive_seed
@@ -119,6 +122,12 @@ def seeded(prototype: Any, seed: int, trial: int) -> Any:
         if not (hasattr(part, "split") and getattr(part, "shuffle", True) is False):
             part.random_state = derive_seed(seed, trial, position)
     return model
+
+
+def seed_globals(seed: int, trial: int) -> None:
+    """Seed the global generators of Python and NumPy, for models that draw from them."""
+    random.seed(derive_seed(seed, trial))
+    np.random.seed(derive_seed(seed, trial))
 
 
 def parts(model: Any) -> list[Any]:

@@ -1,6 +1,5 @@
 """Fit any regressor, one trial at a time. Whatever it does wrong fails that trial alone."""
 
-import random
 import warnings
 from collections.abc import Callable
 from functools import cache, partial
@@ -12,9 +11,8 @@ import pandas as pd
 
 from racecourse.data.dataset import Dataset
 from racecourse.data.encoding import Arrays, Encoding
-from racecourse.data.splits import derive_seed
 from racecourse.strategies.kernels import Floats, Ints
-from racecourse.strategies.strategy import Strategy, seeded
+from racecourse.strategies.strategy import Strategy, seed_globals, seeded
 from racecourse.trials.block import Answers, Block
 
 _LONGEST_MESSAGE = 1000
@@ -51,9 +49,7 @@ def answer(
                     select = partial(_encoding(arrays, block, lane, train, inputs).apply, arrays)
                 model = seeded(prototype, seed, trial)
                 if strategy.pickled is not None:
-                    # For models that draw from the global generators.
-                    random.seed(derive_seed(seed, trial))
-                    np.random.seed(derive_seed(seed, trial))
+                    seed_globals(seed, trial)
                 warned.clear()
                 start = perf_counter()
                 # Each call gets new arrays, so a model that alters its input harms nothing.

@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from functools import partial
 from pathlib import Path
@@ -14,8 +15,10 @@ import threadpoolctl
 from racecourse.budget import Cancelled
 from racecourse.budget.fit import budgeted_fit
 from racecourse.budget.limits import Limits, allowed_cpus
+from racecourse.data.splits import Split
 from racecourse.strategies.registry import resolve
 from racecourse.strategies.spec import StrategySpec
+from racecourse.trials.batch import Batch
 from tests.budget import misbehaving as bad
 from tests.budget.misbehaving import MB, TEST, TRAIN, Scripted, eventually, fit, leftovers
 
@@ -38,6 +41,61 @@ def test_a_strategy_predicts_the_same_under_a_budget_as_without():
     assert "ExtraTreesRegressor" in result.details.model
     assert {"python", "scikit-learn"} <= set(result.details.versions)
     assert result.details.peak_memory > 30 * MB
+
+
+OWN_MODELS = """
+from functools import lru_cache
+import numpy as np
+import pandas as pd
+
+@lru_cache
+def one():
+    return 1.0
+
+class Model:
+    def predict(self, X):
+        return self.level + X["x"]
+
+class ImportsLate(Model):
+    def fit(self, X, y):
+        from beside import LEVEL
+        self.level = LEVEL
+
+class Caches(Model):
+    def fit(self, X, y):
+        self.level = one()
+
+class Draws(Model):
+    def fit(self, X, y):
+        self.level = np.random.normal()
+
+class AlignsByIndex(Model):
+    def fit(self, X, y):
+        self.level = (pd.Series(y) - X["x"]).mean()
+
+class AltersItsInput(Model):
+    def fit(self, X, y):
+        X["x"] *= 2
+        self.level = 0.0
+"""
+
+
+@pytest.mark.parametrize(
+    "name", ["ImportsLate", "Caches", "Draws", "AlignsByIndex", "AltersItsInput"]
+)
+def test_an_own_model_scores_the_same_under_a_budget_as_without(name):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "own_models.py").write_text(OWN_MODELS)
+        Path(folder, "beside.py").write_text("LEVEL = 3.0")
+        strategy, dataset = resolve(f"own_models:{name}", Path(folder)), bad.small_dataset()
+    split, limits = Split.parse("random:0.5"), Limits(seconds=60, memory=2000 * MB, cores=1)
+    batch, rows = Batch(dataset, split, 7, range(3, 4)), split.rows(dataset, 7, 3)
+
+    result = budgeted_fit(strategy, dataset, *rows, 7, 3, limits, allowed_cpus()[:1])
+
+    assert (result.status, result.message) == ("ok", "")
+    budgeted = batch.score_predictions(result.train_predictions, result.test_predictions, 0.0)
+    assert budgeted.scores["mse"] == batch.score(strategy).scores["mse"]
 
 
 def test_a_fit_to_all_rows_has_no_test_predictions():
