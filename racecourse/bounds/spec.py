@@ -185,7 +185,7 @@ def fingerprint() -> dict[str, Any]:
 
     return {
         "code": code_digest("racecourse.bounds"),
-        "libraries": library_versions("numpy", "numba", "pandas", "scikit-learn"),
+        "libraries": library_versions("numpy", "numba", "pandas"),
     }
 
 

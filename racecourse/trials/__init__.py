@@ -5,9 +5,14 @@ from typing import Any
 from racecourse.fingerprint import code_digest, library_versions
 
 SCORING_MODULES = (
+    "racecourse.budget.child",
+    "racecourse.budget.fit",
+    "racecourse.budget.process",
+    "racecourse.budget.supervisor",
     "racecourse.data.draws",
     "racecourse.data.encoding",
     "racecourse.data.splits",
+    "racecourse.strategies.automl.adapters.exchange",
     "racecourse.strategies.encoded",
     "racecourse.strategies.kernels.profiles",
     "racecourse.strategies.strategy",
@@ -20,7 +25,7 @@ SCORING_MODULES = (
 
 
 def scoring_fingerprint() -> dict[str, Any]:
-    """The code and libraries that split, encode, seed and score, whatever the strategy."""
+    """The code and libraries that split, encode, seed, run and score, whatever the strategy."""
     return {
         "code": code_digest(*SCORING_MODULES),
         "libraries": library_versions("numpy", "numba", "pandas"),

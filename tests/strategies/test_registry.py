@@ -100,6 +100,8 @@ def test_the_scoring_fingerprint_covers_every_module_that_scores():
     folder = Path(find_spec("racecourse.trials").origin).parent
     names = {file.stem for file in folder.glob("*.py")} - {"__init__", "describe"}
     assert {f"racecourse.trials.{name}" for name in names} <= set(SCORING_MODULES)
+    budgeted = {f"racecourse.budget.{name}" for name in ("child", "fit", "process", "supervisor")}
+    assert {*budgeted, "racecourse.strategies.automl.adapters.exchange"} <= set(SCORING_MODULES)
 
 
 def test_an_estimator_object_is_named_for_its_steps_and_dumps_as_text():

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from racecourse.errors import InputError, unknown
-from racecourse.fingerprint import code_digest, library_versions
+from racecourse.fingerprint import code_digest, digest, library_versions
 
 _LOCKS = Path(__file__).with_name("locks")
 _PARAMETERS = Path(__file__).with_name("parameters.toml")
@@ -58,15 +58,16 @@ class Tool:
 
     def fingerprint(self) -> dict[str, Any]:
         """All about the tool that can change a score, under `code` and `libraries`."""
-        own = [self.adapter, "adapters.exchange", "inputs", *self.modules]
+        own = [self.adapter, "inputs", *self.modules]
         if self.environment:
             libraries = {f"{self.environment.name} lock": self.environment.digest()}
         else:
             libraries = library_versions(*self.libraries)
-        return {"code": code_digest(*(f"{_PACKAGE}.{m}" for m in own)), "libraries": libraries}
+        code = code_digest(*(f"{_PACKAGE}.{module}" for module in own))
+        return {"code": digest([code, self.encoded]), "libraries": libraries}
 
     def check_params(self, params: Mapping[str, Any]) -> None:
-        """Refuse a parameter that the tool does not have, or that the budget sets."""
+        """Refuse a parameter that the tool lacks or the budget sets, or a value not offered."""
         if not params:
             return
         names = tomllib.loads(_PARAMETERS.read_text(encoding="utf-8"))[self.name]
@@ -78,9 +79,11 @@ class Tool:
                 )
             if name not in names["open"]:
                 raise unknown("parameter", name, names["open"], self.name)
+            if (choices := names.get("choices", {}).get(name)) and params[name] not in choices:
+                raise unknown(name, str(params[name]), choices, self.name)
 
 
-_GPLEARN = ("gplearn", "numpy", "scikit-learn")
+_GPLEARN = ("gplearn", "numpy", "scipy", "scikit-learn")
 _TOOLS = [
     Tool(
         "optimal-tree",

@@ -4,22 +4,23 @@ It reads live objects rather than files, since a notebook has no file, and a fil
 since it was imported. Nothing that differs between processes goes in: no address, path or line.
 """
 
-import copyreg
 import dis
 import hashlib
 import math
 import random
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib.metadata import packages_distributions
 from importlib.util import resolve_name
 from itertools import pairwise
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
+import cloudpickle
 import numpy as np
 
 from racecourse.fingerprint import code_digest, digest, library_versions
@@ -27,12 +28,13 @@ from racecourse.strategies.own.loading import CORE, is_own, location
 
 #: Their states differ from one process to the next.
 _GLOBAL_GENERATORS = {id(vars(np.random.mtrand)["_rand"]), id(vars(random)["_inst"])}
-#: Attributes of classes and modules that say where they are, or that Python adds as it runs.
+#: Attributes of classes and modules that say where they are, or that are derived from the rest.
 _INCIDENTAL = frozenset(
     """__annotations__ __annotate_func__ __annotations_cache__ __builtins__ __cached__
     __dataclass_fields__ __dataclass_params__ __dict__ __doc__ __file__ __firstlineno__
     __loader__ __module__ __orig_bases__ __package__ __path__ __slotnames__ __spec__
-    __warningregistry__ __weakref__ _abc_impl""".split()  # noqa: SIM905
+    __pydantic_core_schema__ __pydantic_parent_namespace__ __pydantic_serializer__
+    __pydantic_validator__ __signature__ __warningregistry__ __weakref__ _abc_impl""".split()  # noqa: SIM905
 )
 
 
@@ -72,6 +74,10 @@ class Trace:
 
     def describe(self, value: Any) -> Any:
         """Turn a value into JSON that differs whenever the value does."""
+        # Pydantic refers to a class by its name and address.
+        named = type(value) is str and re.fullmatch(r"(.+):(\d{9,20})", value)
+        if named and int(named[2]) in self._seen:
+            return named[1]
         if value is None or type(value) in (bool, int, str):
             if isinstance(value, str) and self._in_own:
                 self.strings.add(value)
@@ -113,7 +119,8 @@ class Trace:
             return [self.describe((value.fget, value.fset, value.fdel))]
         if isinstance(value, cached_property):
             return [self.describe(value.func)]
-        if "__wrapped__" in getattr(value, "__dict__", ()) and not is_own(type(value).__module__):
+        wraps = "__wrapped__" in getattr(value, "__dict__", ())
+        if wraps and not isinstance(value, partial) and not is_own(type(value).__module__):
             # A library's cache or compiler around a function, whose other state is incidental.
             return [self.describe(value.__wrapped__)]
         if isinstance(value, staticmethod | classmethod):
@@ -121,12 +128,13 @@ class Trace:
         return self._state(value)
 
     def _state(self, value: Any) -> list[Any]:
-        """Any other object is what pickle would keep of it."""
+        """Any other object is what cloudpickle would send of it."""
+        # Cloudpickle gives a type variable a new random id in each process.
+        reducer = type(value) is not TypeVar and cloudpickle.Pickler.dispatch_table.get(type(value))
         try:
-            reducer = copyreg.dispatch_table.get(type(value))
             reduced = reducer(value) if reducer else value.__reduce_ex__(4)
         except TypeError:
-            # Cloudpickle has its own ways with a few such objects, and refuses the rest.
+            # It is out of reach of what is sent, or else sending will be refused.
             return []
         if isinstance(reduced, str):
             self.packages.add(str(getattr(value, "__module__", None) or "builtins").split(".")[0])
@@ -181,6 +189,7 @@ class Trace:
                 used.append(cell.cell_contents)
         if not own:
             return [self.describe(used)]
+        used.append(vars(value))
         codes = list(_nested(value.__code__))
         steps = [step for code in codes for step in dis.get_instructions(code)]
         self.names.update(name for code in codes for name in code.co_names)
@@ -205,9 +214,9 @@ class Trace:
             with suppress(ImportError):
                 name = resolve_name("." * level.argval + step.argval, scope.get("__package__"))
                 if is_own(name):
-                    __import__(name, fromlist=members.argval or ())
+                    # `import a.b` gives the function all of `a`.
+                    modules.append(__import__(name, fromlist=members.argval or ()))
                     self.imported.add(name)
-                    modules.append(sys.modules[name])
                 else:
                     self.packages.add(name.partition(".")[0])
                     self.installed.update(f"{name}:{member}" for member in members.argval or ())

@@ -288,3 +288,80 @@ def test_the_form_of_the_columns_can_be_stated():
     stated = resolve({"estimator": OneColumn(), "inputs": "encoded"})
     assert stated.inputs_for(awkward_table()[0]) == "encoded"
     assert stated.fingerprint != resolve(OneColumn()).fingerprint
+
+
+SCALED = """
+from functools import partial, update_wrapper
+import numpy as np
+
+def scale(value, by=1):
+    return value * by
+
+{definition}
+
+class Model:
+    def fit(self, X, y):
+        self.level = level()
+
+    def predict(self, X):
+        return np.full(len(X), self.level)
+"""
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "level = update_wrapper(partial(scale, 5), scale)",
+        "WEIGHTS = {'a': 5}.values()\ndef level(): return sum(WEIGHTS)",
+        "def level(): return level.size\nlevel.size = 5",
+    ],
+)
+def test_values_that_hide_in_wrappers_and_views_change_the_fingerprint(tmp_path, definition):
+    strategies = []
+    for text in (definition, definition.replace("5", "6")):
+        (tmp_path / "scaled.py").write_text(SCALED.format(definition=text))
+        strategies.append(resolve("scaled:Model", tmp_path))
+    before, after = strategies
+    assert answer(before) != answer(after)
+    assert before.fingerprint != after.fingerprint
+
+
+def test_a_late_import_of_a_submodule_fingerprints_its_package(folder):
+    definition = "def level():\n    import kit.parts\n    return kit.SIZE"
+    (folder / "scaled.py").write_text(SCALED.format(definition=definition))
+    fingerprints = []
+    for size in (5, 6):
+        (folder / "kit" / "__init__.py").write_text(f"SIZE = {size}")
+        fingerprints.append(resolve("scaled:Model", folder).fingerprint)
+    assert fingerprints[0] != fingerprints[1]
+
+
+TYPED = """
+from typing import Generic, TypeVar
+from pydantic import BaseModel, field_validator
+
+T = TypeVar("T")
+
+class Box(Generic[T]): ...
+
+class Settings(BaseModel):
+    size: float = 5
+
+    @field_validator("size")
+    @classmethod
+    def positive(cls, size):
+        return abs(size)
+
+def level():
+    return Box() and Settings().size
+"""
+
+
+def test_type_variables_and_pydantic_models_keep_the_fingerprint_until_edited(tmp_path):
+    strategies = []
+    for text in (TYPED, TYPED, TYPED.replace("5", "6")):
+        (tmp_path / "scaled.py").write_text(SCALED.format(definition=text))
+        strategies.append(resolve("scaled:Model", tmp_path))
+    first, again, edited = strategies
+    assert first.fingerprint == again.fingerprint != edited.fingerprint
+    assert (answer(first), answer(edited)) == (5, 6)
