@@ -15,11 +15,12 @@ lint: setup
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+	.venv/bin/uv lock --check
 
 setup: .venv/installed
 
 .venv/installed: pyproject.toml uv.lock | .venv/bin/uv
-	UV_PROJECT_ENVIRONMENT=.venv .venv/bin/uv sync --locked --compile-bytecode --python .venv/bin/python
+	UV_PROJECT_ENVIRONMENT=.venv .venv/bin/uv sync --frozen --compile-bytecode --python .venv/bin/python
 	touch $@
 
 .venv/bin/uv:

@@ -1,6 +1,7 @@
 """Serving the nightly flow as a Prefect deployment."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +17,7 @@ from slugify import slugify
 
 from racecourse.data.locations import redact
 from racecourse.errors import InputError, unknown
-from racecourse.flows.nightly import nightly
+from racecourse.flows.nightly import SERVED_BY, nightly
 from racecourse.services.prefect_api import prefect_api
 from racecourse.store.objects import absolute_url
 from racecourse.studies import BUILT_IN
@@ -69,6 +70,7 @@ def serve(
         say(f"The Prefect UI is at {redact(api.ui)} (Ctrl-C pauses the schedule).")
         await runner.start()
 
+    os.environ[SERVED_BY] = str(os.getpid())
     with prefect_api(port) as api, api.in_use():
         asyncio.run(start())
 

@@ -42,7 +42,11 @@ class Dispatcher:
         self.ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
         self.deaths: Counter[str | None] = Counter()
         self.receipts: list[Receipt] = []
-        self.versions = None if cluster.own else self._admit(venue.api.url)
+        manifest = self.plan.manifest
+        libraries = [manifest.versions, *(s.fingerprint["libraries"] for s in manifest.strategies)]
+        self.versions = checks.versions(name for names in libraries for name in names)
+        if not cluster.own:
+            self._admit(venue.api.url)
 
     def run(self) -> list[Receipt]:
         client, run = self.cluster.client, self.plan.manifest.id
@@ -68,26 +72,22 @@ class Dispatcher:
                 future.release()  # type: ignore[no-untyped-call]
         return self.receipts
 
-    def _admit(self, api: str) -> dict[str, str]:
-        """Name at once what an outside cluster's workers lack, and return the versions to hold."""
-        manifest = self.plan.manifest
-        libraries = [s.fingerprint["libraries"] for s in manifest.strategies]
-        versions = checks.versions(
-            name for names in [manifest.versions, *libraries] for name in names
-        )
+    def _admit(self, api: str) -> None:
+        """Name at once what an outside cluster's workers lack."""
+        manifest, versions = self.plan.manifest, self.versions
         self.cluster.wait_for_workers()
+        client = self.cluster.client
         try:
-            faults = self.cluster.client.run(
-                checks.inspect, versions, self.plan.store, manifest.id, api
-            )
+            # The scheduler unpickles each task, so it too must be able to import this.
+            client.run_on_scheduler(checks.check_versions, {})  # type: ignore[no-untyped-call]
+            faults = client.run(checks.inspect, versions, self.plan.store, manifest.id, api)
         except Exception as error:
             raise InputError(
-                f"A worker cannot run racecourse {versions['racecourse']} ({type(error).__name__}: "
-                f"{error}). Install the same versions on the workers as on the driver."
+                f"The scheduler or a worker cannot run racecourse {versions['racecourse']} "
+                f"({type(error).__name__}: {error}). Install the driver's versions on them."
             ) from None
         if fault := next(filter(None, faults.values()), None):
             raise InputError(fault)
-        return versions
 
     def _slots(self, workers: list[Worker]) -> int:
         """How many tasks can run at once."""

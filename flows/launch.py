@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import ExitStack
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from racecourse.budget.limits import this_machine
@@ -51,9 +52,13 @@ def launch(plan: Plan, cluster: str | None, watcher: Watcher) -> Published:
         plan = stack.enter_context(record.opened(plan, watcher.tell))
         from racecourse.flows.context import Venue
 
-        if plan.stored.missing and not outside:
-            outside = (connect or stack.enter_context(own_cluster(preload)))()
-        return _race(Venue(plan, api, outside if plan.stored.missing else None, watcher))
+        # Needed only at the end, but this process is now waiting for the server anyway.
+        import_module("racecourse.report.run")
+        if not plan.stored.missing:
+            return _race(Venue(plan, api, None, watcher))
+        # There may be work after all, if a pruning has just taken results that the plan reuses.
+        workers = outside or (connect or stack.enter_context(own_cluster(preload)))()
+        return _race(Venue(plan, api, workers, watcher))
 
 
 def _race(here: "Venue") -> Published:

@@ -1,5 +1,6 @@
 """The nightly flow: reread a study and its data, race what changed, and say what moved."""
 
+import os
 from typing import Any
 
 from prefect import State, flow, get_run_logger
@@ -13,8 +14,12 @@ from racecourse.plan.units import TaskPer
 from racecourse.report.escaping import markdown_table, markdown_text
 from racecourse.request import describe_call, make_study
 from racecourse.results import Results
+from racecourse.services.lifeline import end_with
 from racecourse.store import Store, runs
 from racecourse.watcher import Watcher
+
+#: The process id of the `racecourse schedule` that started this run, which must not outlive it.
+SERVED_BY = "RACECOURSE_SERVED_BY"
 
 
 @flow(name="nightly", persist_result=False, retries=0)
@@ -37,6 +42,8 @@ def nightly(
         fresh: Compute everything, not only what changed.
     """
     log, options = get_run_logger(), options or {}
+    if server := os.environ.get(SERVED_BY):
+        end_with(int(server))
     try:
         where, call = Store.open(store), describe_call(study, options)
         plan = plan_for(make_study(study, options), where, call, cluster, task_per, fresh)

@@ -6,6 +6,20 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+#: The distributions whose versions every run records.
+CORE = (
+    "racecourse",
+    "numpy",
+    "pandas",
+    "scipy",
+    "scikit-learn",
+    "numba",
+    "pyarrow",
+    "prefect",
+    "distributed",
+)
+#: All the code that a worker runs. A search of the package does not follow its link to `tasks`.
+OWN_CODE = ("racecourse", "racecourse.tasks")
 _SITE = Path(__file__).parent.parent
 
 

@@ -58,7 +58,7 @@ def _named(source: Any, table: Mapping[str, Any]) -> Study:
 def _names_a_study(source: Any) -> bool:
     if not isinstance(source, str | os.PathLike):
         return False
-    text = os.fspath(source)
+    text = redact(os.fspath(source))
     return Path(text).suffix.lower() == ".toml" or not (Path(text).suffix or ":" in text)
 
 

@@ -11,6 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from racecourse.bounds.spec import BoundSpec
 from racecourse.budget.limits import Budget
 from racecourse.data.dataset import Features
+from racecourse.data.locations import fetch, redact
 from racecourse.data.spec import DatasetSpec, Names
 from racecourse.data.splits import MAX_TRIALS, Split
 from racecourse.errors import InputError, unknown
@@ -73,18 +74,14 @@ class Study(Spec):
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> "Study":
         """Read a built-in study by its name, or a study file by its path or URL."""
-        import fsspec
-
-        location = locate(source)
+        location, shown = locate(source), redact(os.fspath(source))
+        _, content = fetch(str(BUILT_IN.get(location, location)))
         try:
-            with fsspec.open(str(BUILT_IN.get(location, location)), expand=False) as file:
-                fields = tomllib.loads(file.read().decode("utf-8-sig"))
+            fields = tomllib.loads(content.decode("utf-8-sig"))
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise InputError(f"{source} is not valid TOML: {error}.") from None
-        except OSError as error:
-            raise InputError(f"{source} cannot be read: {error.strerror or error}.") from None
-        defaults = {"name": Path(location).stem, "base": os.path.dirname(location) or None}
-        return cls.parse(defaults | fields, where=os.fspath(source))
+            raise InputError(f"{shown} is not valid TOML: {error}.") from None
+        defaults = {"name": Path(shown).stem, "base": os.path.dirname(location) or None}
+        return cls.parse(defaults | fields, where=shown)
 
     @property
     def loss(self) -> Literal["mae", "mse"]:

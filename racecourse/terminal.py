@@ -68,7 +68,6 @@ class Terminal(Watcher):
             [
                 f"{'Failed' if o.failed else f'Skipped {o.strategy}'} on {o.dataset}: {o.reason}"
                 for o in manifest.omissions
-                if o.strategy != "last-value" or len(manifest.datasets) == 1
             ]
         )
         self._tell_some([*manifest.notes, *plan.outline()])

@@ -17,7 +17,7 @@ class Progress:
 
 
 class Watcher:
-    """Ignores everything. The terminal and the nightly flow's log override it."""
+    """Ignores everything, for runs that nobody watches. `Terminal` overrides it."""
 
     def planned(self, plan: "Plan") -> None:
         """The datasets are read, and nothing has started."""

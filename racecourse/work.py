@@ -12,6 +12,7 @@ from racecourse.bounds.spec import BoundRecord
 from racecourse.budget import Cancelled
 from racecourse.budget.booking import book
 from racecourse.budget.details import FitDetails
+from racecourse.budget.limits import this_machine
 from racecourse.data.dataset import Dataset
 from racecourse.data.splits import Split
 from racecourse.plan.survey import survey
@@ -41,9 +42,10 @@ def do(job: Job, foreman: Foreman) -> list[Receipt]:
         return earlier.found + [_budgeted(job, unit, foreman) for unit in earlier.missing]
 
     def waiting() -> None:
-        foreman.tell("Waiting for a core that other work on the host has booked.")
+        foreman.tell("Waiting for a core or memory that other work on the host has booked.")
 
-    with book(1, 0, foreman.cancelled, waiting):
+    memory = min(max(unit.memory for unit in job.units), this_machine()[1])
+    with book(1, memory, foreman.cancelled, waiting):
         return [*earlier.found, *_unbudgeted(job, earlier.missing, foreman)]
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from importlib.metadata import PackageNotFoundError
 
 from racecourse.errors import InputError, RunStopped
-from racecourse.fingerprint import code_digest, library_versions
+from racecourse.fingerprint import OWN_CODE, code_digest, library_versions
+from racecourse.services import keep_traffic_local
 from racecourse.services.prefect_api import flush, unreachable
 from racecourse.store import Store, runs
 
@@ -22,17 +23,17 @@ def versions(libraries: Iterable[str]) -> dict[str, str]:
             found |= library_versions(name)
         except PackageNotFoundError:
             continue
-    return found | {_CODE: code_digest("racecourse", "racecourse.tasks")[:12]}
+    return found | {_CODE: code_digest(*OWN_CODE)[:12]}
 
 
-def check_versions(expected: Mapping[str, str] | None) -> None:
+def check_versions(expected: Mapping[str, str]) -> None:
     """Keys record the driver's versions, so results must come from just those."""
-    found = versions(expected) if expected else {}
-    for name, version in (expected or {}).items():
+    found = versions(expected)
+    for name, version in expected.items():
         if found.get(name) != version:
             raise InputError(
                 f"A worker on {socket.gethostname()} has {name} {found.get(name, 'missing')}, and "
-                f"the driver {version}. Install the same versions on both, and restart the worker."
+                f"the driver {version}. Install the same on both, and restart the older."
             )
 
 
@@ -40,6 +41,7 @@ async def inspect(expected: Mapping[str, str], store: Store, run: str, api: str)
     """On a worker: why it cannot take part in the run, or None if it can."""
 
     def look() -> str | None:
+        keep_traffic_local()
         here = f"A worker on {socket.gethostname()}"
         try:
             check_versions(expected)

@@ -83,6 +83,12 @@ def test_a_mistaken_request_is_named(source, options, message):
         make_study(source, options)
 
 
+def test_a_study_url_that_fails_does_not_show_its_password():
+    with pytest.raises(InputError, match="Cannot read") as error:
+        Study.load("nosuch://me:hunter2@host/prices.toml")
+    assert "hunter2" not in str(error.value)
+
+
 def test_importing_the_package_loads_neither_prefect_nor_numba():
     code = "import sys, racecourse.cli; print({'prefect', 'numba', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

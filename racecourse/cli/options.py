@@ -5,9 +5,12 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Option
+
+from racecourse.errors import InputError
 
 StoreOption = Annotated[
     str | None,
@@ -22,6 +25,13 @@ JsonOption = Annotated[bool, Option("--json", help="Print one JSON object and no
 
 def _option(panel: str, help: str, metavar: str | None = None) -> Any:
     return Option(help=help, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+def on_this_machine(out: Path | None) -> Path | None:
+    """Refuse a URL, which as a path would make a folder named "s3:"."""
+    if out is not None and out.parts and out.parts[0].endswith(":"):
+        raise InputError("--out takes a path on this machine, not a URL.")
+    return out
 
 
 def names(given: list[str] | None) -> list[str]:

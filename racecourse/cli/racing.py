@@ -35,7 +35,11 @@ def run(
     planned = make_plan(sources, choices, columns, running, reading)
     with Terminal() as terminal:
         terminal.planned(planned)
-        published = launch(planned, running.cluster, terminal)
+        try:
+            published = launch(planned, running.cluster, terminal)
+        except KeyboardInterrupt:
+            terminal.tell(f"Interrupted. {planned.how_to_resume}")
+            raise
     manifest = published.manifest
     if as_json:
         counts = manifest.model_dump(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from racecourse.cli.options import JsonOption, StoreOption, names
+from racecourse.cli.options import JsonOption, StoreOption, names, on_this_machine
 from racecourse.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,7 +49,10 @@ def report(
     run: Run = None,
     out: Annotated[
         Path | None,
-        Option(help="A folder for the page, tables and figures, or an .html file for the page."),
+        Option(
+            help="A folder for the page, tables and figures, or an .html file for the page.",
+            callback=on_this_machine,
+        ),
     ] = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
@@ -69,7 +72,12 @@ def report(
 def export(
     run: Run = None,
     out: Annotated[
-        Path | None, Option(help="A .csv, .csv.gz or .parquet file.", show_default="CSV on stdout")
+        Path | None,
+        Option(
+            help="A .csv, .csv.gz or .parquet file.",
+            show_default="CSV on stdout",
+            callback=on_this_machine,
+        ),
     ] = None,
     predictions: Annotated[
         bool, Option("--predictions", help="A row per held-out prediction, with its row id.")
@@ -90,6 +98,8 @@ def export(
     if predictions and fits:
         raise InputError("--predictions and --fits make different tables. Give one of them.")
     results = _open(store, run).only(names(datasets), names(strategies))
+    if not results.manifest.strategies:
+        raise InputError("This run has no fits. Its bounds are among the report's tables.")
     chosen = _trials(names(trials))
     if predictions:
         from racecourse.predictions import predictions_of
@@ -158,9 +168,13 @@ def prune(
 
 def _open(store: str | None, run: str | None) -> "Results":
     from racecourse.results import Results
-    from racecourse.store import Store
+    from racecourse.store import Store, runs
 
-    return Results.open(Store.open(store, must_exist=True), run)
+    results = Results.open(Store.open(store, must_exist=True), run)
+    used, newest = results.manifest.id, runs.ids(results.store)[-1]
+    if run is None and newest != used:
+        print(f"The latest run, {newest}, has not finished. Using {used}.", file=sys.stderr)
+    return results
 
 
 def _trials(parts: list[str]) -> set[int]:

@@ -14,12 +14,16 @@ from racecourse.fingerprint import digest
 from racecourse.manifest import Omission
 from racecourse.plan.units import Unit
 from racecourse.strategies.registry import Strategy, resolve
-from racecourse.strategies.spec import StrategySpec
 from racecourse.study import Study
 from racecourse.trials import scoring_fingerprint
 
 #: Splits whose test rows are not a fair sample of all rows, and so get a bound of their own.
 _HELD_OUT = ("holdout", "ordered", "rolling")
+
+
+def _memory(dataset: Dataset) -> int:
+    """Roughly the most bytes that an unbudgeted fit holds: a dozen copies of the table."""
+    return 12 * 8 * dataset.X.size
 
 
 def resolve_strategies(study: Study) -> dict[str, Strategy]:
@@ -84,11 +88,12 @@ class Lineup:
         return [Split.parse(split)]
 
     def _field(self, dataset: Dataset) -> list[Strategy]:
-        chosen = {spec.name for spec in self.study.strategies}
-        if dataset.last_value and chosen and "last-value" not in self.strategies:
-            self.strategies["last-value"] = resolve(StrategySpec.parse("last-value"), None)
-            self.notes["last-value races too, on the datasets that have an earlier value."] = None
-        return list(self.strategies.values())
+        chosen = [self.strategies[spec.name] for spec in self.study.strategies]
+        has_it = any("last-value" in (strategy.name, strategy.builtin) for strategy in chosen)
+        if dataset.last_value is None or has_it or not chosen:
+            return chosen
+        self.notes["last-value races too, on the datasets that have an earlier value."] = None
+        return [*chosen, self.strategies.setdefault("last-value", resolve("last-value"))]
 
     def _fits(
         self, dataset: Dataset, data: str, strategy: Strategy, splits: list[Split]
@@ -98,7 +103,17 @@ class Lineup:
         for split in splits:
             key = self._key(data, split, strategy.fingerprint, limits and limits.model_dump())
             trials = range(split.count(dataset, self.study.trials))
-            yield Unit(dataset.name, data, str(split), key, trials, cost, strategy.name, limits)
+            yield Unit(
+                dataset.name,
+                data,
+                str(split),
+                key,
+                trials,
+                cost,
+                strategy.name,
+                limits,
+                memory=_memory(dataset),
+            )
 
     def _bounds(self, dataset: Dataset, data: str, splits: list[Split]) -> Iterator[Unit]:
         cohorts = [None, *(split for split in splits if split.kind in _HELD_OUT)]
@@ -108,7 +123,16 @@ class Lineup:
                 key = self._key(data, split, bounds.fingerprint(), settings)
                 cost = bounds.cost(*dataset.X.shape, spec)
                 rows = str(split) if split else None
-                yield Unit(dataset.name, data, rows, key, range(1), cost, bound=spec)
+                yield Unit(
+                    dataset.name,
+                    data,
+                    rows,
+                    key,
+                    range(1),
+                    cost,
+                    bound=spec,
+                    memory=_memory(dataset),
+                )
 
     def _key(self, data: str, split: Split | None, *method: object) -> str:
         """Cover all that can change a result, and nothing else: no name, trial count or packing."""

@@ -10,7 +10,7 @@ from typing import get_args
 from racecourse.bounds import spec as bounds
 from racecourse.budget.limits import Limits, size_text, this_machine
 from racecourse.errors import InputError, unknown
-from racecourse.fingerprint import library_versions
+from racecourse.fingerprint import CORE, library_versions
 from racecourse.manifest import BoundEntry, Cell, Manifest, Omission, Settings, StrategyRecord
 from racecourse.plan.intake import Prepared, name_datasets, read_datasets
 from racecourse.plan.lineup import Lineup, resolve_strategies
@@ -21,9 +21,6 @@ from racecourse.store import Store, runs
 from racecourse.strategies.registry import Strategy
 from racecourse.study import Study
 
-_LIBRARIES = ["racecourse", "numpy", "pandas", "scipy", "scikit-learn", "numba", "pyarrow"]
-_LIBRARIES += ["prefect", "distributed"]
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -32,6 +29,7 @@ class Plan:
     manifest: Manifest
     store: Store
     task_per: TaskPer
+    fresh: bool
     strategies: dict[str, Strategy]
     datasets: list[Prepared]
     stored: Survey
@@ -66,6 +64,12 @@ class Plan:
     @property
     def budgeted_left(self) -> int:
         return sum(unit.fits for unit in self.stored.missing if unit.limits)
+
+    @property
+    def how_to_resume(self) -> str:
+        if self.fresh:
+            return "The same command starts over. Without --fresh, it reuses old and new results."
+        return "What is stored is kept: the same command resumes the run."
 
     def outline(self) -> list[str]:
         """What is stored, what is left and how long it can take, in sentences."""
@@ -128,7 +132,7 @@ def make_plan(
         raise unknown("reference strategy", study.reference, strategies)
     manifest = _manifest(lineup, command, datasets, units, omissions)
     stored = Survey(missing=units) if fresh else survey(store, units)
-    plan = Plan(manifest, store, task_per, strategies, datasets, stored, host)
+    plan = Plan(manifest, store, task_per, fresh, strategies, datasets, stored, host)
     plan.queue()  # Refuses a plan of too many tasks.
     return plan
 
@@ -149,7 +153,7 @@ def _manifest(
         study=study.model_dump(mode="json", exclude_defaults=True),
         command=command,
         started=datetime.now(UTC),
-        versions={"python": platform.python_version(), **library_versions(*_LIBRARIES)},
+        versions={"python": platform.python_version(), **library_versions(*CORE)},
         machine={
             "system": f"{platform.system()} {platform.machine()}",
             "cores": str(cores),

@@ -30,7 +30,7 @@ def opened(plan: Plan, tell: Callable[[str], None]) -> Iterator[Plan]:
             by_user = isinstance(error, RunCancelled) or not isinstance(error, Exception)
             ending = {"outcome": "interrupted" if by_user else "stopped", "finished": _now()}
             if isinstance(error, RunStopped):
-                error.add_note("What the run had stored is kept: the same command resumes it.")
+                error.add_note(plan.how_to_resume)
             with suppress(RunStopped):
                 if not store.impatient().exists(f"runs/{run}/manifest.json"):
                     runs.save(store.impatient(), plan.manifest.model_copy(update=ending))

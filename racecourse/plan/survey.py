@@ -59,7 +59,12 @@ def _take(
             wanted[:] = False
             yield Receipt(unit, name, record=BoundRecord.model_validate_json(content))
         return
-    table = scores.read(content, ["trial", "status"], [(unit.trials.start, unit.trials.stop)])
+    # A lone trial is tested row by row, and its verdict must not depend on the store's history.
+    is_lone = unit.trials == range(1)
+    columns = ["trial", "status", *["predicted"] * is_lone]
+    table = scores.read(content, columns, [(unit.trials.start, unit.trials.stop)])
+    if is_lone and "predicted" not in table.column_names and len(scores.trials_with(table, "ok")):
+        return
     failed = scores.trials_with(table, "timeout", "memory", *["error"] * with_errors)
     taken = np.zeros_like(wanted)
     taken[np.concatenate([scores.trials_with(table, "ok"), failed]) - unit.trials.start] = True

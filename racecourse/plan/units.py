@@ -1,7 +1,7 @@
 """The pieces of work that pass between the planner and the workers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from racecourse.bounds.spec import BoundRecord, BoundSpec
@@ -26,6 +26,8 @@ class Unit:
     strategy: str | None = None
     limits: Limits | None = None
     bound: BoundSpec | None = None
+    #: Estimated bytes, booked so that many workers on large tables do not exhaust a host.
+    memory: int = 0
 
     def over(self, trials: range) -> "Unit":
         return replace(self, trials=trials)
@@ -44,8 +46,8 @@ class Job:
     seed: int
     units: tuple[Unit, ...]
     strategies: Mapping[str, Strategy]
-    #: The versions that a worker on another installation must have too.
-    versions: Mapping[str, str] | None = None
+    #: The driver's versions, which the worker must have too.
+    versions: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

@@ -15,6 +15,6 @@ def keep_traffic_local() -> None:
     Call this before Prefect is imported, since importing it can send a first event.
     """
     os.environ.update(_NO_TELEMETRY)
-    direct = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))  # noqa: SIM112
+    direct = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))
     if direct != "*" and "127.0.0.1" not in direct.split(","):
-        os.environ["no_proxy"] = f"{direct},127.0.0.1".lstrip(",")  # noqa: SIM112
+        os.environ["no_proxy"] = f"{direct},127.0.0.1".lstrip(",")

@@ -97,6 +97,17 @@ def when(wait: Callable[[], object], act: Callable[[], object]) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def end_with(pid: int) -> None:
+    """End this process when another does, for a child that somebody else starts."""
+    owner = psutil.Process(pid)
+
+    def wait() -> None:
+        while _lives(owner):
+            time.sleep(0.5)
+
+    when(wait, lambda: os._exit(1))
+
+
 def end_group() -> NoReturn:
     os.killpg(0, signal.SIGKILL)
     raise SystemExit

@@ -20,6 +20,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from racecourse.budget.limits import this_machine
+from racecourse.fingerprint import CORE, OWN_CODE, code_digest, library_versions
 from racecourse.services.lifeline import end_group, loading, when
 
 #: One worker to a core, so no library may start threads of its own.
@@ -49,6 +50,9 @@ def host(modules: Sequence[str]) -> Iterator[None]:
 
         for module in ("racecourse.flows.race", "prefect.task_engine", "prefect_dask", *modules):
             importlib.import_module(module)
+        # Read now, and so remembered: after an upgrade on disk, these are still what is loaded.
+        code_digest(*OWN_CODE)
+        library_versions(*CORE)
     with (
         tempfile.TemporaryDirectory(prefix="racecourse-workers-") as scratch,
         dask.config.set(

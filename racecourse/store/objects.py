@@ -193,7 +193,8 @@ def absolute_url(location: str | os.PathLike[str]) -> str:
     """Spell a path or URL so that it means the same from any folder."""
     text = os.fspath(location).removeprefix("file://")
     if "://" not in text:
-        return str(Path(text).expanduser().resolve())
+        # A link stays a link: it may point elsewhere by the next scheduled run.
+        return os.path.abspath(os.path.expanduser(text))
     if "@" in urlsplit(text).netloc or urlsplit(text).query:
         raise InputError(
             "A URL that is recorded with a run must not hold credentials. "

@@ -64,18 +64,28 @@ def _old(
     store: Store, manifests: list[Manifest], keep: int | None, older_than: timedelta | None
 ) -> list[str]:
     newer: dict[str, int] = defaultdict(int)
+    answered: set[str] = set()
     old = []
     for manifest in manifests:
-        study = manifest.settings.name
+        study, keys = manifest.settings.name, _keys(manifest)
+        is_finished = manifest.outcome in runs.FINISHED
         if (
             newer[study] >= (keep or 0)
             and datetime.now(UTC) - manifest.started >= (older_than or timedelta())
             and not runs.is_beating(store, runs.heartbeat(manifest.id))
+            # Work that could still be resumed goes only when the user names an age.
+            and (is_finished or older_than is not None or keys <= answered)
         ):
             old.append(manifest.id)
         # Only finished runs count, or a few failed nights would push out every good one.
-        newer[study] += manifest.outcome in runs.FINISHED
+        if is_finished:
+            newer[study] += 1
+            answered |= keys
     return old
+
+
+def _keys(manifest: Manifest) -> set[str]:
+    return {cell.key for cell in manifest.cells} | {entry.key for entry in manifest.bounds}
 
 
 def _unused(store: Store, kept: Iterable[Manifest]) -> list[str]:
@@ -86,7 +96,7 @@ def _unused(store: Store, kept: Iterable[Manifest]) -> list[str]:
         used |= {entry.object for entry in manifest.bounds if entry.object}
         if manifest.outcome not in runs.FINISHED:
             # It is under way, or can be resumed: anything under its keys may yet be used.
-            open_keys |= {cell.key for cell in manifest.cells} | {b.key for b in manifest.bounds}
+            open_keys |= _keys(manifest)
     unused = [
         str(name)
         for folder in store.names("results")

@@ -49,7 +49,10 @@ def load(store: Store, run: str) -> Manifest | None:
             try:
                 return Manifest.model_validate_json(content)
             except ValidationError:
-                raise InputError(f"The manifest {store.location(name)} is damaged.") from None
+                folder = store.location(f"runs/{run}")
+                raise InputError(
+                    f"A manifest is damaged. Delete {folder}: its results stay, to be reused."
+                ) from None
     return None
 
 
@@ -72,7 +75,7 @@ def finished(store: Store, run: str | None = None) -> Manifest:
         raise unknown("run", str(run), known, store.url)
     if manifest.outcome not in FINISHED:
         raise InputError(
-            f"Run {manifest.id} has not finished. Its command resumes it:\n  {manifest.command}"
+            f"Run {manifest.id} has not finished. Its command was:\n  {manifest.command}"
         )
     return manifest
 

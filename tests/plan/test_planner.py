@@ -74,6 +74,12 @@ def test_only_what_is_missing_is_computed(store):
     assert_same_scores(fewer.scores(), first.scores().query("trial < 4"))
 
 
+def test_a_lone_trial_has_its_predictions_whatever_ran_before(store):
+    race(store, task_per="strategy")
+    assert len(race(store, trials=1).predictions("houses", "random:0.75")) == 2 * 15
+    assert counts(race(store, trials=1)) == (0, 2)
+
+
 def test_names_are_no_part_of_a_key(store):
     race(store)
     renamed = race(store, {"homes": houses()}, strategies=[{"name": "line", "estimator": "ols"}])

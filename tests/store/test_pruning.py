@@ -1,6 +1,8 @@
 import threading
 from datetime import timedelta
 
+import pytest
+
 from racecourse.plan import record
 from racecourse.results import Results
 from racecourse.store import runs
@@ -32,6 +34,17 @@ def test_each_study_keeps_its_own_newest_runs(store):
     first, _, last = race(store, name="a"), race(store, name="b"), race(store, name="b")
     prune(store, keep=1)
     assert runs.ids(store) == [first.manifest.id, last.manifest.id]
+
+
+def test_an_interrupted_run_stays_until_its_work_is_done_or_an_age_is_named(store):
+    with pytest.raises(KeyboardInterrupt), record.opened(plan(store), print) as broken:  # noqa: PT012
+        compute(broken)
+        raise KeyboardInterrupt
+    race(store, strategies=["mean"])
+    assert prune(store, keep=1).runs == []
+    assert prune(store, keep=1, older_than=timedelta(), dry_run=True).runs == [broken.manifest.id]
+    assert race(store).manifest.fits_computed == 0
+    assert broken.manifest.id in prune(store, keep=1).runs
 
 
 def test_files_that_are_not_the_stores_own_stay(store):

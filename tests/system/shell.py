@@ -136,11 +136,12 @@ class Prefect:
         self.url = url
 
     def post(self, path, **body):
-        return (
-            httpx.post(f"{self.url}/{path}", json=body, timeout=30, verify=False)
-            .raise_for_status()
-            .json()
-        )
+        def answer():
+            response = httpx.post(f"{self.url}/{path}", json=body, timeout=30, verify=False)
+            # While SQLite is locked the server asks to be tried again, as Prefect's client does.
+            return response.status_code != 503 and response
+
+        return until(answer).raise_for_status().json()
 
     def flow_run(self, name):
         found = self.post(

@@ -1,0 +1,37 @@
+"""`format-1/` is a store as release 0.1.0 wrote it. Never write it again: it must always open."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from racecourse.predictions import predictions_of
+from racecourse.publish import publish
+from racecourse.results import Results
+from racecourse.store import Store
+from racecourse.store.pruning import prune
+from tests.racing import assert_same_scores
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture
+def results(tmp_path):
+    return Results.open(Store.open(shutil.copytree(HERE / "format-1", tmp_path / "store")))
+
+
+def test_its_scores_are_those_that_it_exported(results):
+    assert_same_scores(results.scores(), pd.read_csv(HERE / "format-1.csv"))
+
+
+def test_its_datasets_predictions_bounds_and_fit_details_open(results):
+    assert results.dataset("houses").X.shape == (60, 3)
+    assert len(pd.concat(predictions_of(results))) == 2 * 12
+    assert [entry.record.rows for entry in results.manifest.bounds] == [60, 12]
+    assert [cell.strategy for cell, _, _ in results.details()] == ["cart"]
+
+
+def test_its_report_builds_and_pruning_finds_nothing_unused(results):
+    assert "zig-qest" in Path(publish(results).report).read_text()
+    assert prune(results.store).objects == []
