@@ -3,11 +3,14 @@
 import asyncio
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from zoneinfo import available_timezones
 
 import tzlocal
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.filters import DeploymentFilter, FlowFilter, FlowRunFilter
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.deployments.runner import RunnerDeployment
 from prefect.runner import Runner
@@ -17,8 +20,10 @@ from slugify import slugify
 
 from racecourse.data.locations import redact
 from racecourse.errors import InputError, unknown
+from racecourse.flows.monitor import PREFECT_AWAY
 from racecourse.flows.nightly import SERVED_BY, nightly
 from racecourse.services.prefect_api import prefect_api
+from racecourse.services.watchdog import UNFINISHED, crash
 from racecourse.store.objects import absolute_url
 from racecourse.studies import BUILT_IN
 
@@ -72,7 +77,23 @@ def serve(
 
     os.environ[SERVED_BY] = str(os.getpid())
     with prefect_api(port) as api, api.in_use():
-        asyncio.run(start())
+        try:
+            _end_abandoned(deployment.name)
+            asyncio.run(start())
+        finally:
+            with suppress(*PREFECT_AWAY):
+                _end_abandoned(deployment.name)
+
+
+def _end_abandoned(name: str) -> None:
+    """A run dies with its schedule. Left Running, it would keep the next ones from starting."""
+    with get_client(sync_client=True) as client:
+        for run in client.read_flow_runs(
+            flow_filter=FlowFilter.model_validate({"name": {"any_": [nightly.name]}}),
+            deployment_filter=DeploymentFilter.model_validate({"name": {"any_": [name]}}),
+            flow_run_filter=FlowRunFilter.model_validate(UNFINISHED),
+        ):
+            crash(run.id)
 
 
 def _schedule(cron: str, timezone: str) -> Schedule:

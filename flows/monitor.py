@@ -17,6 +17,7 @@ from prefect.exceptions import PrefectException
 
 from racecourse.errors import RunCancelled
 from racecourse.plan.units import Receipt
+from racecourse.services.watchdog import UNFINISHED
 from racecourse.watcher import Progress, Watcher
 
 #: Prefect only shows the run. The work goes on while its server is away.
@@ -72,10 +73,7 @@ class Monitor:
     def wait_for_tasks(self) -> None:
         """Give a server that is about to stop the time to record how each task ended."""
         unfinished = TaskRunFilter.model_validate(
-            {
-                "flow_run_id": {"any_": [self.flow_run]},
-                "state": {"type": {"any_": ["PENDING", "RUNNING"]}},
-            }
+            UNFINISHED | {"flow_run_id": {"any_": [self.flow_run]}}
         )
         deadline = time.monotonic() + 10
         with suppress(*PREFECT_AWAY), get_client(sync_client=True) as client:

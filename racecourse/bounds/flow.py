@@ -9,6 +9,7 @@ new pairs goes on from the last optimum, which a library's solver cannot do.
 import numpy as np
 from numba import njit
 
+# Numba's cache notices edits to this file only, so a test makes it name forest.py's hash: bf368beb
 from racecourse.bounds.forest import (
     NONE,
     Floats,

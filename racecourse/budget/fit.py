@@ -122,7 +122,12 @@ def _judge(
     if verdict.ended == "memory":
         return "memory", f"Killed on passing its {size_text(limits.memory)} of memory."
     if verdict.ended == "host memory":
-        return "memory", "Killed by the system, which had run out of memory."
+        # With a budget near the machine's size, the system can strike before the supervisor does.
+        is_own_doing = verdict.peak_memory > limits.memory / 2
+        return (
+            "memory" if is_own_doing else "error",
+            "Killed by the system, which had run out of memory.",
+        )
     if verdict.ended == "abandoned":
         return "error", "The fit's supervisor was stopped from outside."
     if failure is not None:

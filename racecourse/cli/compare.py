@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from racecourse.cli.options import JsonOption, Reading
+from racecourse.cli.options import JsonOption, Reading, on_this_machine
 
 
 def compare(
@@ -18,8 +18,13 @@ def compare(
     ] = None,
     score: Annotated[str | None, Option(help="The column of scores. Not for a wide table.")] = None,
     lower_is_better: Annotated[
-        bool, Option("--lower-is-better", help="The scores are errors or costs.")
-    ] = False,
+        bool | None,
+        Option(
+            "--lower-is-better/--higher-is-better",
+            help="Whether the scores are errors or costs.",
+            show_default="higher, unless they are named as an error",
+        ),
+    ] = None,
     trial: Annotated[str | None, Option(help="The column that names the fold or repeat.")] = None,
     test_fraction: Annotated[
         float | None, Option(help="On one dataset, the share of rows that each trial held out.")
@@ -36,7 +41,8 @@ def compare(
         Literal["repeated", "one-way"], Option(help="one-way also unpairs the t-tests.")
     ] = "repeated",
     out: Annotated[
-        Path | None, Option(help="The report's folder.", show_default="NAME-report")
+        Path | None,
+        Option(help="The report's folder.", show_default="NAME-report", callback=on_this_machine),
     ] = None,
     as_json: JsonOption = False,
     *,

@@ -91,9 +91,16 @@ def read_dates(column: Any, order: str | None) -> Dates:
     unlikely = {"mdy": "." in written[0], "ymd": "-" not in written[0]}
     for rival in rivals:
         differ = np.flatnonzero(readings[rival].view("i8") != readings[best].view("i8"))
-        if differ.size and not unlikely[rival]:
+        # But days that are taken for years scatter a few months' dates over decades.
+        scattered = rival == "ymd" and 2 * _span(readings[rival]) < _span(readings[best])
+        if differ.size and (scattered or not unlikely[rival]):
             return Dates(readings[best], best, (rival, int(differ[0])))
     return Dates(readings[best], best)
+
+
+def _span(dates: Moments) -> int:
+    known = dates[~np.isnat(dates)].view("i8")
+    return int(np.ptp(known)) if known.size else 0
 
 
 def _lack_years(days: pd.Series) -> bool:

@@ -35,10 +35,22 @@ from racecourse.stats.scores import Scores
 #: The most sentences about missing results in the verdict.
 _MAX_NAMED = 10
 _ERRORS = {"mae", "mse", "rmse", "mape", "error", "loss", "logloss"}
+_QUALIFIERS = {
+    "test",
+    "train",
+    "val",
+    "valid",
+    "cv",
+    "mean",
+    "avg",
+    "median",
+    "absolute",
+    "squared",
+}
 
 
 class _Options(Spec):
-    lower_is_better: bool
+    lower_is_better: bool | None
     test_fraction: float | None = Field(gt=0, lt=1)
     scale: Scale | None
     reference: str | None
@@ -114,7 +126,7 @@ def compare(
     strategy: str | None = None,
     score: str | None = None,
     trial: str | None = None,
-    lower_is_better: bool = False,
+    lower_is_better: bool | None = None,
     test_fraction: float | None = None,
     scale: Scale | None = None,
     reference: str | None = None,
@@ -154,7 +166,9 @@ def compare(
 
 
 def _analyse(long: LongTable, options: _Options, source: str, command: str) -> Compared:
-    given, gaps = tabulate(long.rows, "dataset", not options.lower_is_better)
+    given, gaps = tabulate(
+        long.rows, "dataset", not _lower_is_better(long, options.lower_is_better)
+    )
     if options.reference is not None and options.reference not in given.strategies:
         raise unknown("reference", options.reference, given.strategies)
     scale = options.scale or choose_scale(given)
@@ -176,7 +190,7 @@ def _analyse(long: LongTable, options: _Options, source: str, command: str) -> C
     verdict = judge(races[0])
     said = {"Scale": _scale_in_words(long.score_name, given, scale)}
     said |= {"Missing": _gaps(missing, partly)} if gaps else {}
-    warnings = [*long.warnings, *_wrong_direction(long.score_name, given)]
+    warnings = list(long.warnings)
     if empty := dict.fromkeys(gap.dataset for gap in missing if gap.dataset not in given.rows):
         warnings.append(f"Left out, as no strategy has a score there: {listed(empty)}.")
     facts = {"Table": source, "Scale": scale, "racecourse": version("racecourse")}
@@ -211,11 +225,16 @@ def _analyse(long: LongTable, options: _Options, source: str, command: str) -> C
     )
 
 
-def _wrong_direction(name: str, given: Scores) -> list[str]:
-    parts = set(re.split(r"[\W_]+", name.casefold()))
-    if not (parts & _ERRORS and given.higher_is_better and given.values.min() >= 0):
-        return []
-    return [f"Higher {name} counts as better here. If it is an error, add --lower-is-better."]
+def _lower_is_better(long: LongTable, said: bool | None) -> bool:
+    """What the user said; or else, for scores that are named as an error, what the name says."""
+    words = set(re.findall(r"[a-z]+", long.score_name.casefold()))
+    if said is not None or not words & _ERRORS or long.rows["score"].min() < 0:
+        return bool(said)
+    if words <= _ERRORS | _QUALIFIERS:
+        return True
+    raise InputError(
+        f"Is a lower {long.score_name!r} better? Say --lower-is-better or --higher-is-better."
+    )
 
 
 def _compare_trials(

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
     from racecourse.services.prefect_api import Api
 
+#: A filter for flow runs and task runs.
+UNFINISHED = {"state": {"type": {"any_": ["PENDING", "RUNNING"]}}}
+
 
 @contextmanager
 def watched(api: "Api", flow_run: UUID) -> Iterator[None]:
@@ -32,22 +35,21 @@ def settle(flow_run: UUID, state: "State[Any]") -> None:
     from prefect.client.orchestration import get_client
     from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 
-    unfinished = {"state": {"type": {"any_": ["PENDING", "RUNNING"]}}}
     with get_client(sync_client=True) as client:
         subflows = FlowRunFilter.model_validate(
-            unfinished | {"parent_flow_run_id": {"any_": [flow_run]}}
+            UNFINISHED | {"parent_flow_run_id": {"any_": [flow_run]}}
         )
         for subflow in client.read_flow_runs(flow_run_filter=subflows):
+            settle(subflow.id, state)
             client.set_flow_run_state(subflow.id, state.fresh_copy(), force=True)
-        tasks = TaskRunFilter.model_validate(unfinished | {"flow_run_id": {"any_": [flow_run]}})
+        tasks = TaskRunFilter.model_validate(UNFINISHED | {"flow_run_id": {"any_": [flow_run]}})
         while page := client.read_task_runs(task_run_filter=tasks):
             for task in page:
                 client.set_task_run_state(task.id, state.fresh_copy(), force=True)
 
 
-def main(flow_run: UUID) -> None:
-    if wait_for_parent():
-        return
+def crash(flow_run: UUID) -> None:
+    """End a flow run whose process is gone."""
     from prefect.client.orchestration import get_client
     from prefect.states import Crashed
 
@@ -57,5 +59,5 @@ def main(flow_run: UUID) -> None:
         client.set_flow_run_state(flow_run, state)
 
 
-if __name__ == "__main__":
-    main(UUID(sys.argv[1]))
+if __name__ == "__main__" and not wait_for_parent():
+    crash(UUID(sys.argv[1]))

@@ -126,6 +126,9 @@ def test_dates_in_either_order_are_asked_about(tmp_path):
     assert read(tmp_path, cells, date_order="mdy")[1] == pd.Timestamp("2024-01-02")
     with pytest.raises(InputError, match="--date-order ymd"):
         read(tmp_path, ["24-01-31", "23-02-15"])
+    with pytest.raises(InputError, match="--date-order ymd"):
+        read(tmp_path, ["24/01/30", "24/01/31", "24/02/01"])
+    assert read(tmp_path, ["30/01/24", "31/01/24", "01/02/24"])[2] == pd.Timestamp("2024-02-01")
 
 
 @pytest.mark.parametrize(

@@ -75,8 +75,14 @@ def test_raw_errors_are_made_comparable_and_the_verdict_says_how():
     assert "--scale relative" in compare(folds(), **FOLDS, scale="none").verdict[0]
 
 
-def test_an_error_that_counts_as_better_when_higher_gets_a_warning_first():
-    assert "--lower-is-better" in compare(folds(), **FOLDS | {"lower_is_better": False}).verdict[0]
+def test_scores_named_as_an_error_count_downwards_and_a_doubtful_name_is_asked_about():
+    unsaid = FOLDS | {"lower_is_better": None}
+    assert compare(folds(), **unsaid).verdict == compare(folds(), **FOLDS).verdict
+    doubtful = folds().rename(columns={"rmse": "rmse_gain"})
+    with pytest.raises(InputError, match="--lower-is-better or --higher-is-better"):
+        compare(doubtful, **unsaid | {"score": "rmse_gain"})
+    said = FOLDS | {"score": "rmse_gain", "lower_is_better": False}
+    assert "Higher rmse_gain counts as better" in compare(doubtful, **said).verdict[0]
 
 
 def test_on_ranks_a_difference_must_pass_the_rank_test_too():

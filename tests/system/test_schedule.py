@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.racing import houses
-from tests.system.shell import BIN, Prefect, free_port, until
+from tests.system.shell import BIN, SLOW, Prefect, free_port, until
 
 ROOT = Path(__file__).parents[2]
 STUDY = """
@@ -80,6 +80,34 @@ def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone,
     assert [(run["computed"], run["reused"]) for run in (first, second)] == [(20, 0), (10, 10)]
     said = alone.run("diff", first["run"], second["run"]).out()
     assert "Data: the prepared rows or columns changed (south)." in said
+
+
+def test_runs_never_overlap_and_a_killed_schedule_blocks_no_later_run(shell, prefect_server):
+    def serve():
+        server = shell.start("schedule", *SLOW[1:], "--trials", 5000, "--name", "slow")
+        until(lambda: "Prefect UI" in server.out())
+        return server
+
+    def fire():
+        (deployment,) = prefect_server.post(
+            "deployments/filter", deployments={"name": {"any_": ["slow"]}}
+        )
+        return prefect_server.post(f"deployments/{deployment['id']}/create_flow_run")["name"]
+
+    def state(name):
+        return prefect_server.flow_run(name)["state_type"]
+
+    server, first = serve(), fire()
+    until(shell.fits_begun)
+    second = fire()
+    until(lambda: state(second) == "CANCELLED")
+    server.kill()
+    until(lambda: not shell.processes(), 30)
+    server, third = serve(), fire()
+    until(lambda: state(third) == "RUNNING")
+    os.killpg(server.pid, signal.SIGINT)
+    server.wait(60)
+    assert [state(first), state(third)] == ["CRASHED", "CRASHED"]
 
 
 @pytest.mark.parametrize(
