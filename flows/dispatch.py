@@ -55,7 +55,7 @@ class Dispatcher:
         staffed = time.monotonic()
         try:
             while self.queue or self.retries or self.running:
-                if time.monotonic() - counted > 0.25:
+                if time.monotonic() - counted > 1:
                     workers, counted = self.cluster.workers(), time.monotonic()
                 if slots := self._slots(workers):
                     staffed = time.monotonic()

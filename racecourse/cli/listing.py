@@ -19,7 +19,7 @@ def list_(
 
 
 def _strategies() -> list[list[str]]:
-    from racecourse.strategies.registry import BUILTINS
+    from racecourse.strategies.catalogue import BUILTINS
 
     rows = [[name, builtin.group, builtin.summary] for name, builtin in BUILTINS.items()]
     return [["strategy", "group", "what it is"], *rows]

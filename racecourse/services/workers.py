@@ -29,6 +29,13 @@ ONE_THREAD = {
 }
 #: Seconds for which a worker waits for its scheduler.
 CONNECT_WITHIN = 60
+#: Dask's watch on its own processes takes a few percent of each core from the fits.
+_UNWATCHED = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+}
 _UNCONNECTED = 75
 _LOOPBACK = "127.0.0.1:0"
 
@@ -55,9 +62,7 @@ def host(modules: Sequence[str]) -> Iterator[None]:
         library_versions(*CORE)
     with (
         tempfile.TemporaryDirectory(prefix="racecourse-workers-") as scratch,
-        dask.config.set(
-            {"temporary-directory": scratch, "distributed.worker.profile.enabled": False}
-        ),
+        dask.config.set({"temporary-directory": scratch, **_UNWATCHED}),
     ):
         yield
 
