@@ -78,7 +78,8 @@ class Queue:
         return min(self._corrected(self._finished) / total, 1.0) if total else 0.0
 
     def _target(self, source: deque[Pack], workers: int) -> float:
-        share = self._corrected(self._unpacked) / (2 * workers)
+        # Rounding can take the running sums below 0.
+        share = max(self._corrected(self._unpacked), 0.0) / (2 * workers)
         if any(unit.strategy not in self._measured for unit in source[0]):
             # An estimate alone can be wrong a hundredfold, so try a little first.
             return min(share / 2, 2 * _SHORTEST)

@@ -1,7 +1,7 @@
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from racecourse.budget.limits import Limits
@@ -30,6 +30,7 @@ def fits(units):
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
+@example({("a", "x"): (1, 0.0, None), ("a", "y"): (7, 19.102322157861224, None)}, "auto", 1, 1.0)
 @given(
     st.dictionaries(
         st.tuples(st.sampled_from("abc"), st.sampled_from("xyz")),
