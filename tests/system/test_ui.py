@@ -47,9 +47,9 @@ def test_the_ui_shows_past_and_live_runs_and_cancels_one(alone, page):
     page.get_by_role("tab", name="Artifacts").click()
     for key in ("progress", "leaderboard", "figure", "report"):
         expect(page.get_by_text(key, exact=True).first).to_be_visible()
-    (leaderboard,) = prefect.post("artifacts/filter", artifacts={"key": {"any_": ["leaderboard"]}})[
-        :1
-    ]
+    # Other tests leave their leaderboards in the same database.
+    artifacts = prefect.of(prefect.flow_run(past["run"]), "artifacts")
+    (leaderboard,) = (artifact for artifact in artifacts if artifact["key"] == "leaderboard")
     page.goto(f"{origin}/artifacts/artifact/{leaderboard['id']}")
     expect(page.get_by_role("cell", name="cart").first).to_be_visible()
 
