@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from distributed import Future, KilledWorker
+from prefect.context import SettingsContext, get_settings_context
 from prefect.states import Crashed
 
 from racecourse import work
@@ -29,6 +30,16 @@ _HOPELESS = 40
 #: Seconds for which a run waits when no worker can take its next task.
 _DESERTED = 120
 _KILLED = "It, or a trial beside it, killed its worker: a native crash, or too little memory."
+
+
+class _PickledSettings(SettingsContext):
+    """Sends Prefect's settings with each task as the object that they are.
+
+    As a dict, they cost the driver 20 ms to write out and the worker 35 ms to validate again.
+    """
+
+    def serialize(self, include_secrets: bool = True) -> dict[str, Any]:
+        return dict(self)
 
 
 class Dispatcher:
@@ -100,13 +111,14 @@ class Dispatcher:
             was_cheap = not self.queue.only_budgeted
             pack, deaths = self.retries.popleft() if self.retries else (self.queue.take(slots), 0)
             job, limits = self._job(pack), pack[0].limits
-            future = self.cluster.client.submit(  # type: ignore[no-untyped-call]
-                fit,
-                parameters={"sealed": Sealed(job)},
-                return_type="state",
-                pure=False,
-                resources=limits and {"cores": limits.cores, "memory": limits.memory},
-            )
+            with _PickledSettings(**dict(get_settings_context())):
+                future = self.cluster.client.submit(  # type: ignore[no-untyped-call]
+                    fit,
+                    parameters={"sealed": Sealed(job)},
+                    return_type="state",
+                    pure=False,
+                    resources=limits and {"cores": limits.cores, "memory": limits.memory},
+                )
             self.running[future] = (job, deaths)
             future.add_done_callback(self.ended.put)
             if was_cheap and self.queue.only_budgeted and self.plan.limits:
