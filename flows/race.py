@@ -20,6 +20,7 @@ from racecourse.flows.monitor import PREFECT_AWAY, Monitor
 from racecourse.plan import record
 from racecourse.plan.planner import Plan
 from racecourse.plan.units import Receipt
+from racecourse.plurals import count
 from racecourse.services.watchdog import settle, watched
 from racecourse.tasks.checks import send_queued
 from racecourse.tasks.sealed import Sealed
@@ -45,7 +46,7 @@ def race(study: str, run: str, store: str) -> State[Any]:
         monitor.wait_for_tasks()
     if manifest.outcome == "partial":
         return Failed(message=manifest.failures, data=published)
-    return Completed(message=f"{manifest.fits_computed:,} fits computed.", data=published)
+    return Completed(message=f"{count(manifest.fits_computed, 'fit')} computed.", data=published)
 
 
 def start(plan: Plan) -> State[Any]:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from racecourse.bounds.spec import BoundRecord, BoundSpec
 from racecourse.budget.limits import Limits
 from racecourse.data.dataset import Column, Features, Kind
+from racecourse.plurals import count
 from racecourse.schema import Record
 from racecourse.stats.structure import Structure
 
@@ -141,5 +142,5 @@ class Manifest(Record):
         """Count what failed, in a sentence; empty if nothing did."""
         datasets = len({omission.dataset for omission in self.omissions if omission.failed})
         counts = {"fit": self.fits_failed, "dataset": datasets}
-        parts = [f"{n:,} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n]
+        parts = [count(n, noun) for noun, n in counts.items() if n]
         return f"{' and '.join(parts)} failed." if parts else ""

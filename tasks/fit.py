@@ -11,6 +11,7 @@ from prefect.states import Cancelled, Completed, Failed
 from racecourse import budget, work
 from racecourse.errors import InputError, RunStopped
 from racecourse.plan.units import Job
+from racecourse.plurals import count
 from racecourse.tasks.checks import check_versions
 from racecourse.tasks.sealed import Sealed
 
@@ -31,7 +32,7 @@ def fit(sealed: Sealed[Job]) -> State[Any]:
     except (InputError, RunStopped) as error:
         return Failed(message=str(error), data=Sealed(error))
     fits = sum(receipt.unit.fits for receipt in receipts)
-    message = f"{fits:,} fits" if fits else f"{len(receipts):,} bounds"
+    message = count(fits, "fit") if fits else count(len(receipts), "bound")
     for receipt in receipts:
         if receipt.message:
             unit = receipt.unit

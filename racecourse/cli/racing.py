@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit
 
 from racecourse.cli.options import Choices, Columns, JsonOption, Reading, Running
+from racecourse.plurals import count
 
 if TYPE_CHECKING:
     from racecourse.plan.planner import Plan
@@ -53,7 +54,7 @@ def run(
 
         show(published.analysis)
         print(
-            f"Run {manifest.id}: {manifest.fits_computed:,} fits computed, "
+            f"Run {manifest.id}: {count(manifest.fits_computed, 'fit')} computed, "
             f"{manifest.fits_reused:,} reused. {manifest.failures}".rstrip()
         )
         print(f"Report: {published.report}")

@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from racecourse.cli.options import JsonOption, StoreOption, names, on_this_machine
 from racecourse.errors import InputError
+from racecourse.plurals import count
 
 if TYPE_CHECKING:
     from racecourse.results import Results
@@ -111,7 +112,7 @@ def export(
         frames = (part for f in frames if len(part := f[f["trial"].isin(chosen)]))
     rows = export(frames, out)
     if out:
-        print(f"Wrote {rows:,} rows of run {results.manifest.id} to {out}.", file=sys.stderr)
+        print(f"Wrote {count(rows, 'row')} of run {results.manifest.id} to {out}.", file=sys.stderr)
 
 
 def diff(
@@ -159,11 +160,8 @@ def prune(
     age = None if older_than is None else timedelta(days=float(older_than.rstrip("d")))
     pruned = pruning.prune(Store.open(store, must_exist=True), keep, age, dry_run)
     verb = "Would remove" if dry_run else "Removed"
-    print(
-        *pruned.runs,
-        f"{verb} {len(pruned.runs):,} runs and {len(pruned.objects):,} unused objects.",
-        sep="\n",
-    )
+    removed = count(len(pruned.runs), "run"), count(len(pruned.objects), "unused object")
+    print(*pruned.runs, f"{verb} {' and '.join(removed)}.", sep="\n")
 
 
 def _open(store: str | None, run: str | None) -> "Results":

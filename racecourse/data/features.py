@@ -5,6 +5,8 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
+from racecourse.plurals import count
+
 
 def as_features(name: str, column: pd.Series) -> dict[str, pd.Series]:
     """Return the features that one column gives."""
@@ -45,7 +47,7 @@ def as_category(column: pd.Series) -> tuple[pd.Series, list[tuple[str, str]]]:
     tidy = [" ".join(unicodedata.normalize("NFC", level).split()) for level in written.tolist()]
     counts = np.bincount(codes[codes >= 0], minlength=len(tidy)).tolist()
     spellings: dict[str, str] = {}
-    for _, level in sorted(zip((-count for count in counts), tidy, strict=True)):
+    for _, level in sorted(zip((-n for n in counts), tidy, strict=True)):
         spellings.setdefault(level.casefold(), level)
     levels = sorted(spellings.values())
     numbers = {level.casefold(): number for number, level in enumerate(levels)}
@@ -53,3 +55,11 @@ def as_category(column: pd.Series) -> tuple[pd.Series, list[tuple[str, str]]]:
     merged = [(level, spellings[level.casefold()]) for level in tidy]
     category = pd.Categorical.from_codes(recoded, pd.Index(levels, dtype="str"))
     return pd.Series(category, index=column.index), [pair for pair in merged if pair[0] != pair[1]]
+
+
+def merging_note(name: str, merged: list[tuple[str, str]]) -> str:
+    """Tell what `as_category` merged in a column."""
+    return (
+        f"In {name!r}, merged {count(len(merged), 'level')} with another that differs only in "
+        f"case or spaces, such as {merged[0][0]!r} into {merged[0][1]!r}."
+    )

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from racecourse.data import limits
 from racecourse.data.dataset import Column, Dataset
-from racecourse.data.features import as_category, as_features
+from racecourse.data.features import as_category, as_features, merging_note
 from racecourse.data.periods import lag_name, numbered, with_lags
 from racecourse.data.reading import Table, read_table
 from racecourse.data.screening import disguise, is_named_as_id, is_row_id
 from racecourse.data.spec import DatasetSpec, ReadOptions
 from racecourse.data.timing import Timing, arrange
 from racecourse.errors import InputError
+from racecourse.plurals import count
 
 Rows = NDArray[np.int64]
 
@@ -73,13 +74,13 @@ class _Preparation:
             used = used[self._having(name, rows[used])]
         if timing.steps is not None:
             early = timing.steps[used] < timing.lags
-            self._count(early, f"that come too early to have {timing.lags} lag(s)", rows[used])
+            self._leave_out(early, f"too early to have {count(timing.lags, 'lag')}", rows[used])
             used = used[~early]
         rows = rows[used]
         if np.ptp(y[rows]) == 0:
             raise InputError(
-                f"The target {self.target!r} is {y[rows[0]]:g} in all {len(rows):,} usable row(s) "
-                f"of {table.label}, so there is nothing to predict."
+                f"The target {self.target!r} is {y[rows[0]]:g} in every usable row of "
+                f"{table.label} ({len(rows):,}), so there is nothing to predict."
             )
         X = self._varying(X if len(used) == len(X) else X.iloc[used])
         last_value = lag_name(self.target, 1)
@@ -113,25 +114,22 @@ class _Preparation:
 
     def _having(self, name: str, rows: Rows) -> NDArray[np.bool_]:
         absent = self.table.column(name).isna().to_numpy()[rows]
-        self._count(absent, f"with no {name!r}", rows)
+        self._leave_out(absent, f"with no {name!r}", rows)
         return ~absent
 
-    def _count(self, lost: NDArray[np.bool_], reason: str, rows: Rows) -> None:
+    def _leave_out(self, lost: NDArray[np.bool_], reason: str, rows: Rows) -> None:
         if lost.all():
             raise InputError(f"{self.table.label} has only rows {reason}.")
         if lost.any():
             first = self.table.place(rows[lost][0])
-            self.notes.append(f"Left out {lost.sum():,} row(s) {reason}, the first on {first}.")
+            self.notes.append(f"Left out {count(int(lost.sum()), 'row')} {reason}, from {first}.")
 
     def _category(self, name: str) -> pd.Series:
         if name in self.exact:
             return self.table.column(name).astype("category")
         column, merged = as_category(self.table.column(name))
         if merged:
-            self.notes.append(
-                f"In {name!r}, {len(merged):,} level(s) differ from another only in case and were "
-                f"merged, such as {merged[0][0]!r} into {merged[0][1]!r}."
-            )
+            self.notes.append(merging_note(name, merged))
         return column
 
     def _features(

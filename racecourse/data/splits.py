@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from racecourse.errors import InputError, unknown
+from racecourse.plurals import count
 
 if TYPE_CHECKING:
     from racecourse.data.dataset import Dataset
@@ -105,10 +106,9 @@ class Split:
         if self.kind == "column":
             self._check_own_folds(dataset)
         elif self._fewest_training_rows(dataset, sizes) < 2:
-            size = f"{len(dataset.y):,} rows"
+            size = count(len(dataset.y), "row")
             if len(sizes) < len(dataset.y):
-                word = "period" if _timed(dataset) else "unit"
-                size += f" in {len(sizes):,} {word}{'s' * (len(sizes) > 1)}"
+                size += f" in {count(len(sizes), 'period' if _timed(dataset) else 'unit')}"
             remedy = "fewer folds" if self.folds > 1 else "another training share"
             raise InputError(
                 f"{dataset.name} has too few rows for the split {self}: {size}. Each trial needs "
@@ -146,9 +146,9 @@ class Split:
     def _drawn(self, dataset: Dataset) -> bool:
         return self.kind == "random" or (self.kind == "holdout" and not _timed(dataset))
 
-    def _share(self, count: int) -> int:
-        """round(F·count), halves up, in exact arithmetic: 0.35 × 90 is 31.4999… in floats."""
-        return int(Fraction(str(self.fraction)) * count + Fraction(1, 2))
+    def _share(self, size: int) -> int:
+        """round(F·size), halves up, in exact arithmetic: 0.35 × 90 is 31.4999… in floats."""
+        return int(Fraction(str(self.fraction)) * size + Fraction(1, 2))
 
     def _window(self, sizes: Indices, trials: Indices) -> tuple[Indices, Indices]:
         """The groups at which each trial's test rows start and stop, when order decides."""

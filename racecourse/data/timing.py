@@ -11,6 +11,7 @@ from racecourse.data.dataset import Kind
 from racecourse.data.periods import numbered
 from racecourse.data.reading import Table
 from racecourse.errors import InputError
+from racecourse.plurals import count
 
 Numbers = NDArray[np.int64]
 DEFAULT_LAGS = 4
@@ -96,5 +97,6 @@ def _steps(times: NDArray[Any], periods: Numbers, units: Numbers) -> tuple[Numbe
     steps = periods - by_unit.transform("min").to_numpy()
     spacing = np.diff(np.unique(times))
     if gaps := int((spacing > 1.5 * np.median(spacing)).sum()):
-        return steps, f"Time has {gaps:,} gap(s). Across one, lag 1 is the last period before it."
+        across = "Across one, lag 1 is the last period before it."
+        return steps, f"Time has {count(gaps, 'gap')}. {across}"
     return steps, None

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from racecourse.data.cells import Cells, is_text, matches, quoted
 from racecourse.data.columns import Reading
+from racecourse.plurals import count
 
 _TOTAL = (
     r"(?i)^(?:(?:sub-?|.* )?totals?|total .*|totale|totaal|sum|summe|suma|somme|gesamt|insgesamt)"
@@ -29,41 +30,40 @@ def find_totals(cells: Cells, readings: Sequence[Reading]) -> tuple[list[int], l
     A label is not enough, since Total is a company and mean is a strategy: the arithmetic has to
     agree, or else the row has to lack the text that the others have.
     """
-    count = len(cells.lines)
+    size = len(cells.lines)
     numbers = [r.values if r.values.dtype == np.float64 else r.numbers for r in readings]
     columns = [column for column in numbers if column is not None]
-    labelled, doubtful = np.zeros((2, count), dtype=bool)
+    labelled, doubtful = np.zeros((2, size), dtype=bool)
     for column, reading in zip(cells.columns, readings, strict=True):
         if reading.read_as == "text" and is_text(column):
             labelled |= matches(column, _TOTAL)
             statistics = matches(column, f"(?i)^(?:{_AVERAGE.pattern}|{_SPREAD.pattern})$")
             # A label that occurs higher up too is a level.
-            doubtful |= statistics & ~statistics[: max(3, count - _FOOT)].any()
+            doubtful |= statistics & ~statistics[: max(3, size - _FOOT)].any()
 
     def sums_up(row: int, rest: slice) -> bool:
         return _sums_up(cells, columns, row, rest, labelled[row])
 
     found = set(_subtotals(columns, labelled))
-    for end in range(max(3, count - _FOOT), count):
-        foot, rest = range(end, count), slice(end)
+    for end in range(max(3, size - _FOOT), size):
+        foot, rest = range(end, size), slice(end)
         agrees = all(sums_up(row, rest) or _is_spread(cells, columns, row, rest) for row in foot)
         # Max may be a person, so a row of extremes counts only beside a total or an average.
         if agrees and any(sums_up(row, rest) for row in foot):
             found.update(foot)
-    if count > 3 and sums_up(0, slice(1, None)):
+    if size > 3 and sums_up(0, slice(1, None)):
         found.add(0)
 
     rows, notes = sorted(found), []
     doubtful |= labelled
     doubtful[rows] = False
     for chosen, note in (
-        (rows, "Skipped {:,} row(s) of totals, from {}: {}."),
-        (np.flatnonzero(doubtful), "Kept {:,} row(s) that may be totals, from {}: {}."),
+        (rows, "Skipped {} of totals, from {}: {}."),
+        (np.flatnonzero(doubtful), "Kept {} that may be totals, from {}: {}."),
     ):
         if len(chosen):
-            notes.append(
-                note.format(len(chosen), cells.place(chosen[0]), quoted(cells.row(chosen[0])))
-            )
+            first = cells.place(chosen[0]), quoted(cells.row(chosen[0]))
+            notes.append(note.format(count(len(chosen), "row"), *first))
     return rows, notes
 
 

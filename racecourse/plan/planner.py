@@ -17,6 +17,7 @@ from racecourse.plan.lineup import Lineup, resolve_strategies
 from racecourse.plan.packing import Queue
 from racecourse.plan.survey import Survey, survey
 from racecourse.plan.units import TaskPer, Unit
+from racecourse.plurals import count
 from racecourse.store import Store, runs
 from racecourse.strategies.registry import Strategy
 from racecourse.study import Study
@@ -75,28 +76,24 @@ class Plan:
         """What is stored, what is left and how long it can take, in sentences."""
         manifest = self.manifest
         splits = ", ".join(dict.fromkeys(cell.split for cell in manifest.cells))
-        parts = [_count(len(manifest.datasets), "dataset", "datasets")]
+        parts = [count(len(manifest.datasets), "dataset")]
         parts += (
-            [_count(len(manifest.strategies), "strategy", "strategies"), splits] if splits else []
+            [count(len(manifest.strategies), "strategy", "strategies"), splits] if splits else []
         )
         lines = [f"Study {manifest.settings.name}: {' × '.join(parts)}"]
         if manifest.cells:
-            total = _count(self.fits_stored + self.fits_left, "fit", "fits")
+            total = count(self.fits_stored + self.fits_left, "fit")
             lines.append(f"{total}: {self.fits_stored:,} stored, {self.fits_left:,} to compute")
         if total_bounds := len(manifest.bounds):
             left = sum(unit.bound is not None for unit in self.stored.missing)
-            total = _count(total_bounds, "bound", "bounds")
+            total = count(total_bounds, "bound")
             lines.append(f"{total}: {total_bounds - left:,} stored, {left:,} to compute")
         if self.limits:
-            budgeted = _count(self.budgeted_left, "budgeted fit", "budgeted fits")
+            budgeted = count(self.budgeted_left, "budgeted fit")
             lines.append(
                 f"{budgeted} of {self.limits}: at worst {self.machine_hours:.4g} machine-hours"
             )
         return lines
-
-
-def _count(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
 
 
 def make_plan(

@@ -5,12 +5,12 @@ from collections import Counter
 
 import numpy as np
 
+from racecourse.plurals import count
 from racecourse.report.race import Race
 from racecourse.report.wording import (
     FAILED,
     Name,
     Text,
-    count,
     is_are,
     listed,
     routine,

@@ -16,6 +16,7 @@ from pydantic import Field
 from racecourse.data.locations import redact
 from racecourse.data.reading import read_table
 from racecourse.errors import InputError, unknown
+from racecourse.plurals import count
 from racecourse.report.analysis import Analysis
 from racecourse.report.document import Facts, Listing, Section, Table, prose, whole, words
 from racecourse.report.measures import Measure
@@ -23,7 +24,7 @@ from racecourse.report.outside_table import Gap, LongTable, tabulate, to_long
 from racecourse.report.race import Race
 from racecourse.report.sections import datasets, differences, ecology, leaderboard
 from racecourse.report.verdict import judge
-from racecourse.report.wording import Name, Text, count, listed, say, sentences
+from racecourse.report.wording import Name, Text, listed, say, sentences
 from racecourse.schema import Spec
 from racecourse.stats.anova import Anova
 from racecourse.stats.comparison import Comparison, compare_datasets, compare_scores, describe

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from racecourse.manifest import Manifest
+from racecourse.plurals import count
 from racecourse.report.analysis import Analysis
 from racecourse.report.contests import hold_contests
 from racecourse.report.race import Race
@@ -19,7 +20,7 @@ from racecourse.report.sections import (
 )
 from racecourse.report.tally import tally_scores
 from racecourse.report.verdict import Verdict, judge
-from racecourse.report.wording import count, listed, say
+from racecourse.report.wording import listed, say
 from racecourse.results import Results
 
 _PROPERTIES = {

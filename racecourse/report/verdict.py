@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
+from racecourse.plurals import count
 from racecourse.report import caveats
 from racecourse.report.race import Race, split_in_words
 from racecourse.report.wording import (
     Name,
     Text,
-    count,
     duration,
     is_are,
     listed,

@@ -61,11 +61,6 @@ def listed(names: Iterable[str], most: int = 10) -> Text:
     return say(f"{head} and {{}}" if head else "{}", *items or ["none"])
 
 
-def count(n: int, noun: str, plural: str = "") -> str:
-    """ "1 dataset" or "1,000 datasets"."""
-    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
-
-
 def is_are(items: Sequence[object]) -> str:
     return "is" if len(items) <= 1 else "are"
 

@@ -162,11 +162,11 @@ def test_floats_are_read_to_the_last_bit(tmp_path, rows):
     [
         ("title", "above the names on line 3: 'Sales, 2024'"),
         ("units row", "line 2 as units"),
-        ("totals", "1 row(s) of totals, from line 32"),
+        ("totals", "1 row of totals, from line 32"),
         ("totals and a footnote", "below the table, from line 34"),
         ("header repeated", "from line 10"),
         ("Windows-1252", "Windows-1252"),
-        ("level in capitals", "differ from another only in case"),
+        ("level in capitals", "differs only in case"),
     ],
 )
 def test_whatever_is_skipped_or_guessed_is_told(tmp_path, form, words):
@@ -265,9 +265,7 @@ def test_subtotals_that_add_up_are_skipped_and_others_are_pointed_out(tmp_path):
     (tmp_path / "x.csv").write_text(rows + "Grand Total,21,81\n")
     assert read_table(tmp_path / "x.csv").frame["shop"].tolist() == list("ABCD")
     (tmp_path / "x.csv").write_text(rows.replace("8,40", "7,15"))
-    assert (
-        "Kept 1 row(s) that may be totals, from line 4" in read_table(tmp_path / "x.csv").notes[1]
-    )
+    assert "Kept 1 row that may be totals, from line 4" in read_table(tmp_path / "x.csv").notes[1]
 
 
 def test_totals_and_averages_together_are_both_skipped(tmp_path):
@@ -287,4 +285,4 @@ def test_a_last_row_named_as_a_statistic_that_stays_is_pointed_out(tmp_path, las
     (tmp_path / "x.csv").write_text("name,x,price\nA,3,10\nB,5,30\nC,4,20\nD,9,21\n" + last)
     table = read_table(tmp_path / "x.csv")
     assert len(table.frame) == 5
-    assert "Kept 1 row(s) that may be totals, from line 6" in table.notes[0]
+    assert "Kept 1 row that may be totals, from line 6" in table.notes[0]

@@ -51,7 +51,7 @@ def test_rows_with_no_target_are_counted_and_those_with_no_feature_stay():
     assert dataset.row_ids.tolist() == [row for row in range(30) if row not in (5, 8)]
     np.testing.assert_array_equal(dataset.X["change"], frame["change"][dataset.row_ids])
     assert "Nowhere" not in dataset.X["city"].cat.categories
-    assert "Left out 2 row(s) with no 'price', the first on row 6." in dataset.notes
+    assert "Left out 2 rows with no 'price', from row 6." in dataset.notes
 
 
 @pytest.mark.parametrize(

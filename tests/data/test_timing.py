@@ -33,7 +33,7 @@ def test_a_series_is_sorted_and_has_only_lags():
     np.testing.assert_array_equal(dataset.y, shuffled["price"].iloc[dataset.row_ids])
     assert (dataset.kind, dataset.last_value) == ("time_series", "price (lag 1)")
     assert dataset.periods.tolist() == list(range(56))
-    assert "4 row(s) that come too early" in dataset.notes[-1]
+    assert "4 rows too early" in dataset.notes[-1]
 
 
 def test_text_dates_are_ordered_as_dates(tmp_path):
@@ -64,8 +64,8 @@ def test_gaps_and_rows_with_no_time_are_told():
     frame = series()
     frame.loc[20, "month"] = pd.NaT
     notes = " ".join(load_frame(frame, time="month").notes)
-    assert "1 row(s) with no 'month', the first on row 21" in notes
-    assert "1 gap(s)" in notes
+    assert "1 row with no 'month', from row 21" in notes
+    assert "1 gap." in notes
 
 
 def test_a_repeated_period_in_a_series_is_refused():

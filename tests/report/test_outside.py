@@ -171,7 +171,7 @@ def test_a_summary_row_never_counts_as_a_dataset():
     table.loc["Average"] = SCORES.mean()
     printed = compare(table).to_dict()
     assert printed["datasets"] == 4
-    assert "Skipped 1 row(s) of totals" in printed["notes"][0]
+    assert "Skipped 1 row of totals" in printed["notes"][0]
     table.loc["Avg. rank"] = [1, 2]
     with pytest.raises(InputError, match=r"Average and Avg\. rank"):
         compare(table)

@@ -21,6 +21,7 @@ from racecourse.data.formats.layout import HEAD, Line, find_header, without_clut
 from racecourse.data.names import plain
 from racecourse.data.spec import ReadOptions
 from racecourse.errors import InputError
+from racecourse.plurals import count
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 #: The rarer a character is inside cells, the earlier it stands, and so wins a tie.
@@ -242,7 +243,7 @@ def _full_rows(text: Text, end: int, names: list[str]) -> Iterator[Line]:
 def _ragged(text: Text, line: Line, width: int, remedy: str) -> InputError:
     number, cells = line
     return InputError(
-        f"{text.label}, line {number:,}, has {len(cells)} cell(s) for {width} columns: "
+        f"{text.label}, line {number:,}, has {count(len(cells), 'cell')} for {width} columns: "
         f"{quoted([text.delimiter.join(cells)])}. {remedy}"
     )
 
@@ -254,7 +255,4 @@ def _spanning(lines: NDArray[np.int64], total: int) -> str | None:
     steps = np.diff(lines, append=lines[0] + total)
     if not (spanning := lines[steps > 1]).size:
         return None
-    return (
-        f"{len(spanning):,} row(s) have a quoted cell that spans lines, "
-        f"the first on line {spanning[0]:,}."
-    )
+    return f"A quoted cell spans lines in {count(len(spanning), 'row')}, from line {spanning[0]:,}."

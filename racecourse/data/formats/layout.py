@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from racecourse.data.cells import MISSING_NUMBER, Cells, is_text, mask, quoted
 from racecourse.errors import InputError
+from racecourse.plurals import count
 
 #: How many lines from the top are searched for the header.
 HEAD = 200
@@ -103,16 +104,15 @@ def without_clutter(cells: Cells) -> Cells:
     """Leave out empty rows, repeats of the header and footnotes."""
     empty = _rows_equal_to(cells, [""] * len(cells.names))
     if empty.size:
-        cells = cells.without(empty, f"Skipped {len(empty):,} empty {cells.line_word}(s).")
+        cells = cells.without(empty, f"Skipped {count(len(empty), f'empty {cells.line_word}')}.")
     repeats = _rows_equal_to(cells, cells.names)
     if repeats.size:
-        note = f"Skipped {len(repeats):,} repeat(s) of the names, from {cells.place(repeats[0])}."
-        cells = cells.without(repeats, note)
+        what = f"{count(len(repeats), 'repeat')} of the names"
+        cells = cells.without(repeats, f"Skipped {what}, from {cells.place(repeats[0])}.")
     upwards = range(len(cells.lines) - 1, 0, -1)[:50]
     if feet := list(takewhile(lambda row: _is_footnote(cells.row(row)), upwards)):
-        text = quoted(cells.row(feet[-1]))
-        note = f"Skipped {len(feet)} note(s) below the table, from {cells.place(feet[-1])}: {text}."
-        cells = cells.without(feet, note)
+        what, text = f"{count(len(feet), 'note')} below the table", quoted(cells.row(feet[-1]))
+        cells = cells.without(feet, f"Skipped {what}, from {cells.place(feet[-1])}: {text}.")
     return cells
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import pandas as pd
 
+from racecourse.plurals import count
 from racecourse.report.document import Block, Cell, Figure, Section, Table, figure, whole, words
 from racecourse.report.figures.lines import Point, labelled_scatter
 from racecourse.report.figures.rows import interval_chart
@@ -13,7 +14,7 @@ from racecourse.report.figures.scales import Scale, without_extremes
 from racecourse.report.measures import R2
 from racecourse.report.race import Contest, Race, marked
 from racecourse.report.sections import by_split
-from racecourse.report.wording import FAILED, NOTHING, count, duration, number, percent, significant
+from racecourse.report.wording import FAILED, NOTHING, duration, number, percent, significant
 from racecourse.stats.comparison import Comparison, Standing
 
 SUMMARY = ["split", "place", "strategy", "group", "measure", "score", "low", "high", "median"]

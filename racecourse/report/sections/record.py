@@ -9,6 +9,7 @@ from racecourse.budget.details import FitDetails
 from racecourse.budget.limits import size_text
 from racecourse.manifest import Cell as RunCell
 from racecourse.manifest import Manifest
+from racecourse.plurals import count
 from racecourse.report.document import (
     Block,
     Facts,
@@ -23,7 +24,7 @@ from racecourse.report.document import (
 )
 from racecourse.report.measures import measures_of
 from racecourse.report.tally import Message, Tally
-from racecourse.report.wording import Name, count, duration, listed, say
+from racecourse.report.wording import Name, duration, listed, say
 
 #: The page has the rules of this many datasets, and this much of a model or a message.
 MAX_RULES = 200

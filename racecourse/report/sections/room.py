@@ -7,11 +7,12 @@ from functools import partial
 from statistics import median
 
 from racecourse.bounds.spec import BoundRecord
+from racecourse.plurals import count
 from racecourse.report.document import Block, Section, Table, figure, prose, words
 from racecourse.report.race import Race
 from racecourse.report.sections import by_split
 from racecourse.report.tally import Tally
-from racecourse.report.wording import Name, Text, count, listed, number, say, sentences, significant
+from racecourse.report.wording import Name, Text, listed, number, say, sentences, significant
 
 _two_decimals = partial(number, decimals=2)
 

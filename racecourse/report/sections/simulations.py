@@ -9,6 +9,7 @@ from statistics import mean, median
 from racecourse.bounds.spec import BoundRecord, BoundSpec
 from racecourse.data.simulations import SIMULATIONS, Simulation
 from racecourse.manifest import Manifest
+from racecourse.plurals import count
 from racecourse.report.document import Block, Figure, Section, Table, figure, fold, whole, words
 from racecourse.report.figures import line_chart
 from racecourse.report.sections.room import remark
@@ -16,7 +17,6 @@ from racecourse.report.verdict import Verdict
 from racecourse.report.wording import (
     Name,
     Text,
-    count,
     number,
     percent,
     say,

@@ -1,0 +1,13 @@
+from .automl.optimal_tree import OptimalTree as OptimalTree
+from .baselines import LastValue as LastValue
+from .baselines import Mean as Mean
+from .baselines import Median as Median
+from .exemplars import GRNN as GRNN
+from .exemplars import EstimationTree as EstimationTree
+from .heuristics import QEst as QEst
+from .heuristics import QuickEst as QuickEst
+from .heuristics import ZigQEst as ZigQEst
+from .linear import LAD as LAD
+from .linear import OLS as OLS
+from .trees import CART as CART
+from .trees import RandomForest as RandomForest
