@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import zipfile
 from decimal import Decimal
 
 import numpy as np
@@ -26,6 +27,25 @@ def workbook(merge=None, **sheets):
     if merge:
         sheet.merge_cells(merge)
     book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def open_document(rows, spanned=1):
+    def cell(value):
+        if isinstance(value, str):
+            typed = f'office:value-type="string" table:number-rows-spanned="{spanned}"'
+            return f"<table:table-cell {typed}><text:p>{value}</text:p>"
+        if isinstance(value, datetime.date):
+            return f'<table:table-cell office:value-type="date" office:date-value="{value:%F}">'
+        typed = f' office:value-type="float" office:value="{value}"'
+        return f"<table:table-cell{'' if value is None else typed}>"
+
+    lines = ("".join(f"{cell(value)}</table:table-cell>" for value in row) for row in rows)
+    sheet = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="data">{sheet}</table:table>')
     return buffer.getvalue()
 
 
@@ -56,6 +76,7 @@ def arff():
 
 FILES = {
     "plain.xlsx": lambda: workbook(data=typed_rows()),
+    "titled.ods": lambda: open_document([["Sales"], *typed_rows()]),
     "text cells.xlsx": lambda: workbook(data=grid(price="{:,}".format)),
     "decorated.XLSX": lambda: workbook(
         notes=[["Made by us"]],
@@ -180,3 +201,8 @@ def test_a_table_past_a_limit_is_refused(tmp_path, monkeypatch, name, limit, val
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match=words):
         load_file(tmp_path, FILES[name](), name)
+
+
+def test_merged_rows_of_an_open_document_are_refused_and_not_read_as_missing(tmp_path):
+    with pytest.raises(InputError, match=r"merged across rows.*\.xlsx"):
+        load_file(tmp_path, open_document(typed_rows(), spanned=2), "merged.ods")

@@ -1,6 +1,8 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+import re
+import zipfile
 from datetime import timedelta
 from typing import Any
 
@@ -23,13 +25,16 @@ from racecourse.data.names import plain
 from racecourse.data.spec import ReadOptions
 from racecourse.errors import InputError, unknown
 
+#: The row and column of a range's first cell, and of its last.
+Span = tuple[tuple[int, int], tuple[int, int]]
+
 
 def read(data: bytes, label: str, options: ReadOptions, wanted: str | None) -> Cells:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheet = _sheet(book, label, options.sheet, wanted)
         limits.check_size(sheet.height, sheet.width, label)
-        rows = _rows(sheet)
+        rows = _rows(sheet, _merges(sheet, data, label))
     except CalamineError as error:
         raise InputError(f"Cannot read {label} as a workbook: {error}.") from None
     top = sheet.start[0] + 1 if sheet.start else 1
@@ -64,11 +69,24 @@ def _name(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else cell_text(value)
 
 
-def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+def _merges(sheet: CalamineSheet, data: bytes, label: str) -> list[Span]:
+    try:
+        return sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        content = zipfile.ZipFile(io.BytesIO(data)).read("content.xml")
+    # The library does not say where an OpenDocument file's merges are.
+    if re.search(rb'number-rows-spanned="(?!1")', content):
+        raise InputError(
+            f"{label} has cells that are merged across rows. Unmerge them, or save it as .xlsx."
+        )
+    return []
+
+
+def _rows(sheet: CalamineSheet, merges: list[Span]) -> list[list[Any]]:
     """Return the used cells, with one that is merged down a column repeated in each of its rows."""
     rows: list[list[Any]] = sheet.to_python()
     top, left = sheet.start or (0, 0)
-    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, last_column) in merges:
         if column == last_column and first >= top and 0 <= column - left < sheet.width:
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
