@@ -15,6 +15,7 @@ from pydantic import Field
 
 from racecourse.data.locations import redact
 from racecourse.data.reading import read_table
+from racecourse.data.spec import ReadOptions
 from racecourse.errors import InputError, unknown
 from racecourse.plurals import count
 from racecourse.report.analysis import Analysis
@@ -159,11 +160,12 @@ def compare(
             "anova": anova,
         }
     )
-    labels = [*(reading.pop("categorical", None) or ()), *filter(None, (dataset, strategy))]
+    exact = ReadOptions.parse({"categorical": reading.pop("categorical", None) or ()}).categorical
+    labels = [*exact, *filter(None, (dataset, strategy))]
     read = read_table(table, wanted=score, categorical=labels, **reading)
     roles = {"dataset": dataset, "strategy": strategy, "score": score, "trial": trial}
     source = redact(str(table)) if isinstance(table, str | PathLike) else "A table of results"
-    return _analyse(to_long(read, roles), options, source, command)
+    return _analyse(to_long(read, roles, exact), options, source, command)
 
 
 def _analyse(long: LongTable, options: _Options, source: str, command: str) -> Compared:

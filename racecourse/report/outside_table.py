@@ -1,13 +1,14 @@
 """Someone else's results table, long or wide, as scores with its gaps named."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from racecourse.data.features import as_category, merging_note
 from racecourse.data.names import plain
 from racecourse.data.reading import Table
 from racecourse.data.screening import is_named_as_id
@@ -46,11 +47,11 @@ class LongTable:
     warnings: tuple[str, ...] = ()
 
 
-def to_long(table: Table, given: Mapping[str, str | None]) -> LongTable:
+def to_long(table: Table, given: Mapping[str, str | None], exact: Collection[str]) -> LongTable:
     """Find the column of each role: dataset, strategy, score and trial.
 
     A role that is not given goes to a column of its own name, if there is one. A table with
-    neither a strategy nor a score column is wide.
+    neither a strategy nor a score column is wide. The `exact` columns keep their spellings.
     """
     named = {role: table.find(name) for role, name in given.items() if name}
     if len(set(named.values())) < len(named):
@@ -61,6 +62,10 @@ def to_long(table: Table, given: Mapping[str, str | None]) -> LongTable:
         lacking = "score" if "strategy" in columns else "strategy"
         raise _ask(table, f"Name the {lacking} column with --{lacking}.")
     long = _from_long(table, columns) if "score" in columns else _from_wide(table, columns)
+    kept = set(map(table.find, exact))
+    for role, name in columns.items():
+        if role != "score" and name not in kept:
+            long = _with_one_spelling(long, role, name)
     _check(long.rows, columns)
     return long
 
@@ -136,6 +141,22 @@ def _labels(table: Table, columns: dict[str, str]) -> pd.DataFrame:
         if is_numeric_dtype(values):
             labels[role] = labels[role].str.removesuffix(".0")
     return labels
+
+
+def _with_one_spelling(long: LongTable, role: str, name: str) -> LongTable:
+    """Merge labels that differ only in case or spaces, whose cells would pass for missing."""
+    labels, merged = as_category(long.rows[role])
+    if not merged:
+        return long
+    rows = long.rows.assign(**{role: labels.astype(str)})
+    places = list(rows.columns.drop("score"))
+    if (clashes := rows.duplicated(places) & ~long.rows.duplicated(places)).any():
+        rivals = long.rows[role][labels == labels[clashes].iloc[0]].unique()
+        raise InputError(
+            f"Column {name!r} holds {rivals[0]!r} and {rivals[1]!r}, each with scores of its own. "
+            f"Spell them alike if they are one {role}, or else pass --categorical {name!r}."
+        )
+    return replace(long, rows=rows, notes=(*long.notes, merging_note(name, merged)))
 
 
 def _numbers(table: Table, name: str) -> pd.Series:

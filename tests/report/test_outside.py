@@ -181,3 +181,20 @@ def test_several_metrics_are_never_averaged_but_datasets_may_differ_in_theirs():
     with pytest.raises(InputError, match="'Metric' holds rmse and r2"):
         compare(pd.concat([folds().assign(Metric="rmse"), folds().assign(Metric="r2")]), **FOLDS)
     assert compare(folds().assign(metric=lambda table: table["task"]), **FOLDS).anova
+
+
+@pytest.mark.parametrize("column", ["task", "model"])
+def test_labels_that_differ_only_in_case_give_the_clean_tables_result(column):
+    sloppy = folds()
+    sloppy.loc[4:7, column] = sloppy[column].str.upper()
+    compared = compare(sloppy, **FOLDS)
+    assert compared.pairs == compare(folds(), **FOLDS).pairs
+    assert "differs only in case" in compared.notes[0]
+
+
+def test_two_spellings_with_scores_side_by_side_are_asked_about():
+    table = folds().replace({"fair": "GOOD"})
+    with pytest.raises(InputError, match=r"'good' and 'GOOD'.*--categorical 'model'"):
+        compare(table, **FOLDS)
+    compared = compare(table, **FOLDS, categorical="model")
+    assert compared.comparison.scores.strategies == ["good", "GOOD", "poor"]
