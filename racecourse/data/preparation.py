@@ -12,7 +12,7 @@ from racecourse.data.dataset import Column, Dataset
 from racecourse.data.features import as_category, as_features, merging_note
 from racecourse.data.periods import lag_name, numbered, with_lags
 from racecourse.data.reading import Table, read_table
-from racecourse.data.screening import disguise, is_named_as_id, is_row_id
+from racecourse.data.screening import disguise, formula, is_named_as_id, is_row_id
 from racecourse.data.spec import DatasetSpec, ReadOptions
 from racecourse.data.timing import Timing, arrange
 from racecourse.errors import InputError
@@ -149,7 +149,7 @@ class _Preparation:
                 sources[name] = {name: table.frame[name]}
         X = self._gather(sources, timing.rows)
         if timing.steps is None:
-            self._refuse_disguises([name for name in sources if name not in self.kept], y)
+            self._check_for_leaks([name for name in sources if name not in self.kept], y)
         else:
             what = f"With {timing.lags:,} lags, {table.label}"
             limits.check_size(len(X), X.shape[1] * timing.lags, what, "Take fewer --lags.")
@@ -201,16 +201,24 @@ class _Preparation:
             )
         return None
 
-    def _refuse_disguises(self, names: list[str], y: NDArray[np.float64]) -> None:
+    def _check_for_leaks(self, names: list[str], y: NDArray[np.float64]) -> None:
         frame = self.table.frame
-        numeric = (name for name in names if frame[name].dtype == np.float64)
-        found = {name: how for name in numeric if (how := disguise(frame[name].to_numpy(), y))}
+        columns = {name: frame[name] for name in names}
+        numeric = {name: c.to_numpy() for name, c in columns.items() if c.dtype == np.float64}
+        found = {name: how for name, x in numeric.items() if (how := disguise(x, y))}
         if found:
             claims = " and ".join(f"{name!r} is {how}" for name, how in found.items())
             listed = ",".join(found)
             raise InputError(
                 f"In {self.table.label}, {claims} the target {self.target!r}, which gives the "
                 f"answer away. Pass --drop {listed!r}, or --keep {listed!r} if it is a fair cue."
+            )
+        # No refusal, since a simulation without noise is a fair table that looks the same.
+        if worked_out := formula(numeric, y):
+            kind, terms = worked_out
+            self.notes.append(
+                f"The target {self.target!r} is {kind} of {', '.join(map(repr, terms))}, so "
+                "strategies only rediscover that. --drop those that are not known beforehand."
             )
 
     def _varying(self, X: pd.DataFrame) -> pd.DataFrame:

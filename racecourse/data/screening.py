@@ -1,7 +1,7 @@
-"""Columns that would spoil a race: row ids, and the target in disguise."""
+"""Columns that would spoil a race: row ids, and the target in disguise or in parts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ _ID_NAME = re.compile(
 _MEASURES = re.compile(
     r"(.* )?(t|time|trend|period|year|month|week|day|hour|age|dose|size)s?( .*)?"
 )
+#: With more numeric columns than this, no formula is looked for.
+_MOST_TERMS = 200
 
 
 def _words(name: str) -> str:
@@ -64,6 +66,41 @@ def disguise(x: Vector, y: Vector) -> str | None:
     if (how := _relation(x[known], y[known])) or 2 * nonzero.sum() < known.sum():
         return how
     return _relation(x[nonzero], y[nonzero]) if len(np.unique(y[nonzero])) >= 10 else None
+
+
+def formula(columns: Mapping[str, Vector], y: Vector) -> tuple[str, list[str]] | None:
+    """Find the columns that the target is worked out from, as revenue is from price and quantity.
+
+    A product or ratio is a weighted sum of logs. Either counts if it leaves under a thousandth of
+    the target's SD, which allows for rounding to cents.
+    """
+    if not 2 <= len(columns) <= _MOST_TERMS:
+        return None
+    step = 1 + len(y) // 2000
+    names = np.array(list(columns), dtype=object)
+    table = np.column_stack([values[::step] for values in (y, *columns.values())])
+    with np.errstate(all="ignore"):
+        logs = np.log(np.abs(table))
+    for kind, values in (("a weighted sum", table), ("a product or ratio", logs)):
+        values = values[np.isfinite(values[:, 0])]
+        usable = 20 * np.isfinite(values[:, 1:]).sum(axis=0) >= 19 * len(values)
+        values = values[:, np.append(True, usable)]
+        terms = names[usable][_terms(values[np.isfinite(values).all(axis=1)])]
+        if len(terms) > 1:
+            return kind, list(terms)
+    return None
+
+
+def _terms(table: Vector) -> NDArray[np.int64]:
+    """Return the places, among the later columns, of those that add up to the first."""
+    if len(table) < 2 * table.shape[1] + 10 or np.ptp(table[:, 0]) == 0:
+        return np.empty(0, np.int64)
+    scaled = table / np.maximum(np.abs(table).max(axis=0), 1e-300)
+    centred = scaled - scaled.mean(axis=0)
+    standard = centred / np.maximum(centred.std(axis=0), 1e-12)
+    weights = np.linalg.lstsq(standard[:, 1:], standard[:, 0])[0]
+    is_exact = np.std(standard[:, 0] - standard[:, 1:] @ weights) < 1e-3
+    return np.flatnonzero(is_exact & (np.abs(weights) > 5e-3))
 
 
 def _relation(x: Vector, y: Vector) -> str | None:

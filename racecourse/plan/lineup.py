@@ -19,6 +19,10 @@ from racecourse.trials import scoring_fingerprint
 
 #: Splits whose test rows are not a fair sample of all rows, and so get a bound of their own.
 _HELD_OUT = ("holdout", "ordered", "rolling")
+_FUTURE = (
+    "The split {} ignores time: a fold is predicted from later rows too, so its scores are not "
+    "those of forecasts. rolling:5 gives forecasts."
+)
 
 
 def _memory(dataset: Dataset) -> int:
@@ -66,6 +70,8 @@ class Lineup:
                 )
             else:
                 splits.append(split)
+                if split.column and dataset.kind != "regression":
+                    self.notes[_FUTURE.format(split)] = None
         if self.strategies and not splits:
             return
         for strategy in self._field(dataset):

@@ -59,7 +59,7 @@ def test_rows_with_no_target_are_counted_and_those_with_no_feature_stay():
     [
         ("city", "'city' is not numeric: the frame, row 1, holds the text"),
         ("sold", "'sold' is not numeric"),
-        ("same", "'same' is 4 in all 30 usable row"),
+        ("same", "'same' is 4 in every usable row"),
         ("blank", "'blank' has no values"),
     ],
 )
@@ -169,6 +169,33 @@ def test_a_strong_honest_cue_is_no_disguise(seed):
         (years, 100 + np.cumsum(random.uniform(1, 2, 16))),
     ]:
         assert list(load_frame(pd.DataFrame({"cue": cue, "price": price})).X) == ["cue"]
+
+
+@pytest.mark.parametrize(
+    ("target", "words"),
+    [
+        ("units * unit_price", "a product or ratio of 'units', 'unit_price', so"),
+        ("1000 * fee / unit_price", "a product or ratio of 'unit_price', 'fee', so"),
+        ("unit_price + 1.2 * fee - change", "a weighted sum of 'unit_price', 'fee', 'change', so"),
+        ("units * unit_price + 5 * noise", None),
+        ("unit_price + fee + noise / 10", None),
+    ],
+)
+def test_a_target_that_is_worked_out_from_other_columns_is_pointed_out(target, words):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "units": rng.integers(0, 40, 200),
+            "unit_price": rng.uniform(5, 60, 200).round(2),
+            "fee": rng.uniform(1, 30, 200).round(2),
+            "change": rng.normal(0, 3, 200).round(2),
+            "mostly_missing": np.where(rng.random(200) < 0.9, np.nan, rng.random(200)),
+            "noise": rng.normal(size=200),
+        }
+    )
+    frame = frame.assign(price=frame.eval(target).round(2)).drop(columns="noise")
+    notes = load_frame(frame).notes
+    assert [words in note for note in notes] == [True] if words else notes == ()
 
 
 def test_levels_stay_apart_in_a_column_named_as_categorical():

@@ -128,7 +128,7 @@ def test_lags_with_no_time_follow_the_rows_unless_a_date_could_order_them():
     ("options", "words"),
     [
         ({"time": "firm"}, "holds text, such as 'u0'"),
-        ({"lags": 99}, "only rows that come too early"),
+        ({"lags": 99}, "only rows too early"),
     ],
 )
 def test_an_impossible_series_is_refused(options, words):

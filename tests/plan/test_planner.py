@@ -224,6 +224,13 @@ def test_a_series_gets_rolling_splits_last_value_and_a_bound_on_its_test_rows(st
     assert not plan(store, {"series": series}, time="year", lags=1, bound=True).stored.missing
 
 
+def test_own_folds_on_a_series_are_said_to_be_no_forecasts(store):
+    table = houses().assign(month=range(60), block=np.arange(60) // 20)
+    options = {"splits": ["column:block"], "drop": ["town"]}
+    assert "not those of forecasts" in plan(store, table, time="month", **options).manifest.notes[0]
+    assert plan(store, table, **options).manifest.notes == ()
+
+
 def test_an_automl_tool_changes_the_default_split_and_states_machine_hours(store, monkeypatch):
     planned = plan(store, strategies=["ols", "flaml", "tpot"], memory="1GB")
     assert {cell.split for cell in planned.manifest.cells} == {"holdout:0.8"}

@@ -56,6 +56,17 @@ def test_a_cluster_gets_the_local_scores_and_shows_the_secret_nowhere(
     ]
 
 
+def test_a_study_and_its_tables_are_read_from_s3(driver, s3):
+    folder = f"races/{uuid.uuid4().hex}"
+    study = b'datasets = [{ path = "data/*.csv", target = "price" }]'
+    table = (driver.folder / "houses.csv").read_bytes()
+    files = {"study.toml": study, "data/north.csv": table, "data/south.csv": table}
+    s3.fs.pipe({f"{folder}/{name}": content for name, content in files.items()})
+    assert driver.json("plan", f"s3://{folder}/study.toml")["datasets"] == ["north", "south"]
+    missing = driver.run("plan", f"s3://{folder}/west.csv", "--target", "price", code=2)
+    assert "there is no such file" in missing.err()
+
+
 def test_workers_die_leave_and_join_in_mid_run(driver, cluster, unbroken):
     process = under_way(driver, cluster)
     (worker,) = psutil.Process(cluster.hosts[0].pid).children()
