@@ -29,6 +29,10 @@ services=()
 
 clean_up() {
     kill "${services[@]}" 2>/dev/null || true
+    # Workers leave with their scheduler. If srun is killed first, it logs that as an error.
+    if [[ -n ${workers:-} ]]; then
+        timeout 20 tail --pid="$workers" --follow /dev/null || kill "$workers" || true
+    fi
     wait
     rm -rf "$shared" "$scratch"
 }
@@ -47,7 +51,7 @@ await() {
 }
 
 export DO_NOT_TRACK=1 PREFECT_SERVER_ANALYTICS_ENABLED=false
-export PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY=false
+export PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY=false DASK_LOGGING__DISTRIBUTED=warning
 
 # A scheduler runs the code of whoever reaches it. So each end of each connection must hold this
 # job's key, which only its owner can read.
@@ -73,7 +77,7 @@ fi
 
 # The driver hears of each death at once, and a worker that is silent through a long solve stays.
 DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES=0 DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL=None \
-    DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES='[]' DASK_LOGGING__DISTRIBUTED=warning \
+    DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES='[]' \
     dask scheduler --protocol=tls --host="$head" --port=0 --scheduler-file="$scratch/scheduler" \
     --no-dashboard --dashboard-address=127.0.0.1:0 &
 services+=($!)
@@ -83,8 +87,8 @@ address=$(grep -o -m 1 'tls://[^"]*' "$scratch/scheduler")
 # The run goes on if a node is lost.
 srun --export=ALL --ntasks-per-node=1 --cpus-per-task="$cores" --kill-on-bad-exit=0 --wait=0 \
     racecourse worker "$address" --cores="$cores" --memory="${memory}MiB" &
-services+=($!)
-await $! "The workers" python -c \
+workers=$!
+await "$workers" "The workers" python -c \
     'import sys, distributed; distributed.Client(sys.argv[1]).wait_for_workers(1, 10)' "$address"
 if [[ -n ${prefect:-} ]]; then
     await "$prefect" "The Prefect server" curl --fail --noproxy '*' "$PREFECT_API_URL/health"

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ByteSize, Field, TypeAdapter, ValidationError, field_validator
 
 from racecourse.errors import InputError
+from racecourse.plurals import count
 from racecourse.schema import Record, Spec
 
 GB = 10**9
@@ -29,7 +30,7 @@ class Limits(Record):
     cores: int
 
     def __str__(self) -> str:
-        cores = f"{self.cores} core{'s' if self.cores > 1 else ''}"
+        cores = count(self.cores, "core")
         return f"{duration_text(self.seconds)}, {size_text(self.memory)}, {cores}"
 
 

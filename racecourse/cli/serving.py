@@ -9,6 +9,7 @@ from typer import Argument, Option
 from racecourse.cli.options import Choices, Columns, Reading, Running
 from racecourse.cli.racing import Sources, make_plan
 from racecourse.errors import InputError, unknown
+from racecourse.plurals import count
 from racecourse.services import keep_traffic_local
 
 
@@ -74,7 +75,7 @@ def worker(
     machine = this_machine()
     offer = (cores or machine[0], parse_size(memory) if memory else machine[1])
     check_fits(*offer, *machine)
-    _say(f"Offering {offer[0]} cores and {size_text(offer[1])} to {address}")
+    _say(f"Offering {count(offer[0], 'core')} and {size_text(offer[1])} to {address}")
     with host(["sklearn.ensemble"]):
         if not supervise(address, *offer):
             raise InputError(f"No Dask scheduler answers at {address}.")
