@@ -1,20 +1,20 @@
 """Is the bound a bound, and how tight is it?
 
-    python -m benchmarks.bound_validity [simulations] [suites] [holdouts] [shuffles]
+    python -m benchmarks.bound_validity [simulations] [suites] [holdouts] [shuffles] [--loss mse]
 
 The first run of `suites` cross-validates the judges, for about 5 CPU-minutes, and caches them.
 The adaptive link was developed on the even-numbered datasets of each suite, and on other seeds
 of the paper's families of simulations. The odd-numbered datasets only confirm it.
 """
 
-import sys
+import argparse
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.bound_judges import holdout_error, judge_errors
+from benchmarks.bound_judges import holdout_error, judge_errors, mean_loss
 from racecourse.bounds import error_bound
 from racecourse.bounds.features import standardise
 from racecourse.bounds.race import bound_dataset
@@ -36,14 +36,14 @@ OTHER_SHAPES = {
 }
 
 
-def estimates(X, y, error):
+def estimates(X, y, error, loss):
     """Each estimate of the floor, beside an `error` that it must not pass."""
-    adaptive = error_bound(X, y, progress=False)
+    adaptive = error_bound(X, y, loss=loss, progress=False)
     return {
         "error": error,
         "null": adaptive.null,
         "adaptive": adaptive.bound,
-        "paper": error_bound(X, y, link="paper", progress=False).bound,
+        "paper": error_bound(X, y, loss=loss, link="paper", progress=False).bound,
         "naive": 0.8 * adaptive.reference_error,
     }
 
@@ -62,7 +62,7 @@ def show(title, rows, by):
     print("Highest bound / error:", *(f"{r.name} {r.ratio:.2f};" for r in closest.itertuples()))
 
 
-def simulations():
+def simulations(loss):
     papers, others = [], []
     for rows, noise in product(SIZES, NOISES):
         cases = [
@@ -73,12 +73,13 @@ def simulations():
         ]
         for case, seed in product(cases, range(100, 101 if rows > 2000 else 103)):
             data = case.draw(seed)
-            found = estimates(data.X, data.y, data.true_mae)
+            error = mean_loss(data.y - case.truth(data.X.to_numpy()), loss)
+            found = estimates(data.X, data.y, error, loss)
             papers.append({"family": case.family, "name": case.name} | found)
         for family, shape in OTHER_SHAPES.items():
             rng = np.random.default_rng([rows, int(10 * noise)])
             X, errors = rng.standard_normal((rows, 4)), noise * rng.standard_normal(rows)
-            found = estimates(X, shape(X) + errors, np.abs(errors).mean())
+            found = estimates(X, shape(X) + errors, mean_loss(errors, loss), loss)
             others.append({"family": family, "name": f"{family} n={rows} σ={noise}"} | found)
     show("The paper's families, against the true model", pd.DataFrame(papers), "family")
     show("Other shapes, against the true model", pd.DataFrame(others), "family")
@@ -88,19 +89,19 @@ def datasets(suite):
     return [load(spec) for spec in expand(DatasetSpec(suite=suite))]
 
 
-def suites():
+def suites(loss):
     rows = []
     for suite in ("environments", "economics"):
         for number, data in enumerate(datasets(suite)):
-            best = min(judge_errors(standardise(data.X), data.y).values())
+            best = min(judge_errors(standardise(data.X), data.y, loss).values())
             half = f"{suite}, {'confirmation' if number % 2 else 'development'}"
             labels = {"suite": suite, "half": half, "name": data.name}
-            rows.append(labels | estimates(data.X, data.y, best))
+            rows.append(labels | estimates(data.X, data.y, best, loss))
     for by in ("half", "suite"):
         show("Against the best cross-validated judge", pd.DataFrame(rows), by)
 
 
-def holdouts():
+def holdouts(loss):
     """The bound on a race's held-out rows, against judges that trained on the other 80%."""
     rows = []
     for data in datasets("economics"):
@@ -109,22 +110,22 @@ def holdouts():
             order = np.random.default_rng(1).permutation(order)
         train, test = np.split(order, [round(0.8 * len(order))])
         adaptive, paper = (
-            bound_dataset(data, test, BoundSpec(link=link, shuffles=0), seed=0)
+            bound_dataset(data, test, BoundSpec(loss=loss, link=link, shuffles=0), seed=0)
             for link in ("adaptive", "paper")
         )
-        error = holdout_error(standardise(data.X), data.y, train, test)
+        error = holdout_error(standardise(data.X), data.y, train, test, loss)
         found = {"adaptive": adaptive.bound, "paper": paper.bound, "null": adaptive.null}
         naive = 0.8 * adaptive.reference_error
         rows.append({"kind": data.kind, "name": data.name, "error": error, "naive": naive} | found)
     show("Held-out rows, against the best judge", pd.DataFrame(rows), "kind")
 
 
-def shuffles(repeats=3):
+def shuffles(loss, repeats=3):
     """How often a target is said to leave room to improve: as it is, and shuffled."""
     rng, rows = np.random.default_rng(7), []
     for data, repeat in product(datasets("environments"), range(repeats + 1)):
         given = replace(data, y=rng.permutation(data.y)) if repeat else data
-        record = bound_dataset(given, None, BoundSpec(), seed=repeat)
+        record = bound_dataset(given, None, BoundSpec(loss=loss), seed=repeat)
         rows.append(
             {
                 "target": "shuffled" if repeat else "real",
@@ -142,5 +143,9 @@ def shuffles(repeats=3):
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (simulations, suites, holdouts, shuffles)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--loss", choices=["mae", "mse"], default="mae")
+    given = parser.parse_args()
+    for name in given.parts:
+        parts[name](given.loss)

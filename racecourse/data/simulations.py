@@ -55,7 +55,7 @@ class Simulation:
         return Dataset(
             name=self.name,
             X=pd.DataFrame(X, columns=features),
-            y=self._truth(X) + noise,
+            y=self.truth(X) + noise,
             target="y",
             row_ids=np.arange(self.rows),
             true_mae=float(np.abs(noise).mean()),
@@ -65,7 +65,8 @@ class Simulation:
             ),
         )
 
-    def _truth(self, X: NDArray[np.float64]) -> NDArray[np.float64]:
+    def truth(self, X: NDArray[np.float64]) -> NDArray[np.float64]:
+        """f(X): the true model's predictions."""
         if self.family == "parabola":
             return np.asarray((X**2).sum(axis=1))
         terms = X + self.jump * (X > 2) + self.squares * X**2
