@@ -115,7 +115,10 @@ def detach_and_hang(environment=BARE):
 
 
 def eat_memory():
-    hoard = [np.ones(10 * MB // 8) for _ in range(200)]
+    hoard = []
+    for _ in range(200):
+        hoard.append(np.ones(10 * MB // 8))
+        time.sleep(0.01)
     time.sleep(600)
     return len(hoard)
 

@@ -21,6 +21,7 @@ from racecourse.strategies.spec import StrategySpec
 from racecourse.trials.batch import Batch
 from tests.budget import misbehaving as bad
 from tests.budget.misbehaving import MB, TEST, TRAIN, Scripted, eventually, fit, leftovers
+from tests.system.shell import heed_ctrl_c
 
 pytestmark = [
     pytest.mark.usefixtures("scratch"),
@@ -112,11 +113,11 @@ def test_a_fit_that_will_not_stop_is_a_timeout_within_two_seconds(act):
         act()
 
     started = time.monotonic()
-    result = fit(Scripted(announce_and_act), seconds=3)
+    result = fit(Scripted(announce_and_act), seconds=5)
 
     assert (result.status, result.details.log) == ("timeout", "started\n")
     assert result.test_predictions is None
-    assert 3 <= result.details.seconds <= time.monotonic() - started < 3 + 2
+    assert 5 <= result.details.seconds <= time.monotonic() - started < 5 + 2
 
 
 def test_prediction_counts_against_the_budget():
@@ -187,7 +188,9 @@ def test_cancelling_ends_the_whole_tree(scratch):
     [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGKILL), (os.killpg, signal.SIGINT)],
 )
 def test_nothing_survives_a_killed_parent(scratch, send, number):
-    with subprocess.Popen([sys.executable, bad.__file__], start_new_session=True) as parent:
+    with subprocess.Popen(
+        [sys.executable, bad.__file__], start_new_session=True, preexec_fn=heed_ctrl_c
+    ) as parent:
         settled = eventually(lambda: bad.has_settled_in(scratch))
         before = leftovers(scratch)
         send(parent.pid, number)

@@ -15,7 +15,7 @@ SCRIPT = INFRA / "slurm.sbatch"
 SRUN = """#!/bin/bash
 while [[ $1 == --* ]]; do shift; done
 echo "$@" >srun.txt
-exec "$@"
+exec "$@" 2>srun.err
 """
 
 

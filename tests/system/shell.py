@@ -46,6 +46,12 @@ HOUSES = ["run", "houses.csv", "--target", "price", "--no-bound"]
 SLOW = [*HOUSES, "--strategies", "models:Slow,zig-qest", "--trials", "60"]
 
 
+#: Bound and never listening, so that no server can take its port.
+_DEAF = socket.socket()
+_DEAF.bind(("127.0.0.1", 0))
+NOBODY = f"http://127.0.0.1:{_DEAF.getsockname()[1]}"
+
+
 def until(condition, seconds=90):
     """Wait for `condition` to give something true, and return that."""
     deadline = time.monotonic() + seconds
@@ -58,6 +64,11 @@ def until(condition, seconds=90):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def heed_ctrl_c():
+    """A suite that was started in the background inherits an ignored Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def answers(url):
@@ -90,8 +101,7 @@ class Shell:
                 stdout=out,
                 stderr=err,
                 start_new_session=True,
-                # A suite that was started in the background inherits an ignored Ctrl-C.
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+                preexec_fn=heed_ctrl_c,
             )
         process.out, process.err = Path(out.name).read_text, Path(err.name).read_text
         return process

@@ -9,7 +9,7 @@ import pytest
 
 from tests.racing import assert_same_scores
 from tests.system.servers import DaskCluster
-from tests.system.shell import HOUSES, SLOW, free_port, until
+from tests.system.shell import HOUSES, NOBODY, SLOW, until
 
 QUICK = [*HOUSES, "--strategies", "ols", "--trials", "2"]
 
@@ -147,7 +147,7 @@ def test_a_run_outlasts_20_seconds_without_s3_and_a_restart_of_prefect(
     [
         (["--store", "s3://nobody/races"], {}, "Bucket 'nobody' does not exist"),
         ([], {"AWS_SECRET_ACCESS_KEY": "not-the-secret"}, "Check the credentials"),
-        ([], {"PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api"}, "does not answer"),
+        ([], {"PREFECT_API_URL": f"{NOBODY}/api"}, "does not answer"),
     ],
 )
 def test_what_the_driver_cannot_reach_is_named(driver, cluster, options, env, message):
@@ -166,7 +166,7 @@ def test_a_worker_with_other_versions_or_no_store_is_named(driver, cluster, tmp_
     (tmp_path / "numpy-1.0.dist-info" / "METADATA").write_text("Name: numpy\nVersion: 1.0\n")
     faults = {
         "has numpy 1.0": {"PYTHONPATH": str(tmp_path)},
-        "cannot reach the store": {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}"},
+        "cannot reach the store": {"AWS_ENDPOINT_URL": NOBODY},
     }
     for message, env in faults.items():
         joined = cluster.process.err().count("Register worker")

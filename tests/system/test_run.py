@@ -9,14 +9,14 @@ import psutil
 import pytest
 
 from tests.racing import assert_same_scores, race
-from tests.system.shell import BIN, HOUSES, SLOW, free_port, until
+from tests.system.shell import BIN, HOUSES, NOBODY, SLOW, until
 
 
 def test_a_first_run_needs_no_setup_and_a_second_computes_nothing(alone):
     # Files like these are common beside Prefect users' data.
     for name in ("flows", "tasks", "random"):
         (alone.folder / f"{name}.py").write_text("raise SystemExit('shadowed')")
-    alone.env["http_proxy"] = f"http://127.0.0.1:{free_port()}"
+    alone.env["http_proxy"] = NOBODY
     alone.env.pop("no_proxy", None)
     first = alone.run("run", "houses.csv", "--target", "Price", "--trials", 3)
     assert "town" in first.err()

@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -49,9 +50,8 @@ def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone,
         houses(seed).to_csv(alone.folder / "data" / f"{name}.csv", index=False)
     port = free_port()
     alone.env |= {"PYTHONPATH": str(wheel), "RACECOURSE_HOME": str(alone.folder / "home")}
-    server = alone.start(
-        "schedule", "prices.toml", "--cron", "* * * * *", "--timezone", "Asia/Tokyo", "--port", port
-    )
+    every_20_seconds = ["--cron", "* * * * * */20", "--timezone", "Asia/Tokyo"]
+    server = alone.start("schedule", "prices.toml", *every_20_seconds, "--port", port)
     until(lambda: "Prefect UI" in server.out() or server.poll() is not None)
     prefect, store = Prefect(f"http://127.0.0.1:{port}/api"), alone.folder / "racecourse-store"
 
@@ -83,8 +83,11 @@ def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone,
 
 
 def test_runs_never_overlap_and_a_killed_schedule_blocks_no_later_run(shell, prefect_server):
+    far_hour = (time.localtime().tm_hour + 12) % 24
+
     def serve():
-        server = shell.start("schedule", *SLOW[1:], "--trials", 5000, "--name", "slow")
+        options = ["--trials", 5000, "--name", "slow", "--cron", f"0 {far_hour} * * *"]
+        server = shell.start("schedule", *SLOW[1:], *options)
         until(lambda: "Prefect UI" in server.out())
         return server
 
@@ -103,8 +106,8 @@ def test_runs_never_overlap_and_a_killed_schedule_blocks_no_later_run(shell, pre
     until(lambda: state(second) == "CANCELLED")
     server.kill()
     until(lambda: not shell.processes(), 30)
-    server, third = serve(), fire()
-    until(lambda: state(third) == "RUNNING")
+    begun, server, third = shell.fits_begun(), serve(), fire()
+    until(lambda: shell.fits_begun() > begun)
     os.killpg(server.pid, signal.SIGINT)
     server.wait(60)
     assert [state(first), state(third)] == ["CRASHED", "CRASHED"]

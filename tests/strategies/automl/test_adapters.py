@@ -63,7 +63,6 @@ def fits(tmp_path_factory):
     def run(name):
         limits = Limits(seconds=TOOLS[name].min_seconds, memory=MEMORY, cores=1)
         with book(1, MEMORY) as cpus:
-            ensure(name)
             arguments = resolve(name), *awkward_table(), 0, 0, limits, cpus
             if WATCHING:
                 return watched_fit(folders[name], *arguments)
@@ -71,6 +70,7 @@ def fits(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor(2) as pool:
         patch.setenv("RACECOURSE_HOME", str(tmp_path_factory.mktemp("home")))
+        list(pool.map(ensure, MODELS))  # A build would take CPU time from a fit beside it.
         return dict(zip(MODELS, pool.map(run, MODELS), strict=True))
 
 
