@@ -9,7 +9,6 @@ from typing import Any
 
 from distributed import Future, KilledWorker
 from prefect.context import SettingsContext, get_settings_context
-from prefect.states import Crashed
 
 from racecourse import work
 from racecourse.errors import InputError, RunStopped
@@ -53,6 +52,8 @@ class Dispatcher:
         self.ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
         self.deaths: Counter[str | None] = Counter()
         self.receipts: list[Receipt] = []
+        #: When the workers were last counted.
+        self.counted = 0.0
         manifest = self.plan.manifest
         libraries = [manifest.versions, *(s.fingerprint["libraries"] for s in manifest.strategies)]
         self.versions = checks.versions(name for names in libraries for name in names)
@@ -62,12 +63,11 @@ class Dispatcher:
     def run(self) -> list[Receipt]:
         client, run = self.cluster.client, self.plan.manifest.id
         client.subscribe_topic(run, lambda event: self.monitor.watcher.tell(event[1]))  # type: ignore[no-untyped-call]
-        workers, counted = self.cluster.wait_for_workers(), 0.0
-        staffed = time.monotonic()
+        workers, staffed = self.cluster.wait_for_workers(), time.monotonic()
         try:
             while self.queue or self.retries or self.running:
-                if time.monotonic() - counted > 1:
-                    workers, counted = self.cluster.workers(), time.monotonic()
+                if not workers or time.monotonic() - self.counted > 1:
+                    workers, self.counted = self.cluster.workers(), time.monotonic()
                 if slots := self._slots(workers):
                     staffed = time.monotonic()
                 elif time.monotonic() - staffed > _DESERTED:
@@ -141,7 +141,9 @@ class Dispatcher:
         try:
             state = future.result(timeout=60)
         except (KilledWorker, TimeoutError):
-            self.monitor.end_task(future.task_run_id, Crashed(message="Its worker died."))  # type: ignore[attr-defined]
+            # A task too many would wait behind another, and be blamed if that kills its worker.
+            self.counted = 0.0
+            self.monitor.worker_died(future.task_run_id)  # type: ignore[attr-defined]
             self._recover(job, deaths)
             return
         except (CancelledError, OSError):

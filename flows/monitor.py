@@ -5,15 +5,16 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, cast
+from typing import cast
 from uuid import UUID
 
 import httpx
-from prefect import State, get_run_logger
+from prefect import get_run_logger
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import TaskRunFilter
 from prefect.exceptions import PrefectException
+from prefect.states import Crashed
 
 from racecourse.errors import RunCancelled
 from racecourse.plan.units import Receipt
@@ -31,6 +32,7 @@ class Monitor:
         self._counted = 0
         self._start = self._changed = time.monotonic()
         self._cancelled = threading.Event()
+        self._crashed: set[UUID] = set()
 
     def tell(self, message: str) -> None:
         get_run_logger().warning("%s", message)
@@ -66,9 +68,11 @@ class Monitor:
             stop.set()
             thread.join(timeout=5)
 
-    def end_task(self, task_run: UUID, state: State[Any]) -> None:
+    def worker_died(self, task_run: UUID) -> None:
+        """End a task that cannot do so itself."""
+        self._crashed.add(task_run)
         with suppress(*PREFECT_AWAY), get_client(sync_client=True) as client:
-            client.set_task_run_state(task_run, state, force=True)
+            client.set_task_run_state(task_run, Crashed(message="Its worker died."), force=True)
 
     def wait_for_tasks(self) -> None:
         """Give a server that is about to stop the time to record how each task ended."""
@@ -77,7 +81,10 @@ class Monitor:
         )
         deadline = time.monotonic() + 10
         with suppress(*PREFECT_AWAY), get_client(sync_client=True) as client:
-            while client.read_task_runs(task_run_filter=unfinished, limit=1):
+            while tasks := client.read_task_runs(task_run_filter=unfinished):
+                # Prefect learns of tasks from events, and may not have known these when they died.
+                for task_run in self._crashed.intersection(task.id for task in tasks):
+                    self.worker_died(task_run)
                 if time.monotonic() > deadline:
                     return
                 time.sleep(0.05)
