@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 MISSING = (
     *("", "?", "-", "–", "—", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null"),
     *("\\N", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
+    *("#SPILL!", "#CALC!", "#NV"),
 )
 #: Among numbers and dates these do too, in any letter case. Among words they may be a level.
 MISSING_NUMBER = frozenset(

@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 from racecourse.data.cells import MISSING, MISSING_NUMBER, Cells, blanked, is_text, mask, matches
 from racecourse.data.dates import (
     ORDERS,
+    are_dotted_months,
     looks_like_clock,
     looks_like_dates,
     plain_dates,
     read_clock,
     read_dates,
 )
+from racecourse.data.names import as_option
 from racecourse.data.numerals import AMBIGUOUS, MAY_BE_NUMBER, Numerals, numerals, plain_numerals
 from racecourse.data.spec import ReadOptions
 
@@ -89,7 +91,7 @@ class Written:
     def numerals(self) -> Numerals | None:
         """Take the cells apart, unless they are plainly something else than numbers."""
         if not self.options.missing and (plain := plain_numerals(self.cells)):
-            return plain
+            return None if are_dotted_months(self.cells) else plain
         sample = self.sample
         if not matches(sample, MAY_BE_NUMBER).any():
             return None
@@ -103,7 +105,7 @@ class Written:
         details = [digits.unit] * bool(digits.unit) + ["decimal comma"] * (mark == ",")
         reading = Reading(values, f"number ({', '.join(details)})" if details else "number")
         if values is not digits.plain:
-            reading = self._unless_stray(reading, "number")
+            reading = self._unless_stray(reading, "number", digits.mixed_units)
         if doubt is None or not reading.read_as.startswith("number"):
             return reading
         cell = self.cell(doubt)
@@ -123,7 +125,7 @@ class Written:
         doubtful = np.flatnonzero(matches(digits.digits, AMBIGUOUS))
         if not doubtful.size:
             return own or ".", None
-        if given or len(usual) == 1:
+        if given or (len(usual) == 1 and not self._looks_grouped(digits, min(usual))):
             return given or min(usual), None
         marked = matches(digits.digits, "[.,]")
         if own and 2 * len(doubtful) < marked.sum():
@@ -135,6 +137,13 @@ class Written:
         if written_by_program and (marked | ~matches(digits.digits, "[1-9]")).all():
             return ".", None
         return own or ".", int(doubtful[0])
+
+    def _looks_grouped(self, digits: Numerals, mark: str) -> bool:
+        """742 beside 1.366 suggests thousands, whatever the mark of the other columns."""
+        if mark == "." and self.table.delimiter == ",":
+            return False
+        hundreds, thousands = r"^\D*[1-9]\d\d\D*$", rf"\d[{mark}]\d"
+        return all(matches(digits.digits, form).any() for form in (hundreds, thousands))
 
     def other(self) -> Reading:
         """Read a column that holds no plain numbers."""
@@ -162,7 +171,7 @@ class Written:
                 return Reading(np.asarray(truth.cast(pa.float64())), "true or false")
         return self.text()
 
-    def _unless_stray(self, reading: Reading, noun: str) -> Reading:
+    def _unless_stray(self, reading: Reading, noun: str, insist: bool = False) -> Reading:
         """Keep a reading that every cell fits, give up one that few fit, and else ask."""
         cells, unread = self.present, pd.isna(reading.values)
         strays = np.flatnonzero(unread & mask(cells.is_valid()))
@@ -171,12 +180,13 @@ class Written:
         fitting, kinds = int((~unread).sum()), len(pc.unique(cells.take(strays)))
         values = len(pd.unique(reading.values[~unread]))
         text = replace(self.text(), numbers=reading.values if noun == "number" else None)
-        if fitting <= len(strays) and (values < 10 or kinds > 3):
+        are_words = fitting <= len(strays) and (values < 10 or kinds > 3)
+        if are_words and 4 * fitting < len(strays) and not insist:
             return text
         row = int(strays[0])
         are_codes = kinds > 10 and len(strays) > fitting / 4
         are_levels = values + kinds <= 10 and len(strays) >= max(3 * kinds, fitting / 10)
-        if are_codes or are_levels:
+        if (are_words or are_codes or are_levels) and not insist:
             return replace(
                 text,
                 note=f"Read {self.name!r} as text: {len(strays):,} of its cells are no {noun}, "
@@ -187,7 +197,7 @@ class Written:
             text,
             fault=f"{self.place(row)}: {self.cell(row)!r} is not a {noun}{others}, unlike the "
             f"other {fitting:,} cells. Correct it, drop the column, or pass "
-            f"--missing {self.cell(row)!r} or --categorical {self.name!r}.",
+            f"--missing {as_option(self.cell(row))} or --categorical {as_option(self.name)}.",
         )
 
     def text(self, markers: Collection[str] = MISSING) -> Reading:
@@ -201,7 +211,7 @@ class Written:
         """Take a column whose source declares its type."""
         kind = self.cells.type
         if pa.types.is_dictionary(kind):
-            return Reading(pd.Categorical(self.text().values), "category")
+            return Reading(pd.Categorical(self.text([""]).values), "category")
         if pa.types.is_timestamp(kind):
             return Reading(np.asarray(self.cells.cast(pa.timestamp("us"), safe=False)), "date")
         values = np.asarray(self.cells.cast(pa.float64(), safe=False))

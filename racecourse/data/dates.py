@@ -11,12 +11,16 @@ from numpy.typing import NDArray
 
 from racecourse.data.cells import matches
 
-_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+MONTH = (
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
+DOTTED_MONTH = r"(?:0?[1-9]|1[0-2])\.(?:19|20)\d\d"
 _LOOKS_LIKE = (
     rf"(?i)\d[-/.] ?\d\d?[-/.] ?\d\d?(?:\d\d)?(?:$|[ t,:])"
     rf"|^\d{{4}}[-/ ]?[mq]\d|^q\d[-/ ]\d{{4}}$|^\d{{4}}[-/]\d\d?$"
-    rf"|^\d\d?/\d{{4}}$|(?:{_MONTH})[a-z]*[-/., ]*\d\d?\b|(?:{_MONTH})[a-z]*[-/., ]*\d{{4}}"
-    rf"|^\d{{4}}[-/ ](?:{_MONTH})"
+    rf"|^\d\d?/\d{{4}}$|(?:^|[^a-z])(?:{MONTH})[-/., ]*(?:\d\d?\b|\d{{4}})"
+    rf"|^\d{{4}}[-/ ](?:{MONTH})(?:$|[^a-z])"
 )
 _CLOCK = r"(?P<hour>\d+):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
 _ZONE = r" ?(?:z|utc|gmt)?(?:(?P<east>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
@@ -48,7 +52,14 @@ def _mostly(sample: Any, pattern: str) -> bool:
 
 
 def looks_like_dates(sample: Any) -> bool:
-    return _mostly(sample, _LOOKS_LIKE)
+    return _mostly(sample, _LOOKS_LIKE) or are_dotted_months(sample)
+
+
+def are_dotted_months(cells: Any) -> bool:
+    """Tell 01.2023 and 02.2023 from numbers, such as exchange rates of 1.2022 and 1.2023."""
+    if not all(matches(part, f"^{DOTTED_MONTH}$").all() for part in (cells[:9], cells)):
+        return False
+    return len(pc.unique(pc.utf8_slice_codeunits(cells, 0, -5))) > 1
 
 
 def looks_like_clock(sample: Any) -> bool:
@@ -104,19 +115,25 @@ def _span(dates: Moments) -> int:
 
 
 def _lack_years(days: pd.Series) -> bool:
-    """Tell "Jan 30, Jan 31, Feb 01" from months of 2030, 2031 and 2001, which sort otherwise."""
+    """Tell "Jan 30, Jan 31, Feb 01" from months of 2030, 2031 and 2001, which sort otherwise.
+
+    The right reading has the more even steps. Within one month or one year, both sort alike.
+    """
     if not days.str.fullmatch(r"[a-z]{3} (?:0[1-9]|[12]\d|3[01])").all():
         return False
-    months = days.str[:3].to_numpy()
-    changes = np.count_nonzero(months[1:] != months[:-1])
-    return bool(0 < changes < len(months) / 2)
+    if min(days.str[:3].nunique(), days.str[4:].nunique()) == 1:
+        return False
+    as_months = _parse(days, ("%b %y",)).astype("datetime64[M]")
+    as_days = _parse(days + " 2000", ("%b %d %Y",))
+    by_month, by_day = (len(np.unique(np.diff(np.unique(dates)))) for dates in (as_months, as_days))
+    return by_day <= by_month
 
 
 def _with_spaces(days: pd.Series) -> pd.Series:
     for pattern, replacement in (
         (r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", ""),
         (r"(\d)(st|nd|rd|th)\b", r"\1"),
-        (rf"({_MONTH})[a-z]*", r" \1 "),
+        (r"([a-z]{3})[a-z]*", r" \1 "),
         (r"^q(\d)\W(\d{4})$", r"\2q\1"),
         (r"^(\d{4})\W?m(\d+)$", r"\1 \2"),
         *((rf"\W?q{quarter}$", f" {3 * quarter - 2}") for quarter in (1, 2, 3, 4)),

@@ -41,6 +41,10 @@ def in_repository(location: str) -> bool:
     return re.fullmatch(r"(openml|pmlb):[^/\\]*", location, re.IGNORECASE) is not None
 
 
+def is_parquet_folder(location: str) -> bool:
+    return location.lower().endswith(".parquet") and os.path.isdir(location)
+
+
 def file_name(location: str) -> str:
     """Return the last part of a path or URL: what messages call the table."""
     if "://" not in location:
@@ -64,6 +68,9 @@ def find(location: str, base: str | Path | None = None) -> list[str]:
     """Return the absolute locations that a path or a glob stands for, in sorted order."""
     if in_repository(location):
         return [location]
+    inner, chained, archive = location.rpartition("::")
+    if "://" in inner and "://" not in archive:
+        return [url for file in find(archive, base) for url in _find_remote(inner + chained + file)]
     if "://" in location:
         return _find_remote(location)
     location = os.path.expanduser(location)
@@ -71,7 +78,7 @@ def find(location: str, base: str | Path | None = None) -> list[str]:
         return _find_remote(_join(str(base), location))
     folder = Path(base or "").absolute()
     path = folder / location
-    if os.path.isdir(path):
+    if os.path.isdir(path) and not is_parquet_folder(str(path)):
         raise InputError(f"{location} is a folder. Name a file, or a glob such as '{path}/*.csv'.")
     if os.path.exists(path):
         return [str(path)]

@@ -26,3 +26,8 @@ def find_column(name: str, columns: Iterable[str], where: str = "") -> str:
     if not matches:
         raise unknown("column", name, known, where)
     return matches[0]
+
+
+def as_option(*names: str) -> str:
+    """Spell names for an option such as --drop, which splits its value at commas."""
+    return repr(",".join(f'"{name}"' if "," in name else name for name in names))

@@ -9,17 +9,30 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from racecourse.data.cells import mask, matches
+from racecourse.data.dates import MONTH
 
-_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|Rs\.?|kr\.?"
+_CURRENCY = (
+    r"[A-Z]{0,2}\p{Sc}|Rs\.?|kr\.?|USD|EUR|GBP|CHF|JPY|CAD|AUD|NZD|INR|CNY|HKD|SGD|KRW|SEK|NOK|DKK"
+    r"|PLN|CZK|HUF|AED|SAR|ZAR|BRL|MXN"
+)
 #: Any letter, roughly. The exact Unicode class takes milliseconds to compile, at every use.
 _LETTER = r"A-Za-z[:^ascii:]"
+#: Such as kg, m2, km/h, /hr, lbs. or sq ft.
+_UNIT = rf"(?:(?:sq|cu|fl)\.? )?[{_LETTER}/]{{1,10}}[23.]?"
+_NO_UNIT = rf"(?i)\d ?(?:st|nd|rd|th|{MONTH})$"
 #: A quick first look, which spares the work on most columns of words.
 MAY_BE_NUMBER = rf"^[^A-Za-z]*[\d０-９]|^[-+(]?(?:{_CURRENCY})[-+( ]*\d"
 #: A sign or a bracket may stand on either side of the currency.
 _PARTS = (
     rf"^(?P<sign>[-+(]?) ?(?P<currency>{_CURRENCY})? ?(?P<inner>[-+(]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?)"
-    rf"(?P<close>[-)]?) ?(?P<unit>[%$]|[{_LETTER}][{_LETTER}/]{{0,7}}[23]?)?(?P<end>[-)]?)$"
+    rf"(?P<close>[-)]?) ?(?P<unit>[%$]|{_UNIT})?(?P<end>[-)]?)$"
+)
+#: Accountants' dashes: "$ -" is nothing, and "850,-" has no cents. "5-star" is not negative.
+_SHORTHANDS = (
+    (rf"^(?:({_CURRENCY}) *-|- *({_CURRENCY}))$", r"\1\2 0"),
+    (r"(\d)[.,]--?( |$)", r"\1\2"),
+    (r"^(\d+)-([A-Za-z]+)$", r"\1 \2"),
 )
 #: 1.234 or 1,234: a little over one, or over a thousand.
 AMBIGUOUS = r"^\D*[1-9]\d{0,2}[.,]\d{3}(?:[^\d.,eE]\D*)?$"
@@ -43,12 +56,14 @@ class Numerals:
     plain: NDArray[np.float64] | None = None
     negative: NDArray[np.bool_] | None = None
     unit: str = ""
+    #: Whether the cells are many amounts in a few units, as $873K and $2M are.
+    mixed_units: bool = False
 
     def mark(self) -> str | None:
         """Return the decimal mark that the cells themselves show, if they show one."""
         for sample in (self.digits[:1000], self.digits):
             if self.plain is not None:
-                if (matches(sample, r"\.") & ~matches(sample, AMBIGUOUS)).any():
+                if (matches(sample, r"\.\d") & ~matches(sample, AMBIGUOUS)).any():
                     return "."
                 continue
             point, comma = matches(sample, _number(".")), matches(sample, _number(","))
@@ -88,15 +103,21 @@ def numerals(column: Any) -> Numerals:
     if not pc.all(pc.string_is_ascii(column)).as_py():
         column = pc.utf8_normalize(column, "NFKC")
         column = pc.replace_substring(pc.replace_substring_regex(column, "[−–]", "-"), "’", "'")
+    for pattern, meaning in _SHORTHANDS:
+        if matches(column, pattern).any():
+            column = pc.replace_substring_regex(column, pattern, meaning)
     parts = pc.extract_regex(column, _PARTS)
 
     def joined(*fields: str) -> Any:
         return pc.binary_join_element_wise(*(pc.struct_field(parts, f) for f in fields), "")
 
     signs, units = joined("sign", "inner", "close", "end"), joined("currency", "unit")
+    digits = pc.struct_field(parts, "digits")
     counts = pc.value_counts(units.drop_null()).to_pylist()
     unit = max(counts, key=lambda count: count["counts"])["values"] if counts else ""
-    fits = mask(pc.equal(units, unit))
+    # 1 day is in the unit of 2 days, and 0 is in any.
+    fits = mask(pc.is_in(units, pa.array([unit, unit[:-1] if unit[2:].endswith("s") else unit])))
+    fits |= matches(column, "^0$")
     # A currency sign on some cells only changes no value, as a percent sign or a "k" would.
     signed = matches(units, rf"^(?:{_CURRENCY})$")
     if signed.any() and len(pc.unique(units.filter(signed))) == 1:
@@ -104,5 +125,10 @@ def numerals(column: Any) -> Numerals:
     fits &= matches(signs, r"^(?:[-+]?|\(\))$")
     if (matches(column, "-$") | ~fits).all():
         fits[:] = False  # Ranges, such as "50-" and "55-".
-    digits = pc.if_else(fits, pc.struct_field(parts, "digits"), None)
-    return Numerals(digits, negative=matches(signs, r"[-(]"), unit=unit)
+    are_amounts = digits.null_count == column.null_count and len(pc.unique(digits)) > 10
+    return Numerals(
+        pc.if_else(fits, digits, None),
+        negative=matches(signs, r"[-(]"),
+        unit=unit,
+        mixed_units=are_amounts and 1 < len(counts) <= 3 and not matches(column, _NO_UNIT).any(),
+    )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from racecourse.data import limits
 from racecourse.data.dataset import Column, Dataset
 from racecourse.data.features import as_category, as_features, merging_note
+from racecourse.data.names import as_option
 from racecourse.data.periods import lag_name, numbered, with_lags
 from racecourse.data.reading import Table, read_table
 from racecourse.data.screening import disguise, formula, is_named_as_id, is_row_id
@@ -188,7 +189,8 @@ class _Preparation:
             return "left out: index"
         # Dates in an unknown order are text too, and must not pass for ids.
         if (name not in self.table.faults or is_named_as_id(name)) and is_row_id(name, column):
-            self.notes.append(f"Left out {name!r} as a row id. To use it, pass --keep {name!r}.")
+            keep = f"--keep {as_option(name)}"
+            self.notes.append(f"Left out {name!r} as a row id. To use it, pass {keep}.")
             return "left out: row id"
         if _is_constant(column):
             return "left out: constant"
@@ -208,10 +210,10 @@ class _Preparation:
         found = {name: how for name, x in numeric.items() if (how := disguise(x, y))}
         if found:
             claims = " and ".join(f"{name!r} is {how}" for name, how in found.items())
-            listed = ",".join(found)
+            listed = as_option(*found)
             raise InputError(
                 f"In {self.table.label}, {claims} the target {self.target!r}, which gives the "
-                f"answer away. Pass --drop {listed!r}, or --keep {listed!r} if it is a fair cue."
+                f"answer away. Pass --drop {listed}, or --keep {listed} if it is a fair cue."
             )
         # No refusal, since a simulation without noise is a fair table that looks the same.
         if worked_out := formula(numeric, y):

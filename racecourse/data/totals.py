@@ -8,13 +8,16 @@ from numpy.typing import NDArray
 
 from racecourse.data.cells import Cells, is_text, matches, quoted
 from racecourse.data.columns import Reading
+from racecourse.errors import InputError
 from racecourse.plurals import count
 
-_TOTAL = (
-    r"(?i)^(?:(?:sub-?|.* )?totals?|total .*|totale|totaal|sum|summe|suma|somme|gesamt|insgesamt)"
-    r"[:. ]*$"
+_TOTAL = re.compile(
+    r"((sub-?|.* )?totals?|total .*|totale|totaal|sum|summe|suma|somme|gesamt|insgesamt)[:. ]*",
+    re.IGNORECASE,
 )
-_AVERAGE = re.compile(r"(average|avg|mean|median|all|overall)\W*", re.IGNORECASE)
+#: A label that makes a row worth adding up.
+_MAYBE_TOTAL = r"(?i)\b(?:(?:sub)?totaa?l[es]?|suma?|somme|(?:ins)?gesamt)\b|(?:summe|ergebnis)\b"
+_AVERAGE = re.compile(r"(averages?|avg|means?|median|all|overall)\W*", re.IGNORECASE)
 _SPREAD = re.compile(
     r"(min(imum)?|max(imum)?|count|sd|std?\W*dev|std|standard deviation)\W*", re.IGNORECASE
 )
@@ -36,21 +39,26 @@ def find_totals(cells: Cells, readings: Sequence[Reading]) -> tuple[list[int], l
     labelled, doubtful = np.zeros((2, size), dtype=bool)
     for column, reading in zip(cells.columns, readings, strict=True):
         if reading.read_as == "text" and is_text(column):
-            labelled |= matches(column, _TOTAL)
+            labelled |= matches(column, _MAYBE_TOTAL)
             statistics = matches(column, f"(?i)^(?:{_AVERAGE.pattern}|{_SPREAD.pattern})$")
             # A label that occurs higher up too is a level.
             doubtful |= statistics & ~statistics[: max(3, size - _FOOT)].any()
 
     def sums_up(row: int, rest: slice) -> bool:
-        return _sums_up(cells, columns, row, rest, labelled[row])
+        return _sums_up(cells, columns, row, rest)
 
     found = set(_subtotals(columns, labelled))
+    if size > 3 and labelled[-1] and not found:
+        _refuse_hidden_subtotals(cells, columns)
     for end in range(max(3, size - _FOOT), size):
         foot, rest = range(end, size), slice(end)
         agrees = all(sums_up(row, rest) or _is_spread(cells, columns, row, rest) for row in foot)
         # Max may be a person, so a row of extremes counts only beside a total or an average.
         if agrees and any(sums_up(row, rest) for row in foot):
             found.update(foot)
+        elif any(_towers(column[end], column[rest]) for column in columns):
+            found.add(end)
+            doubtful[end:] = True
     if size > 3 and sums_up(0, slice(1, None)):
         found.add(0)
 
@@ -83,18 +91,29 @@ def _subtotals(columns: list[NDArray[np.float64]], labelled: NDArray[np.bool_]) 
     yield from rows[(sums > 0) & (2 * sums >= given)].tolist()
 
 
-def _sums_up(
-    cells: Cells, columns: list[NDArray[np.float64]], row: int, rest: slice, is_total: bool
-) -> bool:
+def _refuse_hidden_subtotals(cells: Cells, columns: list[NDArray[np.float64]]) -> None:
+    """A pivot table puts subtotals under plain names, so its rows add up to its total twice."""
+    given = [column for column in columns if np.isfinite(column[-1])]
+    if given and all(_is_sum(2 * column[-1], column[:-1]) for column in given):
+        raise InputError(
+            f"The rows of {cells.label} add up to twice the total on {cells.place(-1)}, so some "
+            "are subtotals. Remove those, or use the rows that the table was made from."
+        )
+
+
+def _sums_up(cells: Cells, columns: list[NDArray[np.float64]], row: int, rest: slice) -> bool:
     texts = cells.row(row)
+    is_total = any(map(_TOTAL.fullmatch, texts))
     is_average = any(map(_AVERAGE.fullmatch, texts))
     given = [(column[row], column[rest]) for column in columns if np.isfinite(column[row])]
     alone = sum(map(bool, texts)) <= len(given) + (is_total or is_average)
     has_gaps = not all(texts)
-    if not (is_total or is_average or has_gaps):
-        # With no label and no gap, only sums in every column give a row away.
-        return len(given) > 1 and all(_is_sum(*pair) for pair in given)
     sums = sum(_is_sum(*pair) for pair in given)
+    # Whatever its label, a row is given away by sums in most columns, or by one beyond chance.
+    if (sums > 1 and 2 * sums > len(given)) or any(_towers(*pair) for pair in given):
+        return True
+    if not (is_total or is_average or has_gaps):
+        return False
     if is_total and (sums > 0 or (alone and has_gaps)):
         return True
     if is_total or is_average:
@@ -108,6 +127,13 @@ def _is_sum(value: float, others: NDArray[np.float64]) -> bool:
         return False
     others = others[np.isfinite(others)]
     return bool(np.count_nonzero(others) > 2 and np.isclose(value, others.sum(), 1e-3, 0))
+
+
+def _towers(value: float, others: NDArray[np.float64]) -> bool:
+    """Tell a sum that no ordinary row could equal by chance, being several times any other."""
+    if not value > 3 * np.abs(np.nan_to_num(others[:50])).max():
+        return False
+    return _is_sum(value, others) and value > 3 * np.nanmax(np.abs(others))
 
 
 def _is_middle(value: float, others: NDArray[np.float64]) -> bool:

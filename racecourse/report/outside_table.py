@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from racecourse.data.features import as_category, merging_note
-from racecourse.data.names import plain
+from racecourse.data.names import as_option, plain
 from racecourse.data.reading import Table
 from racecourse.data.screening import is_named_as_id
 from racecourse.errors import InputError
@@ -154,7 +154,7 @@ def _with_one_spelling(long: LongTable, role: str, name: str) -> LongTable:
         rivals = long.rows[role][labels == labels[clashes].iloc[0]].unique()
         raise InputError(
             f"Column {name!r} holds {rivals[0]!r} and {rivals[1]!r}, each with scores of its own. "
-            f"Spell them alike if they are one {role}, or else pass --categorical {name!r}."
+            f"Spell them alike if they are one {role}, or else pass --categorical {as_option(name)}."
         )
     return replace(long, rows=rows, notes=(*long.notes, merging_note(name, merged)))
 

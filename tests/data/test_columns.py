@@ -40,7 +40,15 @@ def test_a_mark_that_could_be_either_is_asked_about(tmp_path, cells, delimiter, 
     ("cells", "delimiter", "beside", "values"),
     [
         (["950", "1.234"], ";", "2,5", [950, 1234]),
-        (["950", "1.234"], ";", "2.5", [950, 1.234]),
+        (["2", "1.234"], ";", "2.5", [2, 1.234]),
+        (["950", "1.234"], ",", "2.5", [950, 1.234]),
+        (["1.2022", "1.2023"], ",", "7", [1.2022, 1.2023]),
+        ([" $-   ", " $1,234 "], ",", "7", [0, 1234]),
+        (["850,-", "1.200,50"], ";", "7", [850, 1200.5]),
+        (["850 sq ft", "1,200.5 sq ft"], ",", "7", [850, 1200.5]),
+        (["$12/hr", "$9.5/hr"], ",", "7", [12, 9.5]),
+        (["1 day", "2 days", "3 days", "0"], ",", "7", [1, 2, 3, 0]),
+        (["5-star", "3-star"], ",", "7", [5, 3]),
         (["950", "1,234"], ",", "2.5", [950, 1234]),
         (["1.234", "1.234.567"], ";", "7", [1234, 1234567]),
         (["1.234", "0.500"], ";", "7", [1.234, 0.5]),
@@ -53,6 +61,24 @@ def test_a_mark_that_could_be_either_is_asked_about(tmp_path, cells, delimiter, 
 )
 def test_other_cells_settle_how_a_number_is_read(tmp_path, cells, delimiter, beside, values):
     assert read(tmp_path, cells, delimiter, beside).tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("cells", "delimiter", "beside"),
+    [
+        (["742", "1.366"], ";", "1.1"),
+        (["742", "1,366"], ",", "1,2"),
+        (["1.366", "2.020"], ";", "1."),
+    ],
+)
+def test_a_column_of_labels_settles_no_decimal_mark(tmp_path, cells, delimiter, beside):
+    with pytest.raises(InputError, match="--decimal"):
+        read(tmp_path, cells, delimiter, beside)
+
+
+def test_amounts_in_several_units_are_refused_and_make_no_category(tmp_path):
+    with pytest.raises(InputError, match=r"'\$1M' is not a number"):
+        read(tmp_path, [f"${n}{'KMB'[n % 3]}" for n in range(30)])
 
 
 def test_a_mark_is_found_below_the_first_thousand_rows(tmp_path):
@@ -154,6 +180,20 @@ def test_spellings_of_dates(tmp_path, cell, moment):
     assert pd.isna(dates[1])
 
 
+@pytest.mark.parametrize("delimiter", ",;")
+@pytest.mark.parametrize("spelling", ["%m.%Y", "%b-%y"])
+def test_months_are_read_in_any_order_of_rows(tmp_path, spelling, delimiter):
+    months = pd.date_range("2022-01", periods=36, freq="MS").to_series().sample(36, random_state=0)
+    assert read(tmp_path, months.dt.strftime(spelling), delimiter).tolist() == months.tolist()
+
+
+@pytest.mark.parametrize("step", ["D", "7D"])
+def test_days_with_no_year_stay_text_in_any_order_of_rows(tmp_path, step):
+    days = pd.date_range("2023-01-20", periods=40, freq=step).strftime("%b %d").to_series()
+    cells = days.sample(40, random_state=0).tolist()
+    assert read(tmp_path, cells).tolist() == cells
+
+
 @pytest.mark.parametrize("stray", ["31/02/2024", "soon", "02/30/2024", "13/01/2024 25:00"])
 def test_a_stray_date_is_refused(tmp_path, stray):
     with pytest.raises(InputError, match=f"line 5, column 'x': '{stray}' is not a date"):
@@ -162,7 +202,10 @@ def test_a_stray_date_is_refused(tmp_path, stray):
 
 @pytest.mark.parametrize(
     "cells",
-    [["May", "June"], ["1.2.3", "1.10.2"], ["A1", "B2"], ["50-", "55-"], ["2019-20", "2020-21"]],
+    [
+        *(["May", "June"], ["1.2.3", "1.10.2"], ["A1", "B2"], ["50-", "55-"]),
+        *(["2019-20", "2020-21"], ["Market 10", "Market 12"], ["Octane 87", "Octane 91"]),
+    ],
 )
 def test_labels_stay_text(tmp_path, cells):
     assert read(tmp_path, cells).tolist() == cells
@@ -183,3 +226,7 @@ def test_a_bare_frame_is_typed_with_every_row_and_column():
     assert X.dtypes.astype(str).to_dict() == {"id": "float64", "7": "category", "t": "float64"}
     assert X["7"].tolist() == ["A", "A", "b"]
     np.testing.assert_array_equal(feature_frame(np.eye(2)), np.eye(2))
+
+
+def test_a_declared_level_is_never_missing():
+    assert read_table(pd.DataFrame({"x": pd.Categorical(["NA", "EU"])})).column("x").count() == 2

@@ -286,3 +286,36 @@ def test_a_last_row_named_as_a_statistic_that_stays_is_pointed_out(tmp_path, las
     table = read_table(tmp_path / "x.csv")
     assert len(table.frame) == 5
     assert "Kept 1 row that may be totals, from line 6" in table.notes[0]
+
+
+@pytest.mark.parametrize("label", ["East Subtotal", "Subtotal: East", "East Ergebnis"])
+def test_subtotals_are_known_by_a_word_in_their_label(tmp_path, label):
+    rows = f"shop,x,price\nA,3,10\nB,5,30\n{label},8,40\nC,4,20\nD,9,21\n{label},13,41\n"
+    (tmp_path / "x.csv").write_text(rows + "Grand Total,21,81\n")
+    assert read_table(tmp_path / "x.csv").frame["shop"].tolist() == list("ABCD")
+
+
+def test_a_pivot_tables_unlabelled_subtotals_are_refused(tmp_path):
+    rows = "shop,x,price\nEast,8,40\nA,3,10\nB,5,30\nWest,13,41\nC,4,20\nD,9,21\n"
+    (tmp_path / "x.csv").write_text(rows + "Grand Total,21,81\n")
+    with pytest.raises(InputError, match="twice the total on line 8"):
+        read_table(tmp_path / "x.csv")
+
+
+def test_a_row_of_sums_is_skipped_whatever_its_label(tmp_path):
+    lines = grid()
+    total = ["2024-01-01", "Everywhere", "90", "0.5", "3", str(houses()["price"].sum().round(2))]
+    assert_is_houses(load_file(tmp_path, text([*lines, total])))
+    dataset = load_file(tmp_path, text([*lines, total, lines[1]]))
+    assert len(dataset.y) == 31
+    assert "Kept 1 row that may be totals, from line 33" in dataset.notes[1]
+
+
+def test_a_second_header_row_of_years_is_no_data(tmp_path):
+    names, *rows = grid()
+    assert_is_houses(load_file(tmp_path, text([names, ["", "", *["2023"] * 4], *rows])))
+
+
+def test_a_title_as_wide_as_the_table_is_no_header(tmp_path):
+    title = ["Report:", "Sales", "Run by:", "Ann", "For:", "Board"]
+    assert_is_houses(load_file(tmp_path, text([title, *grid()])))

@@ -13,6 +13,8 @@ import pytest
 
 from racecourse.data import limits
 from racecourse.data.reading import read_table
+from racecourse.data.sources import load
+from racecourse.data.spec import DatasetSpec
 from racecourse.errors import InputError
 from tests.data.houses import assert_is_houses, grid, houses, load_file, load_frame, text
 
@@ -206,3 +208,16 @@ def test_a_table_past_a_limit_is_refused(tmp_path, monkeypatch, name, limit, val
 def test_merged_rows_of_an_open_document_are_refused_and_not_read_as_missing(tmp_path):
     with pytest.raises(InputError, match=r"merged across rows.*\.xlsx"):
         load_file(tmp_path, open_document(typed_rows(), spanned=2), "merged.ods")
+
+
+def test_a_folder_of_parquet_parts_is_one_table(tmp_path):
+    (folder := tmp_path / "houses.parquet").mkdir()
+    (folder / "_SUCCESS").touch()
+    for number, part in enumerate([houses()[:10], houses()[10:]]):
+        part.to_parquet(folder / f"part-{number}.parquet", index=False)
+    assert_is_houses(load(DatasetSpec(path=folder, target="price")))
+
+
+def test_an_open_documents_long_durations_are_hours(tmp_path):
+    (tmp_path / "x.ods").write_bytes(open_document([["x", "y"], ["PT26H30M00S", 1]]))
+    assert read_table(tmp_path / "x.ods").column("x").tolist() == [26.5]

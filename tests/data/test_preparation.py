@@ -233,3 +233,8 @@ def test_too_many_dummies_or_lags_are_refused(monkeypatch):
         load_frame(houses().assign(zone=list("abcdefghij") * 3), features="binary")
     with pytest.raises(InputError, match="Take fewer --lags"):
         load_frame(houses().drop(columns="sold"), lags=3)
+
+
+def test_advice_quotes_a_name_that_holds_a_comma():
+    with pytest.raises(InputError, match="""--drop '"price, net"'"""):
+        load_frame(houses().assign(**{"price, net": houses()["price"]}))

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import traceback
+import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import fsspec
@@ -89,6 +90,13 @@ def test_a_missing_file_gets_the_nearest_name(tmp_path):
         named("dta/huoses.csv", tmp_path)
     with pytest.raises(InputError, match="There is no file"):
         named("zzz", tmp_path)
+
+
+def test_an_archive_is_looked_for_beside_the_study(tmp_path):
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.writestr("a.csv", text(grid()))
+    (spec,) = expand(DatasetSpec(path="zip://a.csv::all.zip", target="price"), tmp_path)
+    assert_is_houses(load(spec))
 
 
 def test_a_url_may_be_a_glob(tmp_path):

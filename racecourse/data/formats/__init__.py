@@ -26,6 +26,8 @@ def read_cells(source: Any, options: ReadOptions, wanted: str | None = None) -> 
     if locations.in_repository(location):
         return repositories.read(location)
     label = locations.file_name(location)
+    if locations.is_parquet_folder(location):
+        return typed.read_parquet(location, label)
     suffix, data = locations.fetch(location)
     if not data:
         raise InputError(f"{label} is empty.")

@@ -17,6 +17,7 @@ from pyarrow import csv as arrow_csv
 
 from racecourse.data import limits
 from racecourse.data.cells import MISSING, Cells, quoted
+from racecourse.data.dates import DOTTED_MONTH
 from racecourse.data.formats.layout import HEAD, Line, find_header, without_clutter
 from racecourse.data.names import plain
 from racecourse.data.spec import ReadOptions
@@ -28,6 +29,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 DELIMITERS = "\t;|,"
 
 _PROGRAM_NUMBERS = re.compile(r"(?:(?:-?\d[\d.]*(?:[eE][-+]?\d+)?|NA|\?|)\n)+")
+_MONTHS = re.compile(rf"(?:(?:{DOTTED_MONTH}|NA|\?|)\n)+")
 
 Body = tuple[list[pa.ChunkedArray], NDArray[np.int64]]
 
@@ -149,7 +151,7 @@ def _read(text: Text, options: ReadOptions) -> Cells:
     if head[-1][0] == len(head) and len(body) == len(head) - header.end:
         limits.check_size(total, len(names), text.label)
     columns, lines = (
-        _plain_body(text, first, total, _number_types(names, body, options))
+        _plain_body(text, first, total, _number_types(text, names, body, options))
         or _plain_body(text, first, total, [pa.string()] * len(names))
         or _any_body(text, header.end, names)
     )
@@ -159,7 +161,9 @@ def _read(text: Text, options: ReadOptions) -> Cells:
     return Cells(text.label, names, columns, lines, "line", text.delimiter, notes=notes)
 
 
-def _number_types(names: list[str], rows: list[list[str]], options: ReadOptions) -> list[Any]:
+def _number_types(
+    text: Text, names: list[str], rows: list[list[str]], options: ReadOptions
+) -> list[Any]:
     """Return each column's Arrow type: a number where the first rows leave no doubt, else text.
 
     This only saves time. One later cell that is no such number sends the file back as text.
@@ -168,11 +172,13 @@ def _number_types(names: list[str], rows: list[list[str]], options: ReadOptions)
     if options.decimal == "," or any(re.search(r"\d,\d", column) for column in columns):
         columns = []
     numeric = {i for i, column in enumerate(columns) if _PROGRAM_NUMBERS.fullmatch(column)}
+    numeric -= {i for i in numeric if _MONTHS.fullmatch(columns[i])}
     # With no sign that points are decimal marks, a later 1.234 has to be looked at.
-    has_point = any(re.search(r"\.(?!\d{3}\n)|\b0\.", columns[i]) for i in numeric)
+    pointed = {i for i in numeric if re.search(r"\.(?!\d{3}\n)\d|\b0\.", columns[i])}
+    pointed = numeric if pointed and text.delimiter == "," else pointed
     as_text = set(map(plain, options.categorical))
     return [
-        (pa.float64() if has_point else pa.int64())
+        (pa.float64() if i in pointed else pa.int64())
         if i in numeric and plain(name) not in as_text
         else pa.string()
         for i, name in enumerate(names)

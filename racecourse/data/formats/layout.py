@@ -19,6 +19,7 @@ HEAD = 200
 Line = tuple[int, list[str]]
 
 _NUMBER_LIKE = re.compile(r"[-+−(\s$€£¥]*[.,]?\d")
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def find_header(head: Sequence[Line], label: str, word: str, given: int | None) 
         usual = [i for i, cells in enumerate(body) if 2 * sum(map(bool, cells)) > len(cells)] or [0]
         wide = (line for line in lines if _spans(line[1], usual))
         rivals = [next(wide, lines[0]), *takewhile(is_wordy, wide)]
-        number, names = max(rivals, key=lambda line: len(set(line[1]) - {""}))
+        number, names = max(rivals, key=lambda line: _distinct_names(line[1]))
         if _is_data(where_numeric(names)):
             raise InputError(
                 f"{label}, {word} {number}, holds numbers where column names should be: "
@@ -68,7 +69,10 @@ def find_header(head: Sequence[Line], label: str, word: str, given: int | None) 
     if above := [cells for n, cells in lines if n < number]:
         notes.append(f"Skipped what stands above the names on {word} {number}: {quoted(above[0])}.")
     below = next((line for line in lines if line[0] > number), None)
-    if below and is_wordy(below) and _is_units(where_numeric(below[1]), below[1]):
+    if below and (
+        (is_wordy(below) and _is_units(where_numeric(below[1]), below[1]))
+        or ("" in (*names, *below[1]) and _are_years(*map(where_numeric, (below[1], *lower))))
+    ):
         end = below[0]
         notes.append(f"Skipped {word} {end} as units or labels: {quoted(below[1])}.")
     return Header(names, end, tuple(notes))
@@ -87,6 +91,19 @@ def _spans(cells: list[str], usual: list[int]) -> bool:
     if _words(cells) >= max(2, len(usual) - 1):
         return True
     return any(cells[usual[-1] :]) and 2 * sum(map(bool, cells)) > len(usual)
+
+
+def _distinct_names(cells: list[str]) -> int:
+    """A cell that ends in a colon, as "Run by:" does, belongs to a title."""
+    return len({cell for cell in cells if cell and not cell.endswith(":")})
+
+
+def _are_years(cells: list[str], *lower: list[str]) -> bool:
+    """Tell whether a line holds years above columns that hold none."""
+    places = [i for i, cell in enumerate(cells) if cell]
+    below = (row[i] for row in lower for i in places if i < len(row))
+    years = len(places) > 1 and all(_YEAR.fullmatch(cells[i]) for i in places)
+    return years and not any(map(_YEAR.fullmatch, below))
 
 
 def _is_data(names: list[str]) -> bool:

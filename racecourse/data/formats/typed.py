@@ -26,10 +26,13 @@ def from_frame(frame: Any, label: str) -> Cells:
                 f"Expected a path, or a pandas or polars frame, not {type(frame).__name__}."
             )
         limits.check_size(len(frame), len(frame.columns), label)
-        return _from_arrow(pa.table(frame), label)
+        try:
+            return _from_arrow(pa.table(frame), label)
+        except pa.ArrowException as error:
+            raise InputError(f"A column of {label} has a type that Arrow lacks: {error}") from None
     limits.check_size(*frame.shape, label)
     # An unnamed index of numbers only counts the rows. One of dates or words describes them.
-    describes = frame.index.inferred_type in ("datetime64", "period", "string")
+    describes = frame.index.inferred_type in ("datetime64", "date", "period", "string")
     index = {
         str(name or "index"): frame.index.get_level_values(level)
         for level, name in enumerate(frame.index.names)
@@ -86,13 +89,19 @@ def _from_arrow(table: pa.Table, label: str) -> Cells:
     return Cells(label, table.column_names, columns, np.arange(1, len(table) + 1))
 
 
-def read_parquet(data: bytes, label: str) -> Cells:
-    from pyarrow import parquet
+def read_parquet(source: bytes | str, label: str) -> Cells:
+    """Read a file's bytes, or the folder in which Spark and its like leave a table's parts."""
+    from pyarrow import dataset
 
     try:
-        file = parquet.ParquetFile(pa.BufferReader(data))
-        limits.check_size(file.metadata.num_rows, len(file.schema_arrow), label)
-        table = file.read()
+        if isinstance(source, bytes):
+            parts = dataset.ParquetFileFormat().make_fragment(pa.py_buffer(source))
+            columns = len(parts.physical_schema)
+        else:
+            parts = dataset.dataset(source, partitioning="hive")
+            columns = len(parts.schema)
+        limits.check_size(parts.count_rows(), columns, label)
+        table = parts.to_table()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"Cannot read {label} as Parquet: {error}") from None
     cells = _from_arrow(table, label)

@@ -25,6 +25,8 @@ from racecourse.data.names import plain
 from racecourse.data.spec import ReadOptions
 from racecourse.errors import InputError, unknown
 
+#: How an OpenDocument file holds a day or more.
+_DURATION = re.compile(r"PT(\d+)H(\d\d)M([\d.]+)S")
 #: The row and column of a range's first cell, and of its last.
 Span = tuple[tuple[int, int], tuple[int, int]]
 
@@ -34,7 +36,7 @@ def read(data: bytes, label: str, options: ReadOptions, wanted: str | None) -> C
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheet = _sheet(book, label, options.sheet, wanted)
         limits.check_size(sheet.height, sheet.width, label)
-        rows = _rows(sheet, _merges(sheet, data, label))
+        rows = _rows(sheet, _merges(book, sheet, data, label))
     except CalamineError as error:
         raise InputError(f"Cannot read {label} as a workbook: {error}.") from None
     top = sheet.start[0] + 1 if sheet.start else 1
@@ -62,6 +64,8 @@ def cell_text(value: Any) -> str:
     if isinstance(value, timedelta):
         minutes, seconds = divmod(abs(value.total_seconds()), 60)
         return f"{'-' * (value.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    if isinstance(value, str) and (duration := _DURATION.fullmatch(value)):
+        return ":".join(duration.groups())
     return value.value if isinstance(value, CellError) else str(value)
 
 
@@ -69,13 +73,14 @@ def _name(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else cell_text(value)
 
 
-def _merges(sheet: CalamineSheet, data: bytes, label: str) -> list[Span]:
+def _merges(book: CalamineWorkbook, sheet: CalamineSheet, data: bytes, label: str) -> list[Span]:
     try:
         return sheet.merged_cell_ranges
     except MergedCellsNotSupported:
         content = zipfile.ZipFile(io.BytesIO(data)).read("content.xml")
     # The library does not say where an OpenDocument file's merges are.
-    if re.search(rb'number-rows-spanned="(?!1")', content):
+    own = content.split(b"<table:table ")[1 + book.sheet_names.index(sheet.name)]
+    if re.search(rb'number-rows-spanned="(?!1")', own):
         raise InputError(
             f"{label} has cells that are merged across rows. Unmerge them, or save it as .xlsx."
         )
@@ -86,8 +91,8 @@ def _rows(sheet: CalamineSheet, merges: list[Span]) -> list[list[Any]]:
     """Return the used cells, with one that is merged down a column repeated in each of its rows."""
     rows: list[list[Any]] = sheet.to_python()
     top, left = sheet.start or (0, 0)
-    for (first, column), (last, last_column) in merges:
-        if column == last_column and first >= top and 0 <= column - left < sheet.width:
+    for (first, column), (last, _) in merges:
+        if first >= top and 0 <= column - left < sheet.width:
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
     return rows
