@@ -1,7 +1,6 @@
 """`racecourse.compare`: the tests and the report, for results from anywhere."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -21,6 +20,7 @@ from racecourse.plurals import count
 from racecourse.report.analysis import Analysis
 from racecourse.report.document import Facts, Listing, Section, Table, prose, whole, words
 from racecourse.report.measures import Measure
+from racecourse.report.outside_names import lower_is_better
 from racecourse.report.outside_table import Gap, LongTable, tabulate, to_long
 from racecourse.report.race import Race
 from racecourse.report.sections import datasets, differences, ecology, leaderboard
@@ -36,19 +36,6 @@ from racecourse.stats.scores import Scores
 
 #: The most sentences about missing results in the verdict.
 _MAX_NAMED = 10
-_ERRORS = {"mae", "mse", "rmse", "mape", "error", "loss", "logloss"}
-_QUALIFIERS = {
-    "test",
-    "train",
-    "val",
-    "valid",
-    "cv",
-    "mean",
-    "avg",
-    "median",
-    "absolute",
-    "squared",
-}
 
 
 class _Options(Spec):
@@ -169,9 +156,8 @@ def compare(
 
 
 def _analyse(long: LongTable, options: _Options, source: str, command: str) -> Compared:
-    given, gaps = tabulate(
-        long.rows, "dataset", not _lower_is_better(long, options.lower_is_better)
-    )
+    lower = lower_is_better(long.metrics, long.rows["score"], options.lower_is_better)
+    given, gaps = tabulate(long.rows, "dataset", not lower)
     if options.reference is not None and options.reference not in given.strategies:
         raise unknown("reference", options.reference, given.strategies)
     scale = options.scale or choose_scale(given)
@@ -225,18 +211,6 @@ def _analyse(long: LongTable, options: _Options, source: str, command: str) -> C
         missing=missing,
         partly_missing=partly,
         notes=notes,
-    )
-
-
-def _lower_is_better(long: LongTable, said: bool | None) -> bool:
-    """What the user said; or else, for scores that are named as an error, what the name says."""
-    words = set(re.findall(r"[a-z]+", long.score_name.casefold()))
-    if said is not None or not words & _ERRORS or long.rows["score"].min() < 0:
-        return bool(said)
-    if words <= _ERRORS | _QUALIFIERS:
-        return True
-    raise InputError(
-        f"Is a lower {long.score_name!r} better? Say --lower-is-better or --higher-is-better."
     )
 
 

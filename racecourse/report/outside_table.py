@@ -1,8 +1,8 @@
 """Someone else's results table, long or wide, as scores with its gaps named."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -13,17 +13,13 @@ from racecourse.data.names import as_option, plain
 from racecourse.data.reading import Table
 from racecourse.data.screening import is_named_as_id
 from racecourse.errors import InputError
+from racecourse.report.outside_names import is_generic, is_summary, shared_words
 from racecourse.report.wording import listed
 from racecourse.stats.scores import Scores
 
 #: Pairs grow with the square of the strategies, and a page has room for only so many.
 MAX_STRATEGIES = 100
-#: The rows below a published table, which would count as further datasets.
-_SUMMARY = re.compile(
-    r"(average|avg|mean|median|overall|total|sd|std|ranks?|wins)\W*(ranks?|score|dev|wins)?\W*",
-    re.IGNORECASE,
-)
-#: Numeric columns of a wide table that hold no strategy's scores.
+#: Columns of a wide table that hold neither datasets nor a strategy's scores.
 _REPEATS = ("fold", "seed", "repeat", "rep", "run")
 
 
@@ -43,6 +39,8 @@ class LongTable:
 
     rows: pd.DataFrame
     score_name: str
+    #: What the table calls its scores: that name, or those in its column of metrics.
+    metrics: tuple[str, ...]
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
@@ -61,6 +59,7 @@ def to_long(table: Table, given: Mapping[str, str | None], exact: Collection[str
     if ("strategy" in columns) != ("score" in columns):
         lacking = "score" if "strategy" in columns else "strategy"
         raise _ask(table, f"Name the {lacking} column with --{lacking}.")
+    _refuse_mixed_cohorts(table, columns)
     long = _from_long(table, columns) if "score" in columns else _from_wide(table, columns)
     kept = set(map(table.find, exact))
     for role, name in columns.items():
@@ -74,37 +73,62 @@ def _ask(table: Table, request: str) -> InputError:
     return InputError(f"{request} The columns are {listed(table.frame.columns, 15)}.")
 
 
-def _from_long(table: Table, columns: dict[str, str]) -> LongTable:
-    # As in racecourse's own export, where averaging would mix fitting with prediction.
-    for name in ("cohort", "split"):
-        unused = name in table.frame and name not in columns.values()
-        if unused and table.frame[name].nunique() > 1:
+def _unused(table: Table, columns: dict[str, str], *names: str) -> list[str]:
+    return [n for n in table.read_as if plain(n) in names and n not in columns.values()]
+
+
+def _refuse_mixed_cohorts(table: Table, columns: dict[str, str]) -> None:
+    """As in racecourse's own export, where averaging would mix fitting with prediction."""
+    for name in _unused(table, columns, "cohort", "split", "set", "subset", "phase"):
+        if table.frame[name].nunique() > 1:
             raise InputError(
                 f"Column {name!r} holds {listed(map(str, table.frame[name].unique()))}. Keep the "
                 "rows of one, or name it with --trial if its values are repeats."
             )
-    rows = _labels(table, columns).assign(score=_numbers(table, columns["score"]))
-    for name in table.frame.columns:
-        if plain(name) not in ("metric", "measure") or name in columns.values():
-            continue
-        metrics = table.frame[name]
-        if metrics.groupby([rows["dataset"], rows["strategy"]]).nunique().max() > 1:
+
+
+def _metrics(
+    table: Table, columns: dict[str, str], labels: pd.DataFrame, score: str
+) -> tuple[str, ...]:
+    """Name the scores' metrics, and refuse several where they would be averaged or compared."""
+    # Beside a column named "rmse", a column of metrics says what each strategy optimised.
+    within = ["dataset"] if is_generic(score) else labels.columns.drop("trial", errors="ignore")
+    for name in _unused(table, columns, "metric", "measure"):
+        metrics = table.frame[name].astype("str").str.casefold()
+        found = tuple(metrics.dropna().unique())
+        if metrics.groupby([labels[role] for role in within]).nunique().max() > 1:
             raise InputError(
-                f"Column {name!r} holds {listed(map(str, metrics.dropna().unique()))}, whose "
-                "scores cannot be averaged. Keep the rows of one."
+                f"Column {name!r} holds {listed(found)}, whose scores cannot be averaged or "
+                "compared. Keep the rows of one."
             )
+        if found and is_generic(score):
+            return found
+    return (score,)
+
+
+def _from_long(table: Table, columns: dict[str, str]) -> LongTable:
+    labels, score = _labels(table, columns), columns["score"]
+    rows, metrics = (
+        labels.assign(score=_numbers(table, score)),
+        _metrics(table, columns, labels, score),
+    )
     if "dataset" not in columns and "trial" not in columns and rows["strategy"].duplicated().any():
         request = (
             "Name the dataset column with --dataset, or on one dataset, the trials' with --trial."
         )
         raise _ask(table, request)
-    return LongTable(rows, columns["score"], table.notes)
+    return LongTable(rows, score, metrics, table.notes)
 
 
 def _from_wide(table: Table, columns: dict[str, str]) -> LongTable:
-    first = table.frame.columns[0]
-    if not columns and (first in table.index or not is_numeric_dtype(table.frame[first])):
-        columns["dataset"] = first
+    def is_label(name: str) -> bool:
+        return name in table.index or not is_numeric_dtype(table.frame[name])
+
+    for name in takewhile(is_label, table.read_as):
+        # Folds overlap, so as datasets they would make any difference look surer than it is.
+        role = "trial" if plain(name) in _REPEATS else "dataset"
+        if name not in (*columns.values(), *_unused(table, columns, "metric", "measure")):
+            columns.setdefault(role, name)
     rest = [name for name in table.read_as if name not in (*columns.values(), *table.index)]
     counters = [name for name in rest if plain(name) in _REPEATS or is_named_as_id(name)]
     rest = [name for name in rest if name not in counters]
@@ -116,16 +140,28 @@ def _from_wide(table: Table, columns: dict[str, str]) -> LongTable:
             "Name the columns with --dataset, --strategy and --score, or for a table with a column "
             "for each strategy, with --dataset alone.",
         )
-    labels = _labels(table, columns)
+    others = [name for name in rest if name not in numeric]
+    means = [name for name in numeric if is_summary(name) and _is_row_mean(table, name, numeric)]
+    numeric = [name for name in numeric if name not in means]
+    labels, score = _labels(table, columns), shared_words(numeric) or "score"
     parts = [labels.assign(strategy=name, score=_numbers(table, name)) for name in numeric]
     note = f"The table is wide, so each numeric column is a strategy: {listed(numeric)}."
-    others = [name for name in rest if name not in numeric]
-    warnings = tuple(
-        f"Left out, as {reason}: {listed(names)}."
-        for reason, names in (("not numeric", others), ("labels of the rows", counters))
-        if names
+    left_out = {"not numeric": others, "labels of the rows": counters, "the others' mean": means}
+    warnings = [f"Left out, as {why}: {listed(names)}." for why, names in left_out.items() if names]
+    return LongTable(
+        pd.concat(parts, ignore_index=True),
+        "score",
+        _metrics(table, columns, labels, score),
+        (*table.notes, note),
+        tuple(warnings),
     )
-    return LongTable(pd.concat(parts, ignore_index=True), "score", (*table.notes, note), warnings)
+
+
+def _is_row_mean(table: Table, name: str, numeric: list[str]) -> bool:
+    """A column named "mean" may also be the strategy of that name."""
+    others = table.frame[numeric].drop(columns=name)
+    gaps = (table.frame[name] - others.mean(axis=1)).abs()
+    return len(numeric) > 2 and bool(gaps.mean() <= 0.05 * others.std(axis=1).mean())
 
 
 def _labels(table: Table, columns: dict[str, str]) -> pd.DataFrame:
@@ -154,7 +190,7 @@ def _with_one_spelling(long: LongTable, role: str, name: str) -> LongTable:
         rivals = long.rows[role][labels == labels[clashes].iloc[0]].unique()
         raise InputError(
             f"Column {name!r} holds {rivals[0]!r} and {rivals[1]!r}, each with scores of its own. "
-            f"Spell them alike if they are one {role}, or else pass --categorical {as_option(name)}."
+            f"Spell them alike if they are one {role}, or pass --categorical {as_option(name)}."
         )
     return replace(long, rows=rows, notes=(*long.notes, merging_note(name, merged)))
 
@@ -171,7 +207,7 @@ def _check(rows: pd.DataFrame, columns: dict[str, str]) -> None:
     if rows["score"].isna().all():
         raise InputError("The table has no scores.")
     datasets = rows["dataset"].unique()
-    if len(datasets) > 1 and (summaries := list(filter(_SUMMARY.fullmatch, datasets))):
+    if len(datasets) > 1 and (summaries := list(filter(is_summary, datasets))):
         raise InputError(
             f"Column {columns['dataset']!r} holds {listed(summaries)}: a summary of other rows "
             "would count as one more dataset. Remove it, or rename it if it is a dataset."

@@ -183,6 +183,71 @@ def test_several_metrics_are_never_averaged_but_datasets_may_differ_in_theirs():
     assert compare(folds().assign(metric=lambda table: table["task"]), **FOLDS).anova
 
 
+def wide_folds():
+    return folds().pivot(index=["fold", "task"], columns="model", values="rmse")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        *(
+            folds().rename(columns={"rmse": name}).rename(columns={"model": "strategy"})
+            for name in (
+                "RMSLE",
+                "sMAPE",
+                "testRMSE",
+                "MeanAbsoluteError",
+                "brier_score",
+                "runtime",
+            )
+        ),
+        folds().rename(columns={"rmse": "value", "model": "strategy"}).assign(Metric="RMSE"),
+        folds().rename(columns={"model": "strategy"}).assign(rmse=-folds()["rmse"]),
+    ],
+)
+def test_the_direction_follows_what_the_table_calls_its_scores(table):
+    compared = compare(table, dataset="task", score=table.columns[3])
+    assert compared.summary["strategy"].tolist() == ["good", "fair", "poor"]
+
+
+def test_a_wide_table_finds_its_datasets_beside_folds_and_its_metric_in_its_names():
+    compared = compare(wide_folds().add_suffix("_rmse"))
+    assert compared.summary["strategy"].tolist() == ["good_rmse", "fair_rmse", "poor_rmse"]
+    assert compared.anova.f == pytest.approx(compare(folds(), **FOLDS).anova.f)
+
+
+def test_folds_never_count_as_datasets():
+    assert "--test-fraction" in compare(wide_folds().xs("t0", level="task")).verdict[0]
+
+
+def test_a_column_of_row_means_is_no_strategy_but_the_mean_strategy_is():
+    table = wide_folds().groupby("task").mean()
+    assert len(compare(table.assign(Average=table.mean(axis=1).round(2))).summary) == 3
+    assert len(compare(table.assign(mean=2 * table["poor"])).summary) == 4
+
+
+VALUES = {"dataset": "task", "strategy": "model", "score": "value"}
+valued = folds().rename(columns={"rmse": "value"})
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (folds().assign(rmse=[-1, *folds()["rmse"][1:]]), VALUES | {"score": "rmse"}, "Is a lower"),
+        (valued.assign(metric=["auc"] * 36 + ["rmse"] * 36), VALUES, "count the same way"),
+        (valued.assign(metric=(["mae"] * 4 + ["rmse"] * 8) * 6), VALUES, "holds mae and rmse"),
+        (valued.assign(Split=["train", "test"] * 36), VALUES, "holds train and test"),
+        (wide_folds().assign(split=["train", "test"] * 12), {}, "holds train and test"),
+        (wide_folds().assign(metric=["rmse"] * 12 + ["r2"] * 12), {}, "holds rmse and r2"),
+        (SCORES.rename(index={"d": "Mean RMSE"}), {}, "summary of other rows"),
+        (SCORES.rename(index={"d": "# wins"}), {}, "summary of other rows"),
+    ],
+)
+def test_scores_that_do_not_belong_together_are_refused(table, options, message):
+    with pytest.raises(InputError, match=message):
+        compare(table, **options)
+
+
 @pytest.mark.parametrize("column", ["task", "model"])
 def test_labels_that_differ_only_in_case_give_the_clean_tables_result(column):
     sloppy = folds()
