@@ -90,11 +90,8 @@ def between(before: Results, after: Results) -> Changes:
         if place in old and place in new:
             reasons = list(_reasons(old[place], new[place]))
         else:
-            reasons = [
-                ("added", f"{place[1]} is new")
-                if place in new
-                else ("removed", f"{place[1]} is gone")
-            ]
+            cause, state = ("added", "new") if place in new else ("removed", "gone")
+            reasons = [(cause, f"{place[1]} on {place[2]} is {state}")]
         causes = tuple(dict.fromkeys(cause for cause, _ in reasons))
         detail = "; ".join(detail for _, detail in reasons)
         changes.append(Change(*place, causes, detail, values[0].get(place), values[1].get(place)))

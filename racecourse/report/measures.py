@@ -94,5 +94,5 @@ R2 = ErrorMeasure(
 
 def measures_of(settings: "Settings") -> list[ErrorMeasure]:
     """A study's measures, starting with the one that its verdict is about."""
-    skills = [MAE_SKILL, MSE_SKILL] if settings.metric == "mae" else [MSE_SKILL, MAE_SKILL]
-    return [*([ACCURACY] if settings.features == "binary" else []), *skills, R2]
+    squared = [ACCURACY, MSE_SKILL] if settings.features == "binary" else [MSE_SKILL]
+    return [MAE_SKILL, *squared, R2] if settings.metric == "mae" else [*squared, MAE_SKILL, R2]

@@ -54,7 +54,7 @@ def analyse(results: Results) -> Analysis:
         verdicts = [Verdict("", "", say("There is nothing to compare"), nothing)]
         if bounds and not manifest.strategies:
             verdicts = [simulations.bounds_verdict(bounds)]
-    shown = sum(map(len, rooms.values())) > 0 and len(bounds) <= len(manifest.datasets)
+    shown = any(rooms.values()) and len(bounds) == len({bound.dataset for bound in bounds})
     sections = [
         leaderboard.leaderboard(races),
         automl.table_one(tally, contests),

@@ -182,19 +182,23 @@ def _basis(race: Race) -> Text:
     if comparison.untested:
         return say("{}", comparison.untested)
     tested = [pair for pair in comparison.pairs if pair.tested]
-    tests, n = len(tested), len(comparison.scores.rows)
+    tests, sizes = len(tested), {pair.n for pair in tested}
     design = comparison.design
     assert design is not None
-    over = f"over {count(n, design.unit)} at α = {comparison.settings.alpha:g}"
-    name = comparison.test
-    basis = f"This rests on {tests} {name}s {over}, with Bonferroni's correction."
+    size = "up to " * (len(sizes) > 1) + count(max(sizes), design.unit)
+    over, name = f"over {size} at α = {comparison.settings.alpha:g}", comparison.test
+    left_out, subject = None, "This"
+    if not any(pair.tested for pair in comparison.pairs_with(comparison.anchor).values()):
+        left_out = say("{} could not be tested against any rival.", Name(comparison.anchor))
+        subject = "The comparison of the others"
+    basis = f"{subject} rests on {tests} {name}s {over}, with Bonferroni's correction."
     if tests == 1:
-        basis = f"This rests on one {name} {over} ({p_equals(tested[0].p)})."
+        basis = f"{subject} rests on one {name} {over} ({p_equals(tested[0].p)})."
     scope = {
         Datasets: None,
         Trials: "It holds for this dataset only.",
         Rows: "It holds for these fits only: other training rows could give another result.",
         Periods: "It holds for these fits only: another period could give another result.",
     }
-    said = sentences(basis, scope[type(design)])
+    said = sentences(left_out, basis, scope[type(design)])
     return routine(said) if isinstance(design, Datasets) else said

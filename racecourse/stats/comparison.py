@@ -120,7 +120,12 @@ def compare_scores(scores: Scores, design: Design, settings: Settings) -> Compar
         scores, settings, design, standings, compare_pairs(scores, design, settings)
     )
     if not any(pair.tested for pair in comparison.pairs):
-        return replace(comparison, untested="There is no other strategy to test it against.")
+        reason = "There is no other strategy to test it against."
+        if len(scores.strategies) > 1:
+            lack = f"shares fewer than {MIN_OBSERVATIONS} {design.unit}s"
+            lack = "has a failed fit" if isinstance(design, Rows | Periods) else lack
+            reason = f"No pair can be tested, since each {lack}."
+        return replace(comparison, untested=reason)
     if k == 1 or not isinstance(design, Datasets):
         return comparison
     repeated = settings.anova == "repeated"

@@ -34,6 +34,8 @@ class Means:
 
     trials: int
     errors: dict[Loss, Floats]
+    #: With trials weighted by their rows, as a bound weights them.
+    pooled: dict[Loss, Floats]
     failed: Floats
     seconds: Floats
     null: dict[Loss, float]
@@ -97,6 +99,7 @@ def average(fits: Fits) -> Means:
     return Means(
         trials=len(fits.trials),
         errors={loss: errors.mean(axis=0) for loss, errors in fits.errors.items()},
+        pooled={loss: fits.sizes @ e / fits.sizes.sum() for loss, e in fits.errors.items()},
         failed=fits.failed.mean(axis=0),
         seconds=fits.seconds.mean(axis=0),
         null={loss: float(null.mean()) for loss, null in fits.null.items()},

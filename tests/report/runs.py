@@ -160,7 +160,8 @@ def make_run(
                 pieces = (Piece(object=stored, trials=((0, n),)),)
                 labels = {"dataset": each.name, "strategy": name, "split": split}
                 cells.append(Cell(**labels, key=key, trials=n, pieces=pieces))
-    defaults = {"name": "study", "seed": 0, "trials": trials, "metric": "mae", "reference": None}
+    defaults = {"name": "study", "seed": 0, "trials": trials, "reference": None}
+    defaults |= {"metric": "mse" if floors else "mae"}
     defaults |= {"features": "binary" if floors else "raw", "anova": "repeated"}
     skipped = [Omission(dataset=d, strategy=s, reason="It does not apply.") for d, s in skip]
     manifest = Manifest(

@@ -13,6 +13,7 @@ from racecourse.data.simulations import SIMULATIONS
 from racecourse.manifest import BoundEntry, Omission
 from racecourse.report import analyse, render
 from racecourse.stats.designs import Periods, Rows
+from tests.racing import race
 from tests.report.runs import FIELD, crash, least_squares, linear, make_run, several, table_of
 
 
@@ -267,3 +268,26 @@ def test_datasets_on_their_own_splits_with_a_strategy_that_one_never_met(tmp_pat
     assert analysis.summary.groupby("split").size().to_dict() == {"random:0.75": 3, "rolling:5": 4}
     assert ["Diebold–Mariano" in verdict for verdict in analysis.verdict] == [False, True]
     assert "report.html" in render(analysis)
+
+
+def test_unequal_folds_meet_the_bound_row_for_row(store):
+    rng = np.random.default_rng(0)
+    site = np.r_[np.zeros(200), np.arange(100) // 10 + 1]
+    x = rng.normal(size=300)
+    table = pd.DataFrame({"site": site, "x": x, "price": x + rng.normal(0, 0.1 + 2 * (site == 0))})
+    run = race(store, table, strategies=["ols"], split="column:site", bound=True)
+    misses = run.predictions("data", "column:site").eval("abs(actual - predicted)")
+    analysis = analyse(run)
+    assert table_of(analysis, "bounds").frame["Best strategy"][0] == pytest.approx(misses.mean())
+    assert "beats the bound" not in analysis.verdict[0]
+
+
+def test_every_bound_that_was_asked_for_is_shown(tmp_path):
+    bounds = [bound("d0", 0.1), bound("d0", 0.3, spec=BoundSpec(link="paper"))]
+    shown = table_of(analyse(make_run(tmp_path, several(3), bounds=bounds)), "all-bounds").frame
+    assert dict(shown[["Link", "Bound"]].values) == {"adaptive": 0.1, "paper": 0.3}
+
+
+def test_mae_decides_on_binary_features_where_it_is_asked_for(store):
+    analysis = analyse(race(store, features="binary", metric="mae"))
+    assert set(analysis.tests.query("decides")["measure"]) == {"mae"}

@@ -75,3 +75,11 @@ def test_a_cheaper_rival_with_failures_is_not_said_not_to_exist():
     failed = np.zeros(FIELD.shape)
     failed[0, 1] = 0.1
     assert verdict_on(FIELD, [2, 1, 3, 4], failed)["Cheapest"].startswith("No cheaper strategy is")
+
+
+def test_the_basis_counts_the_datasets_that_the_tests_have():
+    values = FIELD.copy()
+    values[4:, 3] = np.nan
+    assert "3 paired t-tests over 4 datasets" in verdict_on(values, reference="d")["Basis"]
+    values[1:, 3] = np.nan
+    assert "each shares fewer than 3 datasets" in verdict_on(values, reference="d")["Basis"]

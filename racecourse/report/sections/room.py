@@ -56,7 +56,7 @@ def rooms_of(race: Race, tally: Tally) -> list[Room]:
     for dataset in race.by_dataset.rows:
         if record := records.get(dataset):
             means = tested[dataset]
-            fits = zip(tally.strategies, means.errors[record.loss], means.failed, strict=True)
+            fits = zip(tally.strategies, means.pooled[record.loss], means.failed, strict=True)
             errors = {s: float(e) for s, e, failed in fits if not failed and not math.isnan(e)}
             rooms.append(Room(dataset, record, errors))
     return rooms
@@ -84,9 +84,10 @@ def room_left(race: Race, rooms: Sequence[Room]) -> Text | None:
     scores = [score for room in rooms if (score := room.score(leader)) is not None]
     said = say("The bound gives {} no predictive score on any dataset.", leader)
     if scores:
+        failed = " and it never failed" * any(leader not in room.errors for room in rooms)
         said = say(
-            "On the {} where the bound is informative, {} has a median predictive score of {}, "
-            "where 0 is the null model and 1 the best that any model could do.",
+            f"On the {{}} where the bound is informative{failed}, {{}} has a median predictive "
+            "score of {}, where 0 is the null model and 1 the best that any model could do.",
             count(len(scores), "dataset") + f" of {len(rooms):,}" * (len(scores) < len(rooms)),
             leader,
             _two_decimals(race.predictive_scores[leader]),
@@ -117,6 +118,7 @@ def _blocks(race: Race, rooms: Sequence[Room]) -> list[Block]:
         [
             words(room.dataset, "name"),
             words(room.record.loss.upper()),
+            words("" if room.record.link == "adaptive" else room.record.link),
             figure(room.record.null, significant),
             figure(room.errors[room.best] if room.errors else None, significant),
             figure(room.record.bound, significant),
@@ -126,7 +128,7 @@ def _blocks(race: Race, rooms: Sequence[Room]) -> list[Block]:
         ]
         for room in rooms
     ]
-    headers = ["Dataset", "Error", "Null", "Best strategy", "Bound", "φ", "φ₀", "Remark"]
+    headers = ["Dataset", "Error", "Link", "Null", "Best strategy", "Bound", "φ", "φ₀", "Remark"]
     table = Table("bounds", f"The bound on each dataset ({race.split})", headers, rows)
     return [*blocks, table.without_blank_columns(), *_predictive_scores(race, rooms)]
 
