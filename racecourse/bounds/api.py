@@ -68,8 +68,9 @@ def error_bound(
 ) -> ErrorBound:
     """Estimate the least error that any model could have in predicting `y` from `X`.
 
-    `X` is an array or a pandas or polars frame of shape (rows, features), and may have categories
-    and missing values. `y` has shape (rows,); rows where it is missing are left out.
+    `X` is an array, a sparse matrix or a pandas or polars frame of shape (rows, features), and
+    may have categories and missing values. `y` has shape (rows,); rows where it is missing are
+    left out.
 
     `link` is "adaptive" by default, or "paper"; a `slope` alone gives slope × distance. `delta`
     defaults to the paper's rule. `shuffles` of the target give φ₀. `curve` (True, or the values
@@ -83,9 +84,8 @@ def error_bound(
     spec = BoundSpec.parse(options | {"shuffles": shuffles})
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed must be a whole number from 0, not {seed!r}.")
-    deltas = [] if isinstance(curve, bool) else [float(value) for value in curve]
-    for value in deltas:
-        BoundSpec.parse({"delta": value}, where="curve")
+    given = () if curve is None or isinstance(curve, bool | np.bool_) else np.ravel(curve).tolist()
+    deltas = [BoundSpec.parse({"delta": value}, where="curve").delta or 0.0 for value in given]
 
     target = _target(y)
     known = np.flatnonzero(~np.isnan(target))
@@ -99,7 +99,7 @@ def error_bound(
     with on_stderr() if progress else nullcontext(lambda _: None) as report:
         problem = Problem(features, target, spec, seed, report)
         record = problem.record()
-        if curve is True:
+        if isinstance(curve, bool | np.bool_) and curve:
             # Where identical rows alone meet the rule, δ is 0 and gives the curve no scale.
             unit = record.delta or features.shape[1] ** 0.5
             deltas = [unit * step / 4 for step in range(13)]
@@ -143,4 +143,4 @@ def _target(y: Any) -> Floats:
         raise InputError(f"y must be numeric: {error}.") from None
     if values.dtype.kind in "mM" or np.isinf(target).any():
         raise InputError("y must hold finite numbers, with no dates or infinities.")
-    return np.asarray(target)
+    return np.where(np.ravel(np.ma.getmask(y)), np.nan, target)

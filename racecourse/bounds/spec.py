@@ -156,8 +156,10 @@ class BoundRecord(Record):
                 f"This link gives no lower bound here: a reference model's {loss} of "
                 f"{error_text(self.reference_error)} beats its {bound} {figures}."
             )
+        unchecked = "If the link holds here, which shuffles would check, no"
         return (
-            f"No model is expected to get its {loss} below {bound}, against "
+            f"{unchecked if self.reference_error is None else 'No'} model is expected to get its "
+            f"{loss} below {bound}, against "
             f"{error_text(self.null)} for always predicting the "
             f"{'median' if self.loss == 'mae' else 'mean'}. So at most {self.phi:.0%} of that "
             f"error can be predicted away {figures}."

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.sparse import csr_matrix
 
 from racecourse.bounds import error_bound, progress
 from racecourse.data import simulations
@@ -189,3 +190,20 @@ ONES = np.ones((3, 1))
 def test_bad_input_is_refused_with_its_cause(X, y, options, message):
     with pytest.raises(InputError, match=message):
         error_bound(X, y, **options)
+
+
+def test_a_sparse_matrix_and_a_masked_target_are_read_as_what_they_stand_for(table):
+    X, y = table
+    masked = np.ma.masked_equal([-9999, *y[1:]], -9999)
+    assert error_bound(csr_matrix(X), masked).bound == error_bound(X[1:], y[1:]).bound
+
+
+@pytest.mark.parametrize("X", ["houses.csv", np.zeros((300, 2, 2))])
+def test_features_that_are_no_table_are_refused(table, X):
+    with pytest.raises(InputError, match=r"shape \(rows, features\)"):
+        error_bound(X, table[1])
+
+
+def test_a_link_that_nothing_has_checked_is_said_to_be_an_assumption(table):
+    assert error_bound(*table, slope=0.5).reading.startswith("If the link holds")
+    assert error_bound(*table).reading.startswith("No model is expected")
