@@ -9,6 +9,7 @@ from typing import Any
 from racecourse.data.locations import redact
 from racecourse.data.spec import DatasetSpec
 from racecourse.errors import InputError, unknown
+from racecourse.strategies.spec import safe_repr
 from racecourse.studies import BUILT_IN
 from racecourse.study import Study
 
@@ -108,7 +109,7 @@ def describe_call(source: Any, options: Mapping[str, Any]) -> str:
             else "table"
         )
 
-    given = [f"{key}={value!r}" for key, value in options.items() if value is not None]
+    given = [f"{key}={safe_repr(value)}" for key, value in options.items() if value is not None]
     return f"racecourse.run({', '.join([spelled(source), *given])})"
 
 

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from racecourse.strategies.automl.adapters.exchange import serve, write_answer
+from racecourse.strategies.spec import safe_repr
 from racecourse.strategies.strategy import seed_globals
 
 
@@ -18,11 +19,10 @@ def fit_and_predict() -> None:
     # Built here, since building an own model also installs the modules that it imports as it runs.
     estimator = strategy.build(training, seed, trial)
     seed_globals(seed, trial)
-    # As without a budget, each call gets a new frame, with rows numbered from 0.
-    estimator.fit(training.X.reset_index(drop=True), training.y)
-    train = estimator.predict(training.X.reset_index(drop=True))
-    test = estimator.predict(X_test.reset_index(drop=True)) if len(X_test) else []
-    write_answer(folder, train, test, str(estimator))
+    estimator.fit(strategy.frame(training, training.X), training.y)
+    train = estimator.predict(strategy.frame(training, training.X))
+    test = estimator.predict(strategy.frame(training, X_test)) if len(X_test) else []
+    write_answer(folder, train, test, safe_repr(estimator))
 
 
 if __name__ == "__main__":

@@ -77,6 +77,7 @@ def budgeted_fit(
                     dataset.row_ids[train],
                     dataset.features,
                     last_value=dataset.last_value,
+                    dtypes=dataset.dtypes,
                 )
                 with (folder / "fit.pickle").open("wb") as file:
                     cloudpickle.dump((strategy, training, X_test, seed, trial), file)

@@ -47,7 +47,15 @@ class Dataset:
     folds: Mapping[str, NDArray[np.int64]] = field(default_factory=dict)
     #: The column of `X` that holds the criterion of the period before.
     last_value: str | None = None
+    #: The features that pandas would hold as "int64", "bool" or a declared "category".
+    dtypes: Mapping[str, str] = field(default_factory=dict)
     #: In a simulation, the true model's MAE on these rows.
     true_mae: float | None = None
     columns: tuple[Column, ...] = ()
     notes: tuple[str, ...] = ()
+
+
+def with_dtypes(X: pd.DataFrame, dtypes: Mapping[str, str]) -> pd.DataFrame:
+    """Give features the types of their source table, in which undeclared categories are text."""
+    text = dict.fromkeys(X.select_dtypes("category"), "str")
+    return X.astype(text | {name: dtype for name, dtype in dtypes.items() if name in X})

@@ -1,6 +1,6 @@
 """From a user's table to a dataset: what each column is for, and which rows take part."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -96,6 +96,7 @@ class _Preparation:
             units=None if timing.units is None else numbered(timing.units[used]),
             folds={k: numbered(table.column(name).iloc[rows]) for k, name in self.folds.items()},
             last_value=last_value if timing.lags and last_value in X else None,
+            dtypes={str(name): dtype for name, x in X.items() if (dtype := self._dtype(name, x))},
             columns=tuple(map(self._describe, table.frame.columns)),
             notes=tuple(self.notes),
         )
@@ -236,6 +237,18 @@ class _Preparation:
                 + (f": {', '.join(unused[:8])}." if unused else ". For a series, pass --lags.")
             )
         return pd.DataFrame(features, copy=False)
+
+    def _dtype(self, name: Hashable, feature: pd.Series) -> str | None:
+        """Return the type that pandas gives a column, unless that is float or text."""
+        read_as = self.table.read_as.get(str(name), "")
+        if read_as == "category" or name in self.exact:
+            return "category"
+        if feature.dtype != np.float64 or not read_as or name in self.table.floats:
+            return None
+        values = feature.to_numpy()
+        if all((part == np.rint(part).clip(-1e15, 1e15)).all() for part in (values[:9], values)):
+            return "bool" if read_as == "true or false" else "int64"
+        return None
 
     def _describe(self, name: str) -> Column:
         column, read_as = self.table.frame[name], self.table.read_as[name]

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
+from racecourse.data import limits
 from racecourse.data.cells import Cells
 from racecourse.data.columns import read_columns
 from racecourse.data.features import as_features
@@ -35,6 +37,8 @@ class Table:
     line_word: str
     #: The columns that were a frame's index.
     index: tuple[str, ...] = ()
+    #: The columns of a typed source that are floats, even if their values are whole.
+    floats: frozenset[str] = frozenset()
 
     def find(self, name: str) -> str:
         """Return the column that a user means by `name`."""
@@ -78,6 +82,11 @@ def read_table(source: Any, *, wanted: str | None = None, **options: Any) -> Tab
         lines=cells.lines,
         line_word=cells.line_word,
         index=cells.index,
+        floats=frozenset(
+            name
+            for name, column in zip(cells.names, cells.columns, strict=True)
+            if cells.delimiter is None and pa.types.is_floating(column.type)
+        ),
     )
 
 
@@ -105,7 +114,7 @@ def feature_frame(X: Any) -> pd.DataFrame:
 
     Dates become features, and every row stays.
     """
-    cells = _named(read_cells(X if hasattr(X, "columns") else pd.DataFrame(X), ReadOptions()))
+    cells = _named(read_cells(X if hasattr(X, "columns") else _as_frame(X), ReadOptions()))
     features: dict[str, pd.Series] = {}
     for name, column in zip(cells.names, read_columns(cells, ReadOptions(), ()), strict=True):
         if name not in cells.index:
@@ -113,3 +122,13 @@ def feature_frame(X: Any) -> pd.DataFrame:
                 raise InputError(column.fault)
             features |= as_features(name, pd.Series(column.values, copy=False))
     return pd.DataFrame(features, index=pd.RangeIndex(len(cells.lines)), copy=False)
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    if hasattr(X, "toarray") and X.ndim == 2:
+        limits.check_size(X.shape[0], X.shape[1], "X")
+        X = X.toarray()
+    try:
+        return pd.DataFrame(X)
+    except ValueError:
+        raise InputError("X must be a frame, or an array of shape (rows, features).") from None

@@ -46,7 +46,9 @@ def load(
     if spec.drop_many_valued:
         dataset = _without_many_valued(dataset)
     if features == "binary":
-        dataset = replace(dataset, X=binarise(dataset.X), features="binary", last_value=None)
+        dataset = replace(
+            dataset, X=binarise(dataset.X), features="binary", last_value=None, dtypes={}
+        )
     return dataset
 
 

@@ -41,6 +41,7 @@ def encode(dataset: Dataset) -> tuple[str, bytes]:
             "features": dataset.features,
             "kind": dataset.kind,
             "last_value": dataset.last_value,
+            **({"dtypes": dict(dataset.dtypes)} if dataset.dtypes else {}),
         }
     )
     sink = pa.BufferOutputStream()
@@ -87,6 +88,7 @@ def decode(content: bytes, digest: str, name: str) -> Dataset:
         units=arrays.get("units"),
         folds={column: arrays[f"fold{place}"] for place, column in enumerate(layout["folds"])},
         last_value=layout["last_value"],
+        dtypes=layout.get("dtypes", {}),
     )
 
 

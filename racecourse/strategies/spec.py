@@ -40,11 +40,20 @@ class StrategySpec(Spec):
 
     @field_serializer("estimator", when_used="json")
     def _estimator_as_text(self, estimator: Any) -> str | None:
-        return estimator if estimator is None or isinstance(estimator, str) else repr(estimator)
+        is_text = estimator is None or isinstance(estimator, str)
+        return estimator if is_text else safe_repr(estimator)
 
     @field_serializer("params", when_used="json")
     def _params_as_json(self, params: dict[str, Any]) -> Any:
-        return to_jsonable_python(params, fallback=repr)
+        return to_jsonable_python(params, fallback=safe_repr)
+
+
+def safe_repr(value: Any) -> str:
+    """scikit-learn's `repr` raises for a model that does not store its arguments."""
+    try:
+        return repr(value)
+    except AttributeError:
+        return f"[{', '.join(map(safe_repr, value))}]" if isinstance(value, list) else _label(value)
 
 
 def _label(estimator: Any) -> str:

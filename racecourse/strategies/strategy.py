@@ -7,10 +7,11 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from math import log2
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from racecourse.data.dataset import Dataset, with_dtypes
 from racecourse.data.encoding import level_limit
 from racecourse.data.splits import derive_seed
 from racecourse.strategies.automl.catalogue import Tool
@@ -19,7 +20,7 @@ from racecourse.strategies.kernels.profiles import distinct
 from racecourse.strategies.spec import Inputs
 
 if TYPE_CHECKING:
-    from racecourse.data.dataset import Dataset
+    import pandas as pd
 
 #: GRNN weighs every training row for every prediction, so its time grows with the square.
 GRNN_MAX_ROWS = 20_000
@@ -44,11 +45,13 @@ class Strategy:
     inputs: Inputs = "encoded"
     #: Strings in an own model. If one names a column, the model gets the columns as they are.
     mentions: frozenset[str] = field(default=frozenset(), repr=False)
+    #: How an own model picks the frame's columns, where it does not name them.
+    picks_by: frozenset[Literal["dtype", "position"]] = frozenset()
 
     def skip_reason(self, dataset: Dataset) -> str | None:
         """Why this strategy does not apply to `dataset`, if it does not."""
         if self.builtin == "last-value" and dataset.last_value is None:
-            return "last-value needs the criterion of the period before, and there is no such lag."
+            return "last-value needs the criterion of the period before as a raw feature."
         if self.builtin == "grnn" and (size := len(dataset.y)) > GRNN_MAX_ROWS:
             what = "rows"
             if dataset.features == "binary":
@@ -58,7 +61,17 @@ class Strategy:
                     f"grnn takes at most {GRNN_MAX_ROWS:,} {what}, as its time grows with their "
                     f"square, and this dataset has {size:,}."
                 )
+        if "position" in self.picks_by and (moved := _first_that_moves_others(dataset)):
+            return (
+                f"{self.name} picks columns by position, and those shift, since {moved!r} is not "
+                "one feature. Name the columns, or --drop that one and count without it."
+            )
         return None
+
+    def frame(self, dataset: Dataset, rows: pd.DataFrame) -> pd.DataFrame:
+        """Rows of the features as a new frame, numbered from 0, which a model is free to alter."""
+        typed = with_dtypes(rows, dataset.dtypes) if "dtype" in self.picks_by else rows
+        return typed.reset_index(drop=True).copy()
 
     def kernel(self, dataset: Dataset) -> str | None:
         """The compiled kernel that scores many trials of this strategy at once, if one does."""
@@ -147,6 +160,13 @@ def parts(model: Any) -> list[Any]:
             found.append(value)
             pending += vars(value).values()
     return found
+
+
+def _first_that_moves_others(dataset: Dataset) -> str | None:
+    """A column that racecourse left out unasked, or made several features of."""
+    meant = ("target", "dropped", "folds", "time", "unit", "left out: index")
+    unexpected = (c.name for c in dataset.columns if c.role not in meant)
+    return next((name for name in unexpected if name not in dataset.X), None)
 
 
 def _width(dataset: Dataset) -> int:

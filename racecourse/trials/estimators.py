@@ -44,7 +44,7 @@ def answer(
                 if prototype is None:
                     prototype = strategy.prototype(dataset)
                 if inputs == "raw":
-                    select: Callable[[Ints], Any] = partial(_frame, dataset)
+                    select: Callable[[Ints], Any] = partial(_frame, strategy, dataset)
                 else:
                     select = partial(_encoding(arrays, block, lane, train, inputs).apply, arrays)
                 model = seeded(prototype, seed, trial)
@@ -98,8 +98,8 @@ def _load(builtin: str | None) -> None:
     model.fit(frame, frame["cue"]).predict(frame)
 
 
-def _frame(dataset: Dataset, rows: Ints) -> Any:
-    return dataset.X.take(rows).reset_index(drop=True).copy()
+def _frame(strategy: Strategy, dataset: Dataset, rows: Ints) -> Any:
+    return strategy.frame(dataset, dataset.X.take(rows))
 
 
 def _encoding(arrays: Arrays, block: Block, lane: int, train: Ints, inputs: str) -> Encoding:

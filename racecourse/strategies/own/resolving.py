@@ -1,10 +1,14 @@
 """Resolve a user's own model to a `Strategy`."""
 
+from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
 
 from racecourse.errors import InputError
 from racecourse.fingerprint import code_digest, digest
@@ -13,10 +17,11 @@ from racecourse.strategies.own.loading import find, importing_from
 from racecourse.strategies.own.shipping import pack
 from racecourse.strategies.own.tracing import Trace
 from racecourse.strategies.spec import Inputs, StrategySpec
-from racecourse.strategies.strategy import Strategy
+from racecourse.strategies.strategy import Strategy, parts
 
 _ENCODERS = {"ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
-_FRAME_CALLS = {"get_dummies", "select_dtypes", "iloc", "make_column_transformer"}
+_FRAME_CALLS = {"get_dummies", "iloc", "make_column_transformer"}
+_BY_DTYPE = {"make_column_selector", "select_dtypes", "dtypes"}
 _FRAME_PACKAGES = {"skrub", "category_encoders", "feature_engine", "sklearn_pandas"}
 
 
@@ -52,13 +57,31 @@ def resolve_own(spec: StrategySpec, source: Any, base: Path | None) -> Strategy:
         pickled=pickled,
         inputs=inputs,
         mentions=frozenset(() if spec.inputs else trace.strings),
+        picks_by=frozenset(_ways_of_picking(model, trace)),
     )
+
+
+def _ways_of_picking(model: Any, trace: Trace) -> Iterator[Literal["dtype", "position"]]:
+    """Either would go wrong with no error, on a frame that differs from the user's own."""
+    if _used(trace) & _BY_DTYPE:
+        yield "dtype"
+    # Only a first step sees the frame. A later one counts the columns of the step before it.
+    pipelines = (part for part in parts(model) if isinstance(part, Pipeline))
+    later = {id(step) for pipeline in pipelines for _, step in pipeline.steps[1:]}
+    first = (p for p in parts(model) if isinstance(p, ColumnTransformer) and id(p) not in later)
+    for *_, columns in (entry for part in first for entry in part.transformers):
+        places = [columns.start, columns.stop] if isinstance(columns, slice) else np.ravel(columns)
+        if any(isinstance(place, int | np.integer | np.bool_) for place in places):
+            yield "position"
+
+
+def _used(trace: Trace) -> set[str]:
+    return trace.names | {path.rpartition(":")[2] for path in trace.installed}
 
 
 def _inputs(trace: Trace) -> Inputs:
     """Leave to a model the preparation that it is seen to do itself."""
-    used = trace.names | {path.rpartition(":")[2] for path in trace.installed}
-    if used & (_ENCODERS | _FRAME_CALLS) or trace.packages & _FRAME_PACKAGES:
+    if _used(trace) & (_BY_DTYPE | _ENCODERS | _FRAME_CALLS) or trace.packages & _FRAME_PACKAGES:
         return "raw"
     imputes = any(path.startswith("sklearn.impute") for path in trace.installed)
     return "unimputed" if imputes else "encoded"
