@@ -53,9 +53,3 @@ class Dataset:
     true_mae: float | None = None
     columns: tuple[Column, ...] = ()
     notes: tuple[str, ...] = ()
-
-
-def with_dtypes(X: pd.DataFrame, dtypes: Mapping[str, str]) -> pd.DataFrame:
-    """Give features the types of their source table, in which undeclared categories are text."""
-    text = dict.fromkeys(X.select_dtypes("category"), "str")
-    return X.astype(text | {name: dtype for name, dtype in dtypes.items() if name in X})

@@ -1,6 +1,6 @@
 """From a raw frame to a complete float matrix, by rules learned from training rows alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -58,6 +58,12 @@ class Arrays:
         names = tuple(str(frame.columns[place]) for place in places[:numeric])
         texts = tuple(Text.of(frame.iloc[:, place]) for place in places[numeric:])
         return cls(names, numbers, bool(known.all()), texts, tuple(places))
+
+
+def with_dtypes(X: pd.DataFrame, dtypes: Mapping[str, str]) -> pd.DataFrame:
+    """Give features the types of their source table, in which undeclared categories are text."""
+    text = dict.fromkeys(X.select_dtypes("category"), "str")
+    return X.astype(text | {name: dtype for name, dtype in dtypes.items() if name in X})
 
 
 def level_limit(rows: int, text_columns: int) -> int:

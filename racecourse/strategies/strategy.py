@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from racecourse.data.dataset import Dataset, with_dtypes
-from racecourse.data.encoding import level_limit
+from racecourse.data.encoding import level_limit, with_dtypes
 from racecourse.data.splits import derive_seed
 from racecourse.strategies.automl.catalogue import Tool
 from racecourse.strategies.catalogue import BUILTINS
@@ -21,6 +20,8 @@ from racecourse.strategies.spec import Inputs
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from racecourse.data.dataset import Dataset
 
 #: GRNN weighs every training row for every prediction, so its time grows with the square.
 GRNN_MAX_ROWS = 20_000

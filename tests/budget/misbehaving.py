@@ -48,13 +48,16 @@ class Scripted:
     def build(self, dataset, seed, trial):
         return self
 
+    def frame(self, dataset, rows):
+        return rows
+
     def fit(self, X, y):
         self.said = json.dumps(self.act() if self.act else None)
 
     def predict(self, X):
         return self.predictions(len(X))
 
-    def __str__(self):
+    def __repr__(self):
         return self.said
 
 

@@ -111,7 +111,7 @@ def test_an_estimator_object_is_named_for_its_steps_and_dumps_as_text():
 
 
 def test_last_value_is_skipped_without_a_lagged_criterion():
-    assert "no such lag" in resolve("last-value").skip_reason(as_dataset([[1.0]], [1]))
+    assert "the period before" in resolve("last-value").skip_reason(as_dataset([[1.0]], [1]))
     assert resolve("last-value").skip_reason(awkward_table()[0]) is None
 
 

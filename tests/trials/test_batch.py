@@ -86,7 +86,7 @@ def test_last_value_answers_the_lag_or_else_the_training_mean():
     dataset = as_dataset(frame, [1, 3, 7, 9], last_value="lag")
     outcome = batch("ordered:0.5", range(1), dataset).score(resolve("last-value"), True)
     assert outcome.predictions["predicted"].to_pylist() == [3, 2]
-    with pytest.raises(InputError, match="no such lag"):
+    with pytest.raises(InputError, match="the period before"):
         batch().score(resolve("last-value"))
 
 
