@@ -181,7 +181,7 @@ class Written:
         values = len(pd.unique(reading.values[~unread]))
         text = replace(self.text(), numbers=reading.values if noun == "number" else None)
         are_words = fitting <= len(strays) and (values < 10 or kinds > 3)
-        if are_words and 4 * fitting < len(strays) and not insist:
+        if are_words and (values < 5 or 4 * fitting < len(strays)) and not insist:
             return text
         row = int(strays[0])
         are_codes = kinds > 10 and len(strays) > fitting / 4

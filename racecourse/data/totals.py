@@ -131,9 +131,9 @@ def _is_sum(value: float, others: NDArray[np.float64]) -> bool:
 
 def _towers(value: float, others: NDArray[np.float64]) -> bool:
     """Tell a sum that no ordinary row could equal by chance, being several times any other."""
-    if not value > 3 * np.abs(np.nan_to_num(others[:50])).max():
+    if not value / 3 > np.abs(np.nan_to_num(others[:50])).max():
         return False
-    return _is_sum(value, others) and value > 3 * np.nanmax(np.abs(others))
+    return _is_sum(value, others) and value / 3 > np.nanmax(np.abs(others))
 
 
 def _is_middle(value: float, others: NDArray[np.float64]) -> bool:

@@ -64,3 +64,26 @@ def test_a_mistake_is_named(store, command, arguments, message):
 @pytest.mark.parametrize(("what", "rows"), [("strategies", 20), ("datasets", 149), ("studies", 3)])
 def test_list_has_a_line_for_each(command, what, rows):
     assert len(command("list", what).out.splitlines()) == 1 + rows
+
+
+def test_two_runs_are_listed_compared_reported_and_pruned(store, command, tmp_path):
+    first, second = (race(store, {"a": houses(seed)}).manifest.id for seed in (1, 2))
+    assert [line.split()[0] for line in command("runs").out.splitlines()[1:]] == [first, second]
+    assert "Data: the prepared rows or columns changed (a)." in command("diff").out
+    changes = json.loads(command("diff", first, second, "--json").out)["changes"]
+    assert [(change["causes"], change["moved"]) for change in changes] == [(["data"], True)] * 2
+    command("report", first, "--out", tmp_path / "out")
+    assert {path.name for path in (tmp_path / "out").iterdir()} >= {"report.html", "tables"}
+    assert "Would remove 1 run and" in command("prune", "--keep", 1, "--dry-run").out
+    assert command("prune", "--keep", 1).out.startswith(first)
+    assert [run["run"] for run in json.loads(command("runs", "--json").out)["runs"]] == [second]
+
+
+def test_plan_shows_how_a_table_is_read_and_what_is_left(store, command, tmp_path):
+    houses().to_csv(tmp_path / "houses.csv", index=False)
+    race(store, tmp_path / "houses.csv")
+    options = ["--target", "price", "--strategies", "ols,flaml", "--split", "random:0.75"]
+    said = command("plan", tmp_path / "houses.csv", *options, "--trials", 6, "--budget", "10m").out
+    assert ["town", "category", "feature"] in map(str.split, said.splitlines())
+    assert "12 fits: 6 stored, 6 to compute" in said
+    assert "at worst 1 machine-hours" in said

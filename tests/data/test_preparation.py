@@ -238,3 +238,11 @@ def test_too_many_dummies_or_lags_are_refused(monkeypatch):
 def test_advice_quotes_a_name_that_holds_a_comma():
     with pytest.raises(InputError, match="""--drop '"price, net"'"""):
         load_frame(houses().assign(**{"price, net": houses()["price"]}))
+
+
+def test_many_valued_numbers_are_left_out_on_request():
+    dataset = load_frame(houses(), drop="sold", drop_many_valued=True)
+    assert list(dataset.X) == ["city", "rooms"]
+    assert roles(dataset)["floor area"] == "left out: over n/4 distinct values"
+    with pytest.raises(InputError, match="leaves none"):
+        load_frame(houses()[["floor area", "price"]], drop_many_valued=True)

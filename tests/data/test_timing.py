@@ -146,3 +146,8 @@ def test_days_with_no_year_are_not_ordered_as_months_of_many_years(step):
 def test_months_with_two_digit_years_are_ordered():
     frame = series().assign(month=lambda f: f["month"].dt.strftime("%b %y"))
     np.testing.assert_array_equal(load_frame(frame, time="month", lags=1).y, frame["price"][1:])
+
+
+def test_years_that_are_declared_as_categories_still_give_the_order():
+    frame = pd.DataFrame({"year": pd.Categorical([2003, 999, 2001, 2002]), "price": [4, 1, 2, 3]})
+    assert load_frame(frame, time="year", lags=1).y.tolist() == [2, 3, 4]
