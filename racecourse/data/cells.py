@@ -37,6 +37,8 @@ class Cells:
     #: The names that came from a frame's index.
     index: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    #: In a text file, the names of the columns that write decimals, even if those are 0.
+    decimals: frozenset[str] = frozenset()
 
     def place(self, row: int) -> str:
         return f"{self.line_word} {self.lines[row]:,}"

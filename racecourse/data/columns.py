@@ -185,7 +185,7 @@ class Written:
             return text
         row = int(strays[0])
         are_codes = kinds > 10 and len(strays) > fitting / 4
-        are_levels = values + kinds <= 10 and len(strays) >= max(3 * kinds, fitting / 10)
+        are_levels = values + kinds <= 12 and len(strays) >= max(3 * kinds, fitting / 10)
         if (are_words or are_codes or are_levels) and not insist:
             return replace(
                 text,

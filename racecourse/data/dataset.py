@@ -47,7 +47,7 @@ class Dataset:
     folds: Mapping[str, NDArray[np.int64]] = field(default_factory=dict)
     #: The column of `X` that holds the criterion of the period before.
     last_value: str | None = None
-    #: The features that pandas would hold as "int64", "bool" or a declared "category".
+    #: The features that pandas would hold as integers, "bool" or a declared "category".
     dtypes: Mapping[str, str] = field(default_factory=dict)
     #: In a simulation, the true model's MAE on these rows.
     true_mae: float | None = None

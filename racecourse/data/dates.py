@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from racecourse.data.cells import matches
 
-MONTH = (
+_MONTH = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
@@ -19,8 +19,8 @@ DOTTED_MONTH = r"(?:0?[1-9]|1[0-2])\.(?:19|20)\d\d"
 _LOOKS_LIKE = (
     rf"(?i)\d[-/.] ?\d\d?[-/.] ?\d\d?(?:\d\d)?(?:$|[ t,:])"
     rf"|^\d{{4}}[-/ ]?[mq]\d|^q\d[-/ ]\d{{4}}$|^\d{{4}}[-/]\d\d?$"
-    rf"|^\d\d?/\d{{4}}$|(?:^|[^a-z])(?:{MONTH})[-/., ]*(?:\d\d?\b|\d{{4}})"
-    rf"|^\d{{4}}[-/ ](?:{MONTH})(?:$|[^a-z])"
+    rf"|^\d\d?/\d{{4}}$|(?:^|[^a-z])(?:{_MONTH})[-/., ]*(?:\d\d?\b|\d{{4}})"
+    rf"|^\d{{4}}[-/ ](?:{_MONTH})(?:$|[^a-z])"
 )
 _CLOCK = r"(?P<hour>\d+):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
 _ZONE = r" ?(?:z|utc|gmt)?(?:(?P<east>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
@@ -117,16 +117,20 @@ def _span(dates: Moments) -> int:
 def _lack_years(days: pd.Series) -> bool:
     """Tell "Jan 30, Jan 31, Feb 01" from months of 2030, 2031 and 2001, which sort otherwise.
 
-    The right reading has the more even steps. Within one month or one year, both sort alike.
+    The right reading is the one that is in order, or else the one with the more even steps.
+    Within one month or one year, both sort alike.
     """
     if not days.str.fullmatch(r"[a-z]{3} (?:0[1-9]|[12]\d|3[01])").all():
         return False
     if min(days.str[:3].nunique(), days.str[4:].nunique()) == 1:
         return False
+
+    def disorder(dates: Moments) -> tuple[bool, int]:
+        turns = len(np.unique(np.sign(np.diff(dates.view("i8"))))) > 1
+        return turns, len(np.unique(np.diff(np.unique(dates))))
+
     as_months = _parse(days, ("%b %y",)).astype("datetime64[M]")
-    as_days = _parse(days + " 2000", ("%b %d %Y",))
-    by_month, by_day = (len(np.unique(np.diff(np.unique(dates)))) for dates in (as_months, as_days))
-    return by_day <= by_month
+    return disorder(_parse(days + " 2000", ("%b %d %Y",))) <= disorder(as_months)
 
 
 def _with_spaces(days: pd.Series) -> pd.Series:

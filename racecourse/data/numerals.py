@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from racecourse.data.cells import mask, matches
-from racecourse.data.dates import MONTH
 
 _CURRENCY = (
     r"[A-Z]{0,2}\p{Sc}|Rs\.?|kr\.?|USD|EUR|GBP|CHF|JPY|CAD|AUD|NZD|INR|CNY|HKD|SGD|KRW|SEK|NOK|DKK"
@@ -19,7 +18,8 @@ _CURRENCY = (
 _LETTER = r"A-Za-z[:^ascii:]"
 #: Such as kg, m2, km/h, /hr, lbs. or sq ft.
 _UNIT = rf"(?:(?:sq|cu|fl)\.? )?[{_LETTER}/]{{1,10}}[23.]?"
-_NO_UNIT = rf"(?i)\d ?(?:st|nd|rd|th|{MONTH})$"
+#: Units that make a cell an amount for certain, as the C of seat 25C does not.
+_MEASURE = rf"^(?:{_CURRENCY})?(?i:[kmbg%]|[mb]n|kg|lbs?|oz|[kcm]m|mi|ft|in|ml|l|[kmgt]b|[cd]r)?$"
 #: A quick first look, which spares the work on most columns of words.
 MAY_BE_NUMBER = rf"^[^A-Za-z]*[\d０-９]|^[-+(]?(?:{_CURRENCY})[-+( ]*\d"
 #: A sign or a bracket may stand on either side of the currency.
@@ -56,7 +56,7 @@ class Numerals:
     plain: NDArray[np.float64] | None = None
     negative: NDArray[np.bool_] | None = None
     unit: str = ""
-    #: Whether the cells are many amounts in a few units, as $873K and $2M are.
+    #: Whether the cells are many amounts in several units, as $873K and $2M are.
     mixed_units: bool = False
 
     def mark(self) -> str | None:
@@ -125,10 +125,12 @@ def numerals(column: Any) -> Numerals:
     fits &= matches(signs, r"^(?:[-+]?|\(\))$")
     if (matches(column, "-$") | ~fits).all():
         fits[:] = False  # Ranges, such as "50-" and "55-".
-    are_amounts = digits.null_count == column.null_count and len(pc.unique(digits)) > 10
+    mixed = len(counts) > 1 and digits.null_count == column.null_count
     return Numerals(
         pc.if_else(fits, digits, None),
         negative=matches(signs, r"[-(]"),
         unit=unit,
-        mixed_units=are_amounts and 1 < len(counts) <= 3 and not matches(column, _NO_UNIT).any(),
+        mixed_units=mixed
+        and len(pc.unique(digits)) > 10
+        and bool(matches(pc.unique(units.drop_null()), _MEASURE).all()),
     )

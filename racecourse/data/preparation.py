@@ -243,11 +243,12 @@ class _Preparation:
         read_as = self.table.read_as.get(str(name), "")
         if read_as == "category" or name in self.exact:
             return "category"
-        if feature.dtype != np.float64 or not read_as or name in self.table.floats:
+        whole = self.table.dtypes.get(str(name), "bool" if read_as == "true or false" else "int64")
+        if feature.dtype != np.float64 or not read_as or whole == "float64":
             return None
         values = feature.to_numpy()
         if all((part == np.rint(part).clip(-1e15, 1e15)).all() for part in (values[:9], values)):
-            return "bool" if read_as == "true or false" else "int64"
+            return whole
         return None
 
     def _describe(self, name: str) -> Column:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from racecourse.data.cells import Cells
 from racecourse.data.columns import read_columns
 from racecourse.data.features import as_features
 from racecourse.data.formats import read_cells
-from racecourse.data.names import find_column
+from racecourse.data.names import find_column, plain
 from racecourse.data.spec import ReadOptions
 from racecourse.data.totals import find_totals
 from racecourse.errors import InputError
@@ -37,8 +37,8 @@ class Table:
     line_word: str
     #: The columns that were a frame's index.
     index: tuple[str, ...] = ()
-    #: The columns of a typed source that are floats, even if their values are whole.
-    floats: frozenset[str] = frozenset()
+    #: The numeric types that the source declares or spells out, such as "int32" or "float64".
+    dtypes: Mapping[str, str] = field(default_factory=dict)
 
     def find(self, name: str) -> str:
         """Return the column that a user means by `name`."""
@@ -82,12 +82,18 @@ def read_table(source: Any, *, wanted: str | None = None, **options: Any) -> Tab
         lines=cells.lines,
         line_word=cells.line_word,
         index=cells.index,
-        floats=frozenset(
-            name
-            for name, column in zip(cells.names, cells.columns, strict=True)
-            if cells.delimiter is None and pa.types.is_floating(column.type)
-        ),
+        dtypes=_declared_dtypes(cells),
     )
+
+
+def _declared_dtypes(cells: Cells) -> dict[str, str]:
+    if cells.delimiter:
+        return {name: "float64" for name in cells.names if plain(name) in cells.decimals}
+    return {
+        name: np.dtype(column.type.to_pandas_dtype()).name
+        for name, column in zip(cells.names, cells.columns, strict=True)
+        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    }
 
 
 def _named(cells: Cells) -> Cells:

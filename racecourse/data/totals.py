@@ -130,10 +130,11 @@ def _is_sum(value: float, others: NDArray[np.float64]) -> bool:
 
 
 def _towers(value: float, others: NDArray[np.float64]) -> bool:
-    """Tell a sum that no ordinary row could equal by chance, being several times any other."""
-    if not value / 3 > np.abs(np.nan_to_num(others[:50])).max():
+    """Tell a sum that no ordinary row could equal by chance: in a dense column, far above all."""
+    if not value / 3 > np.abs(np.nan_to_num(others[:50])).max() or not _is_sum(value, others):
         return False
-    return _is_sum(value, others) and value / 3 > np.nanmax(np.abs(others))
+    others = others[np.isfinite(others)]
+    return bool(value / 3 > np.abs(others).max() and np.count_nonzero(others) > 0.8 * len(others))
 
 
 def _is_middle(value: float, others: NDArray[np.float64]) -> bool:

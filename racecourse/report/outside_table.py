@@ -13,14 +13,16 @@ from racecourse.data.names import as_option, plain
 from racecourse.data.reading import Table
 from racecourse.data.screening import is_named_as_id
 from racecourse.errors import InputError
-from racecourse.report.outside_names import is_generic, is_summary, shared_words
+from racecourse.report.outside_names import is_generic, is_metric, is_summary, shared_metric
 from racecourse.report.wording import listed
 from racecourse.stats.scores import Scores
 
 #: Pairs grow with the square of the strategies, and a page has room for only so many.
 MAX_STRATEGIES = 100
 #: Columns of a wide table that hold neither datasets nor a strategy's scores.
-_REPEATS = ("fold", "seed", "repeat", "rep", "run")
+_REPEATS = ("fold", "seed", "repeat", "rep", "run", "split")
+_COHORTS = ("cohort", "split", "set", "subset", "phase")
+_METRICS = ("metric", "measure")
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,6 @@ def to_long(table: Table, given: Mapping[str, str | None], exact: Collection[str
     if ("strategy" in columns) != ("score" in columns):
         lacking = "score" if "strategy" in columns else "strategy"
         raise _ask(table, f"Name the {lacking} column with --{lacking}.")
-    _refuse_mixed_cohorts(table, columns)
     long = _from_long(table, columns) if "score" in columns else _from_wide(table, columns)
     kept = set(map(table.find, exact))
     for role, name in columns.items():
@@ -73,45 +74,43 @@ def _ask(table: Table, request: str) -> InputError:
     return InputError(f"{request} The columns are {listed(table.frame.columns, 15)}.")
 
 
-def _unused(table: Table, columns: dict[str, str], *names: str) -> list[str]:
-    return [n for n in table.read_as if plain(n) in names and n not in columns.values()]
+def _mixed(table: Table, name: str, labels: pd.DataFrame) -> str:
+    """List a column's values if several occur under the same labels."""
+    values = table.frame[name].astype("str").str.casefold()
+    varies = values.groupby([labels[role] for role in labels]).nunique().max() > 1
+    return str(listed(values.dropna().unique())) if varies else ""
 
 
-def _refuse_mixed_cohorts(table: Table, columns: dict[str, str]) -> None:
-    """As in racecourse's own export, where averaging would mix fitting with prediction."""
-    for name in _unused(table, columns, "cohort", "split", "set", "subset", "phase"):
-        if table.frame[name].nunique() > 1:
+def _metrics(table: Table, others: list[str], labels: pd.DataFrame, score: str) -> tuple[str, ...]:
+    """Name the scores' metrics, and refuse scores that the `others` show not to belong together."""
+    cells = labels.drop(columns="trial", errors="ignore")
+    metrics: tuple[str, ...] = (score,)
+    for name in others:
+        # As in racecourse's own export, where averaging would mix fitting with prediction.
+        if plain(name) in _COHORTS and (held := _mixed(table, name, cells)):
             raise InputError(
-                f"Column {name!r} holds {listed(map(str, table.frame[name].unique()))}. Keep the "
-                "rows of one, or name it with --trial if its values are repeats."
+                f"Column {name!r} holds {held}. Keep the rows of one, or name it with --trial if "
+                "its values are repeats."
             )
-
-
-def _metrics(
-    table: Table, columns: dict[str, str], labels: pd.DataFrame, score: str
-) -> tuple[str, ...]:
-    """Name the scores' metrics, and refuse several where they would be averaged or compared."""
-    # Beside a column named "rmse", a column of metrics says what each strategy optimised.
-    within = ["dataset"] if is_generic(score) else labels.columns.drop("trial", errors="ignore")
-    for name in _unused(table, columns, "metric", "measure"):
-        metrics = table.frame[name].astype("str").str.casefold()
-        found = tuple(metrics.dropna().unique())
-        if metrics.groupby([labels[role] for role in within]).nunique().max() > 1:
+        if plain(name) not in _METRICS:
+            continue
+        found = tuple(table.frame[name].dropna().astype("str").unique())
+        # Beside a column named "rmse", a column of metrics says what each strategy optimised.
+        names_scores = is_generic(score) and any(map(is_metric, found))
+        if held := _mixed(table, name, cells[["dataset"]] if names_scores else cells):
             raise InputError(
-                f"Column {name!r} holds {listed(found)}, whose scores cannot be averaged or "
-                "compared. Keep the rows of one."
+                f"Column {name!r} holds {held}, whose scores cannot be averaged or compared. "
+                "Keep the rows of one."
             )
-        if found and is_generic(score):
-            return found
-    return (score,)
+        metrics = found if names_scores else metrics
+    return metrics
 
 
 def _from_long(table: Table, columns: dict[str, str]) -> LongTable:
     labels, score = _labels(table, columns), columns["score"]
-    rows, metrics = (
-        labels.assign(score=_numbers(table, score)),
-        _metrics(table, columns, labels, score),
-    )
+    others = [name for name in table.read_as if name not in columns.values()]
+    metrics = _metrics(table, others, labels, score)
+    rows = labels.assign(score=_numbers(table, score))
     if "dataset" not in columns and "trial" not in columns and rows["strategy"].duplicated().any():
         request = (
             "Name the dataset column with --dataset, or on one dataset, the trials' with --trial."
@@ -120,15 +119,23 @@ def _from_long(table: Table, columns: dict[str, str]) -> LongTable:
     return LongTable(rows, score, metrics, table.notes)
 
 
-def _from_wide(table: Table, columns: dict[str, str]) -> LongTable:
-    def is_label(name: str) -> bool:
-        return name in table.index or not is_numeric_dtype(table.frame[name])
+def _find_labels(table: Table, columns: dict[str, str]) -> None:
+    """Give the roles that are still open to a wide table's index and first columns of text."""
+    leading = takewhile(
+        lambda name: name in table.index or not is_numeric_dtype(table.frame[name]), table.read_as
+    )
+    taken = (*_COHORTS, *_METRICS)
+    free = [name for name in leading if name not in columns.values() and plain(name) not in taken]
+    # Folds overlap, so as datasets they would make any difference look surer than it is.
+    for name in sorted(free, key=lambda name: plain(name) not in _REPEATS):
+        if plain(name) in _REPEATS:
+            columns.setdefault("trial", name)
+        elif "trial" not in columns or not table.frame[name].is_unique:
+            columns.setdefault("dataset", name)
 
-    for name in takewhile(is_label, table.read_as):
-        # Folds overlap, so as datasets they would make any difference look surer than it is.
-        role = "trial" if plain(name) in _REPEATS else "dataset"
-        if name not in (*columns.values(), *_unused(table, columns, "metric", "measure")):
-            columns.setdefault(role, name)
+
+def _from_wide(table: Table, columns: dict[str, str]) -> LongTable:
+    _find_labels(table, columns)
     rest = [name for name in table.read_as if name not in (*columns.values(), *table.index)]
     counters = [name for name in rest if plain(name) in _REPEATS or is_named_as_id(name)]
     rest = [name for name in rest if name not in counters]
@@ -143,7 +150,9 @@ def _from_wide(table: Table, columns: dict[str, str]) -> LongTable:
     others = [name for name in rest if name not in numeric]
     means = [name for name in numeric if is_summary(name) and _is_row_mean(table, name, numeric)]
     numeric = [name for name in numeric if name not in means]
-    labels, score = _labels(table, columns), shared_words(numeric) or "score"
+    labels = _labels(table, columns)
+    unused = [name for name in table.read_as if name not in (*columns.values(), *numeric)]
+    metrics = _metrics(table, unused, labels, "score")
     parts = [labels.assign(strategy=name, score=_numbers(table, name)) for name in numeric]
     note = f"The table is wide, so each numeric column is a strategy: {listed(numeric)}."
     left_out = {"not numeric": others, "labels of the rows": counters, "the others' mean": means}
@@ -151,7 +160,7 @@ def _from_wide(table: Table, columns: dict[str, str]) -> LongTable:
     return LongTable(
         pd.concat(parts, ignore_index=True),
         "score",
-        _metrics(table, columns, labels, score),
+        (shared_metric(numeric),) if metrics == ("score",) else metrics,
         (*table.notes, note),
         tuple(warnings),
     )

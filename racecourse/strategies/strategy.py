@@ -164,10 +164,10 @@ def parts(model: Any) -> list[Any]:
 
 
 def _first_that_moves_others(dataset: Dataset) -> str | None:
-    """A column that racecourse left out unasked, or made several features of."""
+    """A column, not the last, that was left out unasked, or became several features."""
     meant = ("target", "dropped", "folds", "time", "unit", "left out: index")
-    unexpected = (c.name for c in dataset.columns if c.role not in meant)
-    return next((name for name in unexpected if name not in dataset.X), None)
+    names = [column.name for column in dataset.columns if column.role not in meant]
+    return next((name for name in names[:-1] if name not in dataset.X), None)
 
 
 def _width(dataset: Dataset) -> int:

@@ -205,6 +205,9 @@ def test_a_stray_date_is_refused(tmp_path, stray):
     [
         *(["May", "June"], ["1.2.3", "1.10.2"], ["A1", "B2"], ["50-", "55-"]),
         *(["2019-20", "2020-21"], ["Market 10", "Market 12"], ["Octane 87", "Octane 91"]),
+        [f"{row}{'ABC'[row % 3]}" for row in range(1, 31)],
+        ["Jan 01", "Jan 15", "Feb 01", "Feb 15", "Mar 01", "Mar 15"],
+        ["< 1 year", "1 year", *(f"{n} years" for n in range(2, 10)), *["10+ years"] * 7],
     ],
 )
 def test_labels_stay_text(tmp_path, cells):

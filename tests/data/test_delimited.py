@@ -319,3 +319,8 @@ def test_a_second_header_row_of_years_is_no_data(tmp_path):
 def test_a_title_as_wide_as_the_table_is_no_header(tmp_path):
     title = ["Report:", "Sales", "Run by:", "Ann", "For:", "Board"]
     assert_is_houses(load_file(tmp_path, text([title, *grid()])))
+
+
+def test_a_row_of_a_sparse_count_is_no_total_by_chance(tmp_path):
+    frame = houses().assign(claims=[1, 1, 1, 1, *[0] * 25, 4])
+    assert len(load_file(tmp_path, frame.to_csv(index=False)).y) == 30

@@ -213,7 +213,7 @@ def test_merged_rows_of_an_open_document_are_refused_and_not_read_as_missing(tmp
 def test_a_folder_of_parquet_parts_is_one_table(tmp_path):
     (folder := tmp_path / "houses.parquet").mkdir()
     (folder / "_SUCCESS").touch()
-    for number, part in enumerate([houses()[:10], houses()[10:]]):
+    for number, part in {2: houses()[:10], 10: houses()[10:]}.items():
         part.to_parquet(folder / f"part-{number}.parquet", index=False)
     assert_is_houses(load(DatasetSpec(path=folder, target="price")))
 

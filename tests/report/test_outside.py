@@ -140,7 +140,11 @@ def test_an_infinite_statistic_is_null_in_json():
         (LONG, COLUMNS | {"scale": "log"}, "scale"),
         (LONG.assign(ms="slow"), COLUMNS, "must hold numbers"),
         (LONG.query("condition == 'a'"), COLUMNS, "2 to 100 strategies"),
-        (LONG.assign(cohort=["train", "test"] * 30), COLUMNS, "Keep the rows of one"),
+        (
+            pd.concat([LONG.assign(cohort=c) for c in ("train", "test")]),
+            COLUMNS,
+            "Keep the rows of one",
+        ),
         (pd.concat([folds()] * 2), FOLDS | {"trial": "fold"}, "two scores"),
         (WIDE, {}, "--dataset alone"),
         (WIDE.assign(b=["crash", *"123456789"]), {"dataset": "subject"}, "crash"),
@@ -202,7 +206,13 @@ def wide_folds():
             )
         ),
         folds().rename(columns={"rmse": "value", "model": "strategy"}).assign(Metric="RMSE"),
-        folds().rename(columns={"model": "strategy"}).assign(rmse=-folds()["rmse"]),
+        folds()
+        .rename(columns={"model": "strategy"})
+        .assign(rmse=-folds()["rmse"])
+        .rename(columns={"rmse": "test_neg_rmse"}),
+        folds()
+        .assign(rmse=1 / folds()["rmse"])
+        .rename(columns={"rmse": "survival_time", "model": "strategy"}),
     ],
 )
 def test_the_direction_follows_what_the_table_calls_its_scores(table):
@@ -216,8 +226,24 @@ def test_a_wide_table_finds_its_datasets_beside_folds_and_its_metric_in_its_name
     assert compared.anova.f == pytest.approx(compare(folds(), **FOLDS).anova.f)
 
 
+def test_a_word_in_every_strategys_name_says_no_direction():
+    assert compare(SCORES.set_axis(["LexRank", "TextRank"], axis=1)).pairs[0].wins == 4
+    with pytest.raises(InputError, match="Is a lower"):
+        compare(SCORES.set_axis(["squared_error", "absolute_error"], axis=1))
+
+
+def test_columns_that_only_describe_datasets_or_strategies_stop_nothing():
+    table = folds().assign(subset=folds()["task"], metric=["cosine"] * 4 * 18)
+    table.loc[table["model"] == "good", "metric"] = "euclidean"
+    compared = compare(table.rename(columns={"rmse": "score"}), **FOLDS | {"score": "score"})
+    assert compared.pairs == compare(folds(), **FOLDS).pairs
+
+
 def test_folds_never_count_as_datasets():
     assert "--test-fraction" in compare(wide_folds().xs("t0", level="task")).verdict[0]
+    table = wide_folds().xs("t0", level="task").reset_index()
+    table.insert(0, "started", list("abcd"))
+    assert "Nadeau–Bengio" in compare(table, trial="fold", test_fraction=0.25).verdict[-1]
 
 
 def test_a_column_of_row_means_is_no_strategy_but_the_mean_strategy_is():
@@ -237,7 +263,7 @@ valued = folds().rename(columns={"rmse": "value"})
         (valued.assign(metric=["auc"] * 36 + ["rmse"] * 36), VALUES, "count the same way"),
         (valued.assign(metric=(["mae"] * 4 + ["rmse"] * 8) * 6), VALUES, "holds mae and rmse"),
         (valued.assign(Split=["train", "test"] * 36), VALUES, "holds train and test"),
-        (wide_folds().assign(split=["train", "test"] * 12), {}, "holds train and test"),
+        (wide_folds().assign(split=["train"] * 12 + ["test"] * 12), {}, "holds train and test"),
         (wide_folds().assign(metric=["rmse"] * 12 + ["r2"] * 12), {}, "holds rmse and r2"),
         (SCORES.rename(index={"d": "Mean RMSE"}), {}, "summary of other rows"),
         (SCORES.rename(index={"d": "# wins"}), {}, "summary of other rows"),

@@ -158,7 +158,12 @@ def _read(text: Text, options: ReadOptions) -> Cells:
     limits.check_size(len(lines), len(names), text.label)
     if len(lines) and (spans := _spanning(lines, total)):
         notes += (spans,)
-    return Cells(text.label, names, columns, lines, "line", text.delimiter, notes=notes)
+    decimals = frozenset(
+        plain(name)
+        for name, cells in zip(names, zip_longest(*body, fillvalue=""), strict=False)
+        if re.search(r"[.,]0{1,2}\b", "\n".join(cells))
+    )
+    return Cells(text.label, names, columns, lines, "line", text.delimiter, (), notes, decimals)
 
 
 def _number_types(

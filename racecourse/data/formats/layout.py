@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile, zip_longest
+from itertools import pairwise, takewhile, zip_longest
 
 import numpy as np
 import pyarrow.compute as pc
@@ -71,7 +71,7 @@ def find_header(head: Sequence[Line], label: str, word: str, given: int | None) 
     below = next((line for line in lines if line[0] > number), None)
     if below and (
         (is_wordy(below) and _is_units(where_numeric(below[1]), below[1]))
-        or ("" in (*names, *below[1]) and _are_years(*map(where_numeric, (below[1], *lower))))
+        or (_are_years(*map(where_numeric, (below[1], *lower))) and _continues(names, below[1]))
     ):
         end = below[0]
         notes.append(f"Skipped {word} {end} as units or labels: {quoted(below[1])}.")
@@ -94,8 +94,14 @@ def _spans(cells: list[str], usual: list[int]) -> bool:
 
 
 def _distinct_names(cells: list[str]) -> int:
-    """A cell that ends in a colon, as "Run by:" does, belongs to a title."""
-    return len({cell for cell in cells if cell and not cell.endswith(":")})
+    """A label before its value, as in "Run by:", "Ann", belongs to a title."""
+    labels = {a for a, b in pairwise(cells) if a.endswith(":") and not b.endswith(":")}
+    return len(set(cells) - labels - {""})
+
+
+def _continues(names: list[str], cells: list[str]) -> bool:
+    """Tell whether a line could be a second line of names, by the gaps in one or the other."""
+    return "" in names or ("" in cells and not _words(cells))
 
 
 def _are_years(cells: list[str], *lower: list[str]) -> bool:

@@ -98,7 +98,7 @@ def read_parquet(source: bytes | str, label: str) -> Cells:
             parts = dataset.ParquetFileFormat().make_fragment(pa.py_buffer(source))
             columns = len(parts.physical_schema)
         else:
-            parts = dataset.dataset(source, partitioning="hive")
+            parts = _parquet_folder(source)
             columns = len(parts.schema)
         limits.check_size(parts.count_rows(), columns, label)
         table = parts.to_table()
@@ -107,6 +107,17 @@ def read_parquet(source: bytes | str, label: str) -> Cells:
     cells = _from_arrow(table, label)
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     return replace(cells, index=tuple(name for name in index if isinstance(name, str)))
+
+
+def _parquet_folder(folder: str) -> Any:
+    """All the columns of all the parts, with part 2 before part 10."""
+    from pyarrow import dataset
+
+    found = dataset.dataset(folder, partitioning="hive")
+    files = sorted(found.files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file))
+    schemas = [found.schema, *(part.physical_schema for part in found.get_fragments())]
+    schema = pa.unify_schemas(schemas, promote_options="permissive")
+    return dataset.dataset(files, schema, partitioning="hive", partition_base_dir=folder)
 
 
 def read_stata(data: bytes, label: str) -> Cells:

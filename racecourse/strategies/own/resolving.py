@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import Pipeline
 
 from racecourse.errors import InputError
 from racecourse.fingerprint import code_digest, digest
@@ -21,7 +20,7 @@ from racecourse.strategies.strategy import Strategy, parts
 
 _ENCODERS = {"ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 _FRAME_CALLS = {"get_dummies", "iloc", "make_column_transformer"}
-_BY_DTYPE = {"make_column_selector", "select_dtypes", "dtypes"}
+_BY_DTYPE = {"make_column_selector", "select_dtypes"}
 _FRAME_PACKAGES = {"skrub", "category_encoders", "feature_engine", "sklearn_pandas"}
 
 
@@ -63,25 +62,23 @@ def resolve_own(spec: StrategySpec, source: Any, base: Path | None) -> Strategy:
 
 def _ways_of_picking(model: Any, trace: Trace) -> Iterator[Literal["dtype", "position"]]:
     """Either would go wrong with no error, on a frame that differs from the user's own."""
-    if _used(trace) & _BY_DTYPE:
+    if trace.names & {"dtypes", *_BY_DTYPE}:
         yield "dtype"
-    # Only a first step sees the frame. A later one counts the columns of the step before it.
-    pipelines = (part for part in parts(model) if isinstance(part, Pipeline))
-    later = {id(step) for pipeline in pipelines for _, step in pipeline.steps[1:]}
-    first = (p for p in parts(model) if isinstance(p, ColumnTransformer) and id(p) not in later)
-    for *_, columns in (entry for part in first for entry in part.transformers):
+    transformers = (part for part in parts(model) if isinstance(part, ColumnTransformer))
+    for *_, columns in (entry for part in transformers for entry in part.transformers):
         places = [columns.start, columns.stop] if isinstance(columns, slice) else np.ravel(columns)
         if any(isinstance(place, int | np.integer | np.bool_) for place in places):
             yield "position"
-
-
-def _used(trace: Trace) -> set[str]:
-    return trace.names | {path.rpartition(":")[2] for path in trace.installed}
+        if any(
+            getattr(columns, key, None) is not None for key in ("dtype_include", "dtype_exclude")
+        ):
+            yield "dtype"
 
 
 def _inputs(trace: Trace) -> Inputs:
     """Leave to a model the preparation that it is seen to do itself."""
-    if _used(trace) & (_BY_DTYPE | _ENCODERS | _FRAME_CALLS) or trace.packages & _FRAME_PACKAGES:
+    used = trace.names | {path.rpartition(":")[2] for path in trace.installed}
+    if used & (_BY_DTYPE | _ENCODERS | _FRAME_CALLS) or trace.packages & _FRAME_PACKAGES:
         return "raw"
     imputes = any(path.startswith("sklearn.impute") for path in trace.installed)
     return "unimputed" if imputes else "encoded"

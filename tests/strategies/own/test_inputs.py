@@ -1,6 +1,7 @@
 """A model that picks its own columns scores as it does on the user's own frame."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -9,6 +10,9 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from racecourse.data.encoding import with_dtypes
+from racecourse.data.sources import load
+from racecourse.data.spec import DatasetSpec
 from racecourse.request import describe_call
 from tests.racing import houses, plan, race
 
@@ -48,12 +52,20 @@ def test_columns_picked_by_type_are_those_of_the_users_frame(store, kind, budget
     np.testing.assert_allclose(scores.query("cohort == 'test'")["mae"], expected)
 
 
+def test_a_file_gives_the_types_that_pandas_reads(tmp_path):
+    table().to_csv(path := tmp_path / "houses.csv", index=False)
+    dataset = load(DatasetSpec(path=path, target="price"))
+    expected = pd.read_csv(path).drop(columns="price")
+    pd.testing.assert_frame_equal(with_dtypes(dataset.X, dataset.dtypes), expected)
+
+
 def test_a_model_that_counts_columns_is_skipped_where_they_have_shifted(store):
     options = {"strategies": ["ols", picking([2], [0, 1])]}
     with_id = table().reset_index(names="id")
     (skipped,) = plan(store, with_id, **options).manifest.omissions
     assert "by position, and those shift, since 'id'" in skipped.reason
     assert plan(store, with_id, drop="id", **options).manifest.omissions == ()
+    assert plan(store, table().assign(id=range(120)), **options).manifest.omissions == ()
 
 
 class Wrapping(BaseEstimator):
