@@ -8,7 +8,7 @@ then waits for markers to go before it looks for results to reuse.
 import re
 import time
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -64,28 +64,30 @@ def _old(
     store: Store, manifests: list[Manifest], keep: int | None, older_than: timedelta | None
 ) -> list[str]:
     newer: dict[str, int] = defaultdict(int)
-    answered: set[str] = set()
+    answered: Counter[str] = Counter()
     old = []
     for manifest in manifests:
-        study, keys = manifest.settings.name, _keys(manifest)
+        study, trials = manifest.settings.name, _trials(manifest)
         is_finished = manifest.outcome in runs.FINISHED
         if (
             newer[study] >= (keep or 0)
             and datetime.now(UTC) - manifest.started >= (older_than or timedelta())
             and not runs.is_beating(store, runs.heartbeat(manifest.id))
             # Work that could still be resumed goes only when the user names an age.
-            and (is_finished or older_than is not None or keys <= answered)
+            and (is_finished or older_than is not None or trials <= answered)
         ):
             old.append(manifest.id)
         # Only finished runs count, or a few failed nights would push out every good one.
         if is_finished:
             newer[study] += 1
-            answered |= keys
+            answered |= trials
     return old
 
 
-def _keys(manifest: Manifest) -> set[str]:
-    return {cell.key for cell in manifest.cells} | {entry.key for entry in manifest.bounds}
+def _trials(manifest: Manifest) -> Counter[str]:
+    """How many trials a run has under each key. A bound is one."""
+    bounds = dict.fromkeys((entry.key for entry in manifest.bounds), 1)
+    return Counter({cell.key: cell.trials for cell in manifest.cells} | bounds)
 
 
 def _unused(store: Store, kept: Iterable[Manifest]) -> list[str]:
@@ -96,7 +98,7 @@ def _unused(store: Store, kept: Iterable[Manifest]) -> list[str]:
         used |= {entry.object for entry in manifest.bounds if entry.object}
         if manifest.outcome not in runs.FINISHED:
             # It is under way, or can be resumed: anything under its keys may yet be used.
-            open_keys |= _keys(manifest)
+            open_keys |= set(_trials(manifest))
     unused = [
         str(name)
         for folder in store.names("results")

@@ -40,9 +40,9 @@ def test_an_interrupted_run_stays_until_its_work_is_done_or_an_age_is_named(stor
     with pytest.raises(KeyboardInterrupt), record.opened(plan(store), print) as broken:  # noqa: PT012
         compute(broken)
         raise KeyboardInterrupt
-    race(store, strategies=["mean"])
-    assert prune(store, keep=1).runs == []
-    assert prune(store, keep=1, older_than=timedelta(), dry_run=True).runs == [broken.manifest.id]
+    race(store, strategies=["mean"]), race(store, trials=2)
+    assert prune(store, keep=2).runs == []
+    assert prune(store, keep=2, older_than=timedelta(), dry_run=True).runs == [broken.manifest.id]
     assert race(store).manifest.fits_computed == 0
     assert broken.manifest.id in prune(store, keep=1).runs
 
