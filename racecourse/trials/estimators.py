@@ -1,7 +1,9 @@
 """Fit any regressor, one trial at a time. Whatever it does wrong fails that trial alone."""
 
+import threading
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache, partial
 from time import perf_counter
 from typing import Any
@@ -16,6 +18,8 @@ from racecourse.strategies.strategy import Strategy, seed_globals, seeded
 from racecourse.trials.block import Answers, Block
 
 _LONGEST_MESSAGE = 1000
+#: They belong to the process, and a plain Dask worker may have several threads.
+_GLOBAL_GENERATORS = threading.Lock()
 
 
 class PredictionError(ValueError):
@@ -34,7 +38,8 @@ def answer(
     answers = Answers(np.zeros((size, lanes)), np.arange(size), np.zeros(lanes), np.zeros(lanes))
     inputs, prototype = strategy.inputs_for(dataset), None
     _load(strategy.builtin)
-    with warnings.catch_warnings(record=True) as warned:
+    turn = nullcontext() if strategy.pickled is None else _GLOBAL_GENERATORS
+    with turn, warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
         for lane, trial in enumerate(block.trials):
             checkpoint()

@@ -1,5 +1,7 @@
 import sys
+import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -196,3 +198,22 @@ def test_a_failure_elsewhere_keeps_its_status_and_the_null_errors():
         "mse": None,
         "message": "Out of time.",
     }
+
+
+class Draws:
+    def fit(self, X, y):
+        time.sleep(0.002)
+        self.level = np.random.normal()
+
+    def predict(self, X):
+        return np.full(len(X), self.level)
+
+
+def test_a_model_that_draws_from_the_global_generator_scores_the_same_beside_other_threads():
+    strategy, dataset = resolve(Draws()), awkward_table()[0]
+
+    def score(_):
+        return Batch(dataset, Split.parse("random:0.5"), 0, range(10)).score(strategy).scores["mae"]
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(score, range(3))) == [score(None)] * 3
