@@ -5,18 +5,23 @@ from pathlib import Path
 
 import platformdirs
 
+from racecourse.errors import InputError
+
 
 def state_dir() -> Path:
     """The folder of the embedded Prefect server's database and of the host's bookings."""
-    return _made(os.environ.get("RACECOURSE_HOME") or platformdirs.user_state_dir("racecourse"))
+    return _made("RACECOURSE_HOME", platformdirs.user_state_dir("racecourse"))
 
 
 def cache_dir() -> Path:
     """The folder of what can be built again, such as the AutoML tools' environments."""
-    return _made(os.environ.get("RACECOURSE_CACHE") or platformdirs.user_cache_dir("racecourse"))
+    return _made("RACECOURSE_CACHE", platformdirs.user_cache_dir("racecourse"))
 
 
-def _made(location: str) -> Path:
-    folder = Path(location).expanduser().absolute()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+def _made(variable: str, default: str) -> Path:
+    folder = Path(os.environ.get(variable) or default).expanduser().absolute()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot use {folder}: {error.strerror}. Set {variable}.") from None
     return folder

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from racecourse import report
+from racecourse.errors import InputError, RunStopped
 from racecourse.manifest import Manifest
 from racecourse.results import Results
 from racecourse.store import Store
@@ -29,6 +30,11 @@ def publish(results: Results, out: Path | None = None) -> Published:
         folder, files, page = Store(str(out.parent.resolve())), {out.name: files[_PAGE]}, out.name
     else:
         folder = Store(str(out.resolve()))
-    for name, content in files.items():
-        folder.write(name, content)
+    try:
+        for name, content in files.items():
+            folder.write(name, content)
+    except RunStopped as error:
+        if out is None:
+            raise
+        raise InputError(f"Cannot write {out}:{str(error).rpartition(':')[2]}") from None
     return Published(results.manifest, analysis, folder.location(page))

@@ -8,6 +8,7 @@ from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 from rich.table import Table
 
+from racecourse.plurals import count
 from racecourse.watcher import Progress, Watcher
 
 if TYPE_CHECKING:
@@ -78,7 +79,9 @@ class Terminal(Watcher):
             self._console.print(message, soft_wrap=True)
 
     def advanced(self, progress: Progress) -> None:
-        text = f"{progress.share:.0%}, {progress.fits_done:,} of {progress.fits:,} fits"
+        text = f"{progress.share:.0%}"
+        if progress.fits:
+            text += f", {progress.fits_done:,} of {count(progress.fits, 'fit')}"
         if progress.seconds_left is not None:
             text += f", {timedelta(seconds=round(progress.seconds_left))} left"
         self._bar.start()

@@ -4,7 +4,8 @@ import gc
 import signal
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from io import TextIOWrapper
+from typing import Annotated, cast
 
 import typer
 
@@ -45,6 +46,9 @@ def main() -> None:
     # Most of a short run is imports, whose objects all stay: looking for garbage there is waste.
     gc.set_threshold(200_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="replace")
     try:
         app(prog_name="racecourse")
     except InputError as error:

@@ -108,6 +108,19 @@ def end_with(pid: int) -> None:
     when(wait, lambda: os._exit(1))
 
 
+def clear_group(leader: int) -> None:
+    """End what is left of a dead process's group.
+
+    Python's resource trackers ignore SIGTERM, and then remove the others' semaphores and files.
+    """
+    deadline = time.monotonic() + 1
+    with suppress(ProcessLookupError, PermissionError):
+        while time.monotonic() < deadline:
+            os.killpg(leader, signal.SIGTERM)
+            time.sleep(0.02)
+        os.killpg(leader, signal.SIGKILL)
+
+
 def end_group() -> NoReturn:
     os.killpg(0, signal.SIGKILL)
     raise SystemExit

@@ -47,7 +47,9 @@ class Api:
         from prefect.settings import temporary_settings
 
         self.wait()
-        with temporary_settings({"PREFECT_API_URL": self.url}):  # type: ignore[dict-item]
+        # Prefect logs the UI's address, which it would derive from the API's, password and all.
+        urls = {"PREFECT_API_URL": self.url, "PREFECT_UI_URL": redact(self.ui)}
+        with temporary_settings(urls):  # type: ignore[arg-type]
             try:
                 yield
             finally:

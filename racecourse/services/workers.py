@@ -17,11 +17,11 @@ from contextlib import contextmanager
 from functools import partial
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
-from typing import Any
+from typing import Any, cast
 
 from racecourse.budget.limits import this_machine
 from racecourse.fingerprint import CORE, OWN_CODE, code_digest, library_versions
-from racecourse.services.lifeline import end_group, loading, when
+from racecourse.services.lifeline import clear_group, end_group, loading, when
 
 #: One worker to a core, so no library may start threads of its own.
 ONE_THREAD = {
@@ -36,7 +36,8 @@ _UNWATCHED = {
     "distributed.admin.system-monitor.interval": "5s",
     "distributed.admin.system-monitor.gil.enabled": False,
 }
-_UNCONNECTED = 75
+#: How a worker ends of its own accord. A fit can make it exit with 0.
+_UNCONNECTED, _RELEASED = 75, 76
 _LOOPBACK = "127.0.0.1:0"
 
 
@@ -83,13 +84,16 @@ def supervise(address: str, cores: int, memory: int, until: Sequence[int] = ()) 
             for worker in [worker for worker in running if not worker.is_alive()]:
                 job = running.pop(worker)
                 connected &= worker.exitcode != _UNCONNECTED
-                if worker.exitcode not in (0, _UNCONNECTED):
+                # A process that its fit forked would keep the worker's connections open.
+                clear_group(cast(int, worker.pid))
+                if worker.exitcode not in (_RELEASED, _UNCONNECTED):
                     running[_fork(job)] = job
     finally:
         for worker in running:
             worker.kill()
         for worker in running:
             worker.join()
+            clear_group(cast(int, worker.pid))
     return connected
 
 
@@ -97,7 +101,8 @@ def _fork(serve: Callable[[], Coroutine[Any, Any, int]]) -> BaseProcess:
     def main() -> None:
         parent = multiprocessing.parent_process()
         assert parent is not None
-        when(parent.join, lambda: os._exit(1))
+        os.setpgid(0, 0)
+        when(parent.join, end_group)
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         # Not `sys.exit`, which would wait for a fit that is still running in its thread.
@@ -130,7 +135,7 @@ async def _work(address: str, offer: dict[str, float]) -> int:
         print(f"A worker could not join {address}: {error}", file=sys.stderr, flush=True)
         return _UNCONNECTED
     await worker.finished()
-    return 0
+    return _RELEASED
 
 
 async def _schedule(announce: Callable[[str], None]) -> int:

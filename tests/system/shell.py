@@ -33,9 +33,15 @@ class Raises(Ridge):
     def fit(self, X, y):
         raise RuntimeError("out of <b>cheese</b>")
 
+class Exits(Ridge):
+    def fit(self, X, y):
+        os._exit(0)
+
 class Segfaults(Ridge):
     def fit(self, X, y):
         if len(y) == 52:
+            if os.fork() == 0:  # An orphan, which holds the worker's sockets.
+                time.sleep(600)
             ctypes.string_at(0)
         return super().fit(X, y)
 """

@@ -79,6 +79,13 @@ def test_strategies_that_raise_or_crash_are_recorded_while_the_rest_finish(shell
     states = {task["state_type"] for task in prefect_server.of(flow_run, "task_runs")}
     assert "FAILED" in states
     assert states <= {"FAILED", "CRASHED", "COMPLETED"}
+    assert shell.processes() == []
+
+
+def test_a_model_that_exits_with_0_fails_alone_on_a_terminal_of_any_encoding(shell):
+    options = ["--strategies", "models:Exits,ols", "--trials", 1]
+    said = shell.run(*HOUSES, *options, code=1, PYTHONIOENCODING="ascii").out()
+    assert "2 fits computed, 0 reused. 1 fit failed." in said
 
 
 def test_a_fit_past_its_budget_is_a_result_and_the_run_goes_on(shell):

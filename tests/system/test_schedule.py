@@ -85,6 +85,8 @@ def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone,
 def test_runs_never_overlap_and_a_killed_schedule_blocks_no_later_run(shell, prefect_server):
     far_hour = (time.localtime().tm_hour + 12) % 24
 
+    shell.env["PREFECT_API_URL"] = prefect_server.url.replace("//", "//me:hunter2@")
+
     def serve():
         options = ["--trials", 5000, "--name", "slow", "--cron", f"0 {far_hour} * * *"]
         server = shell.start("schedule", *SLOW[1:], *options)
@@ -111,6 +113,7 @@ def test_runs_never_overlap_and_a_killed_schedule_blocks_no_later_run(shell, pre
     os.killpg(server.pid, signal.SIGINT)
     server.wait(60)
     assert [state(first), state(third)] == ["CRASHED", "CRASHED"]
+    assert "hunter2" not in server.out() + server.err()
 
 
 @pytest.mark.parametrize(
