@@ -49,10 +49,10 @@ def compare(
     reading: Reading,
 ) -> None:
     """Test which strategy is best in a table of results from anywhere, and write the report."""
-    from racecourse.report import outside
+    from racecourse import report as reporting
     from racecourse.request import describe_command
 
-    compared = outside.compare(
+    compared = reporting.compare(
         results,
         dataset=dataset,
         strategy=strategy,

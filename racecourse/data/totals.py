@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,9 +45,7 @@ def find_totals(cells: Cells, readings: Sequence[Reading]) -> tuple[list[int], l
             # A label that occurs higher up too is a level.
             doubtful |= statistics & ~statistics[: max(3, size - _FOOT)].any()
 
-    def sums_up(row: int, rest: slice) -> bool:
-        return _sums_up(cells, columns, row, rest)
-
+    sums_up = partial(_sums_up, cells, columns)
     found = set(_subtotals(columns, labelled))
     if size > 3 and labelled[-1] and not found:
         _refuse_hidden_subtotals(cells, columns)

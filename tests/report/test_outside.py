@@ -11,7 +11,7 @@ from racecourse.cli.compare import compare as command
 from racecourse.cli.options import with_groups
 from racecourse.errors import InputError
 from racecourse.report import compare
-from racecourse.report.outside_table import Gap
+from racecourse.report.outside.gaps import Gap
 from tests.stats.known import REACTION_TIMES, SLEEP
 
 WIDE = pd.DataFrame(REACTION_TIMES, columns=list("abcdef")).rename_axis("subject").reset_index()

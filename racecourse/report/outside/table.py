@@ -1,4 +1,4 @@
-"""Someone else's results table, long or wide, as scores with its gaps named."""
+"""Someone else's results table, long or wide, as one score a row."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -13,26 +13,14 @@ from racecourse.data.names import as_option, plain
 from racecourse.data.reading import Table
 from racecourse.data.screening import is_named_as_id
 from racecourse.errors import InputError
-from racecourse.report.outside_names import is_generic, is_metric, is_summary, shared_metric
+from racecourse.report.outside.metrics import COHORTS, METRICS, metrics_of
+from racecourse.report.outside.names import is_summary, shared_metric
 from racecourse.report.wording import listed
-from racecourse.stats.scores import Scores
 
 #: Pairs grow with the square of the strategies, and a page has room for only so many.
 MAX_STRATEGIES = 100
 #: Columns of a wide table that hold neither datasets nor a strategy's scores.
 _REPEATS = ("fold", "seed", "repeat", "rep", "run", "split")
-_COHORTS = ("cohort", "split", "set", "subset", "phase")
-_METRICS = ("metric", "measure")
-
-
-@dataclass(frozen=True)
-class Gap:
-    """A cell with fewer results than its dataset has trials."""
-
-    dataset: str
-    strategy: str
-    found: int
-    expected: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,42 +62,10 @@ def _ask(table: Table, request: str) -> InputError:
     return InputError(f"{request} The columns are {listed(table.frame.columns, 15)}.")
 
 
-def _mixed(table: Table, name: str, labels: pd.DataFrame) -> str:
-    """List a column's values if several occur under the same labels."""
-    values = table.frame[name].astype("str").str.casefold()
-    varies = values.groupby([labels[role] for role in labels]).nunique().max() > 1
-    return str(listed(values.dropna().unique())) if varies else ""
-
-
-def _metrics(table: Table, others: list[str], labels: pd.DataFrame, score: str) -> tuple[str, ...]:
-    """Name the scores' metrics, and refuse scores that the `others` show not to belong together."""
-    cells = labels.drop(columns="trial", errors="ignore")
-    metrics: tuple[str, ...] = (score,)
-    for name in others:
-        # As in racecourse's own export, where averaging would mix fitting with prediction.
-        if plain(name) in _COHORTS and (held := _mixed(table, name, cells)):
-            raise InputError(
-                f"Column {name!r} holds {held}. Keep the rows of one, or name it with --trial if "
-                "its values are repeats."
-            )
-        if plain(name) not in _METRICS:
-            continue
-        found = tuple(table.frame[name].dropna().astype("str").unique())
-        # Beside a column named "rmse", a column of metrics says what each strategy optimised.
-        names_scores = is_generic(score) and any(map(is_metric, found))
-        if held := _mixed(table, name, cells[["dataset"]] if names_scores else cells):
-            raise InputError(
-                f"Column {name!r} holds {held}, whose scores cannot be averaged or compared. "
-                "Keep the rows of one."
-            )
-        metrics = found if names_scores else metrics
-    return metrics
-
-
 def _from_long(table: Table, columns: dict[str, str]) -> LongTable:
     labels, score = _labels(table, columns), columns["score"]
     others = [name for name in table.read_as if name not in columns.values()]
-    metrics = _metrics(table, others, labels, score)
+    metrics = metrics_of(table, others, labels, score)
     rows = labels.assign(score=_numbers(table, score))
     if "dataset" not in columns and "trial" not in columns and rows["strategy"].duplicated().any():
         request = (
@@ -124,7 +80,7 @@ def _find_labels(table: Table, columns: dict[str, str]) -> None:
     leading = takewhile(
         lambda name: name in table.index or not is_numeric_dtype(table.frame[name]), table.read_as
     )
-    taken = (*_COHORTS, *_METRICS)
+    taken = (*COHORTS, *METRICS)
     free = [name for name in leading if name not in columns.values() and plain(name) not in taken]
     # Folds overlap, so as datasets they would make any difference look surer than it is.
     for name in sorted(free, key=lambda name: plain(name) not in _REPEATS):
@@ -152,7 +108,7 @@ def _from_wide(table: Table, columns: dict[str, str]) -> LongTable:
     numeric = [name for name in numeric if name not in means]
     labels = _labels(table, columns)
     unused = [name for name in table.read_as if name not in (*columns.values(), *numeric)]
-    metrics = _metrics(table, unused, labels, "score")
+    metrics = metrics_of(table, unused, labels, "score")
     parts = [labels.assign(strategy=name, score=_numbers(table, name)) for name in numeric]
     note = f"The table is wide, so each numeric column is a strategy: {listed(numeric)}."
     left_out = {"not numeric": others, "labels of the rows": counters, "the others' mean": means}
@@ -233,26 +189,3 @@ def _check(rows: pd.DataFrame, columns: dict[str, str]) -> None:
             f"{first['strategy']!r} has two scores on {first['dataset']!r} with {columns['trial']} "
             f"{first['trial']}. Keep one row for each, or name the dataset column with --dataset."
         )
-
-
-def tabulate(rows: pd.DataFrame, by: str, higher_is_better: bool) -> tuple[Scores, list[Gap]]:
-    """Average the repeats in each `by` × strategy cell, and fill an empty one with its row's worst.
-
-    Names keep the table's order. A row with no score at all is left out.
-    """
-    row_at, names = pd.factorize(rows[by])
-    column_at, strategies = pd.factorize(rows["strategy"])
-    cells = rows["score"].groupby([row_at, column_at])
-    means = cells.mean().unstack().to_numpy()
-    found = cells.count().unstack(fill_value=0).to_numpy()
-    expected = cells.size().unstack(fill_value=0).to_numpy().max(axis=1)
-    if "trial" in rows:
-        expected = rows["trial"].groupby(row_at).nunique().to_numpy()
-    gaps = [
-        Gap(names[i], strategies[j], int(found[i, j]), int(expected[i]))
-        for i, j in np.argwhere(found < expected[:, None])
-    ]
-    worst = (np.fmin if higher_is_better else np.fmax).reduce(means, axis=1, keepdims=True)
-    values, failed = np.where(found == 0, worst, means), (found == 0).astype(np.float64)
-    scores = Scores(list(names), list(strategies), values, failed, higher_is_better)
-    return scores.take_rows(found.any(axis=1)).without_rounding_noise(0), gaps

@@ -18,14 +18,15 @@ from racecourse.data.spec import ReadOptions
 from racecourse.errors import InputError, unknown
 from racecourse.plurals import count
 from racecourse.report.analysis import Analysis
-from racecourse.report.document import Facts, Listing, Section, Table, prose, whole, words
+from racecourse.report.document import Facts, Listing, Section, prose
 from racecourse.report.measures import Measure
-from racecourse.report.outside_names import lower_is_better
-from racecourse.report.outside_table import Gap, LongTable, tabulate, to_long
+from racecourse.report.outside.gaps import Gap, gap_table, gaps_in_words, tabulate
+from racecourse.report.outside.names import lower_is_better
+from racecourse.report.outside.table import LongTable, to_long
 from racecourse.report.race import Race
 from racecourse.report.sections import datasets, differences, ecology, leaderboard
 from racecourse.report.verdict import judge
-from racecourse.report.wording import Name, Text, listed, say, sentences
+from racecourse.report.wording import Text, listed, say, sentences
 from racecourse.schema import Spec
 from racecourse.stats.anova import Anova
 from racecourse.stats.comparison import Comparison, compare_datasets, compare_scores, describe
@@ -33,9 +34,6 @@ from racecourse.stats.designs import Trials
 from racecourse.stats.pairs import Pair, Settings
 from racecourse.stats.scaling import UNLIKE, Scale, choose_scale, rescale, size_ratio
 from racecourse.stats.scores import Scores
-
-#: The most sentences about missing results in the verdict.
-_MAX_NAMED = 10
 
 
 class _Options(Spec):
@@ -178,7 +176,7 @@ def _analyse(long: LongTable, options: _Options, source: str, command: str) -> C
     missing, partly = [gap for gap in gaps if not gap.found], [gap for gap in gaps if gap.found]
     verdict = judge(races[0])
     said = {"Scale": _scale_in_words(long.score_name, given, scale)}
-    said |= {"Missing": _gaps(missing, partly)} if gaps else {}
+    said |= {"Missing": gaps_in_words(missing, partly)} if gaps else {}
     warnings = list(long.warnings)
     if empty := dict.fromkeys(gap.dataset for gap in missing if gap.dataset not in given.rows):
         warnings.append(f"Left out, as no strategy has a score there: {listed(empty)}.")
@@ -190,7 +188,7 @@ def _analyse(long: LongTable, options: _Options, source: str, command: str) -> C
         datasets.by_dataset(races),
         ecology.ecology(races, {}),
         datasets.dominating(races),
-        Section("missing", "Missing results", _gap_table(gaps)),
+        Section("missing", "Missing results", gap_table(gaps)),
         Section("data", "Data notes", [prose(note) for note in notes]),
         Section(
             "provenance",
@@ -258,36 +256,6 @@ def _scale_in_words(name: str, given: Scores, scale: Scale) -> Text:
     return sentences(
         direction, f"{sizes}, so each score is {how}." if sizes else f"Each score is {how}."
     )
-
-
-def _gaps(missing: list[Gap], partly: list[Gap]) -> Text:
-    absent: dict[str, list[str]] = {}
-    for gap in missing:
-        absent.setdefault(gap.dataset, []).append(gap.strategy)
-    said = [say("{} has no score for {}.", Name(d), listed(names)) for d, names in absent.items()]
-    said += [
-        say(
-            f"{{}} has only {g.found} of {g.expected} scores for {{}}.",
-            Name(g.dataset),
-            Name(g.strategy),
-        )
-        for g in partly
-    ]
-    more = f"See the table of missing results for all {len(missing) + len(partly):,} cells."
-    return sentences(*said[:_MAX_NAMED], more if len(said) > _MAX_NAMED else None)
-
-
-def _gap_table(gaps: list[Gap]) -> list[Table]:
-    rows = [
-        [words(gap.dataset), words(gap.strategy, "name"), whole(gap.found), whole(gap.expected)]
-        for gap in gaps
-    ]
-    note = (
-        "A cell with no score takes its dataset's worst, and ranks last. One with some scores "
-        "takes their mean. Where trials are tested, a missing score takes its trial's worst."
-    )
-    headers = ["Dataset", "Strategy", "Scores", "Expected"]
-    return [Table("missing", "Cells that lack scores", headers, rows, note)] if rows else []
 
 
 def _repeats(long: LongTable) -> list[str]:
