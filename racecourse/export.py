@@ -2,7 +2,8 @@
 
 import sys
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -21,22 +22,32 @@ _SUFFIXES = (".csv", ".csv.gz", ".parquet")
 def export(frames: Iterable[pd.DataFrame], out: Path | None) -> int:
     """Write `frames` as one table, or as CSV on standard output, and return its row count."""
     if out is None:
-        return _write(frames, sys.stdout.buffer, as_csv=True)
+        with _writing("standard output"), open(sys.stdout.fileno(), "wb", closefd=False) as sink:
+            return _write(frames, sink, as_csv=True)
     if not out.name.lower().endswith(_SUFFIXES):
         raise InputError(f"--out must end in {', '.join(_SUFFIXES)}, unlike {out}.")
     # An export that fails halfway leaves whatever was there before.
     draft = out.with_name(f".{uuid.uuid4().hex}{out.suffix.lower()}")
     try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with pa.output_stream(draft) as sink:
-            rows = _write(frames, sink, as_csv=out.suffix.lower() != ".parquet")
-        draft.replace(out)
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror or error}.") from None
+        with _writing(out):
+            out.parent.mkdir(parents=True, exist_ok=True)
+            with pa.output_stream(draft) as sink:
+                rows = _write(frames, sink, as_csv=out.suffix.lower() != ".parquet")
+            draft.replace(out)
     finally:
         if draft.exists():
             draft.unlink()
     return rows
+
+
+@contextmanager
+def _writing(where: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # A reader such as `head` has seen enough, and the command ends quietly.
+    except OSError as error:
+        raise InputError(f"Cannot write {where}: {error.strerror or error}.") from None
 
 
 def _write(frames: Iterable[pd.DataFrame], sink: IO[bytes], as_csv: bool) -> int:

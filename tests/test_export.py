@@ -1,3 +1,5 @@
+from contextlib import redirect_stdout
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,6 +36,17 @@ def test_accuracy_is_the_papers(store):
 def test_names_stay_text_in_a_spreadsheet(store, tmp_path):
     export(race(store, {"=1+1": houses()}).exported(), tmp_path / "s.csv")
     assert set(pd.read_csv(tmp_path / "s.csv")["dataset"]) == {"'=1+1"}
+
+
+def test_standard_output_gets_the_same_csv_and_a_full_one_a_message(store, tmp_path):
+    results = race(store)
+    export(results.exported(), tmp_path / "named.csv")
+    with (tmp_path / "piped.csv").open("w") as piped, redirect_stdout(piped):
+        export(results.exported(), None)
+    assert (tmp_path / "piped.csv").read_bytes() == (tmp_path / "named.csv").read_bytes()
+    refusal = pytest.raises(InputError, match="Cannot write standard output: No space left")
+    with open("/dev/full", "w") as full, redirect_stdout(full), refusal:
+        export(results.exported(), None)
 
 
 def test_an_export_that_fails_leaves_the_old_file(store, tmp_path):
