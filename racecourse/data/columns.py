@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 from racecourse.data.cells import MISSING, MISSING_NUMBER, Cells, blanked, is_text, mask, matches
 from racecourse.data.dates import (
     ORDERS,
+    Spans,
     are_dotted_months,
+    declared_dates,
     looks_like_clock,
     looks_like_dates,
     plain_dates,
@@ -37,6 +39,8 @@ class Reading:
     note: str | None = None
     #: The cells that are numbers, in a column that is not all numbers.
     numbers: NDArray[np.float64] | None = None
+    #: How far each date's clock is ahead of UTC.
+    ahead: Spans | None = None
 
 
 def read_columns(cells: Cells, options: ReadOptions, as_text: Collection[str]) -> list[Reading]:
@@ -162,7 +166,7 @@ class Written:
                     f"Say which, with --date-order {dates.order} or --date-order {rival}.",
                 )
             read_as = f"date ({ORDERS[dates.order]})" if dates.order else "date"
-            return self._unless_stray(Reading(dates.values, read_as), "date")
+            return self._unless_stray(Reading(dates.values, read_as, ahead=dates.ahead), "date")
         if looks_like_clock(self.sample):
             return self._unless_stray(Reading(read_clock(self.present), "time (hours)"), "time")
         if self.sample[0].as_py().lower() in ("false", "true"):
@@ -213,7 +217,8 @@ class Written:
         if pa.types.is_dictionary(kind):
             return Reading(pd.Categorical(self.text([""]).values), "category")
         if pa.types.is_timestamp(kind):
-            return Reading(np.asarray(self.cells.cast(pa.timestamp("us"), safe=False)), "date")
+            dates = declared_dates(self.cells)
+            return Reading(dates.values, "date", ahead=dates.ahead)
         values = np.asarray(self.cells.cast(pa.float64(), safe=False))
         return Reading(values, "true or false" if pa.types.is_boolean(kind) else "number")
 

@@ -35,13 +35,16 @@ _MONTHS = ("%Y %m", "%m %Y", "%b %Y", "%Y %b", "%b %y")
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 Moments = NDArray[np.datetime64]
+Spans = NDArray[np.timedelta64]
 
 
 @dataclass(frozen=True, eq=False)
 class Dates:
-    """A column read as dates, in UTC, with NaT for each cell that is none."""
+    """A column read as dates, by the clock as written, with NaT for each cell that is none."""
 
     values: Moments
+    #: How far each clock is ahead of UTC, where a time zone is given.
+    ahead: Spans | None = None
     order: str | None = None
     #: Another order that fits as well, and the first row on which it gives another date.
     rival: tuple[str, int] | None = None
@@ -81,20 +84,20 @@ def read_dates(column: Any, order: str | None) -> Dates:
     parts = pc.extract_regex(
         pc.utf8_lower(column), rf"^(?P<day>.*?)(?:(?:t|:|,? +|,? at ){_CLOCK}{_ZONE})?$"
     )
-    clock = np.nan_to_num(_seconds(parts)) - _offset(parts)
+    clock, ahead = _as_span(_seconds(parts)), _as_span(_offset(parts))
     codes, written = pd.factorize(pc.struct_field(parts, "day").to_pandas())
     codes[_field(parts, "hour") > 24] = -1
     days = _with_spaces(pd.Series(written))
 
     def read(spellings: tuple[str, ...]) -> Moments:
         dates = np.append(_parse(days, spellings), np.datetime64("NaT"))
-        moments: Moments = dates[codes] + np.rint(clock * 1e6).astype("timedelta64[us]")
+        moments: Moments = dates[codes] + clock
         return moments
 
     if not np.isnat(_parse(days, _MONTHS)).any() and not _lack_years(days):
-        return Dates(read(_MONTHS))
+        return Dates(read(_MONTHS), ahead)
     if np.isnat(_parse(days, sum(_SPELLINGS.values(), ()))).all():
-        return Dates(read(_CERTAIN))
+        return Dates(read(_CERTAIN), ahead)
     readings = {name: read(_CERTAIN + _SPELLINGS[name]) for name in ([order] if order else ORDERS)}
     counts = {name: (~np.isnat(dates)).sum() for name, dates in readings.items()}
     best, *rivals = (name for name in counts if counts[name] == max(counts.values()))
@@ -105,8 +108,22 @@ def read_dates(column: Any, order: str | None) -> Dates:
         # But days that are taken for years scatter a few months' dates over decades.
         scattered = rival == "ymd" and 2 * _span(readings[rival]) < _span(readings[best])
         if differ.size and (scattered or not unlikely[rival]):
-            return Dates(readings[best], best, (rival, int(differ[0])))
-    return Dates(readings[best], best)
+            return Dates(readings[best], ahead, best, (rival, int(differ[0])))
+    return Dates(readings[best], ahead, best)
+
+
+def declared_dates(column: Any) -> Dates:
+    """Read a column of Arrow timestamps."""
+    column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
+    utc = np.asarray(column.cast(pa.timestamp("us")))
+    if column.type.tz is None:
+        return Dates(utc)
+    local = column.to_pandas().dt.tz_localize(None).to_numpy()
+    return Dates(local, local - utc)
+
+
+def _as_span(seconds: NDArray[np.float64]) -> Spans:
+    return np.rint(np.nan_to_num(seconds) * 1e6).astype("timedelta64[us]")
 
 
 def _span(dates: Moments) -> int:
@@ -171,7 +188,7 @@ def _seconds(parts: Any) -> NDArray[np.float64]:
 
 
 def _offset(parts: Any) -> NDArray[np.float64]:
-    seconds = np.nan_to_num(3600 * _field(parts, "hours") + 60 * _field(parts, "minutes"))
+    seconds = 3600 * _field(parts, "hours") + 60 * _field(parts, "minutes")
     return np.where(matches(pc.struct_field(parts, "east"), "-"), -seconds, seconds)
 
 

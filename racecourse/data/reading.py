@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from racecourse.data import limits
 from racecourse.data.cells import Cells
 from racecourse.data.columns import read_columns
+from racecourse.data.dates import Spans
 from racecourse.data.features import as_features
 from racecourse.data.formats import read_cells
 from racecourse.data.names import find_column, plain
@@ -39,6 +40,8 @@ class Table:
     index: tuple[str, ...] = ()
     #: The numeric types that the source declares or spells out, such as "int32" or "float64".
     dtypes: Mapping[str, str] = field(default_factory=dict)
+    #: `frame` has dates by their own clocks. For those with a time zone, the lead over UTC.
+    ahead: Mapping[str, Spans] = field(default_factory=dict)
 
     def find(self, name: str) -> str:
         """Return the column that a user means by `name`."""
@@ -83,6 +86,7 @@ def read_table(source: Any, *, wanted: str | None = None, **options: Any) -> Tab
         line_word=cells.line_word,
         index=cells.index,
         dtypes=_declared_dtypes(cells),
+        ahead={name: column.ahead for name, column in columns.items() if column.ahead is not None},
     )
 
 

@@ -84,7 +84,9 @@ def _times(table: Table, time: str) -> NDArray[Any]:
             f"The time column {time!r} holds text, such as {column.iloc[row]!r} on "
             f"{table.place(row)}, which gives no order. Use dates or numbers."
         )
-    values: NDArray[np.float64] = column.to_numpy()
+    values: NDArray[Any] = column.to_numpy()
+    if time in table.ahead:
+        values = values - table.ahead[time]
     return values.view(np.int64) if column.dtype.kind == "M" else values
 
 

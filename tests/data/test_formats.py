@@ -119,7 +119,7 @@ FRAMES = {
     "mixed objects": lambda: houses().astype({"change": object}).fillna({"change": "?"}),
     "text": lambda: pd.DataFrame(grid()[1:], columns=grid()[0]),
     "decimals": lambda: houses().assign(price=lambda f: f["price"].map(lambda v: Decimal(str(v)))),
-    "zoned": lambda: houses().assign(sold=lambda f: f["sold"].dt.tz_localize("UTC")),
+    "zoned": lambda: houses().assign(sold=lambda f: f["sold"].dt.tz_localize("Europe/Zurich")),
     "named index": lambda: houses().set_axis(pd.Index(np.arange(30)[::-1] % 7, name="batch")),
     "polars": lambda: pl.from_pandas(houses()),
     "polars, lazy": lambda: (
@@ -179,6 +179,17 @@ def test_stata_labels_on_a_few_values_do_not_make_a_category(tmp_path):
     frame.to_stata(tmp_path / "x.dta", write_index=False, value_labels={"age": {99: "refused"}})
     with pytest.raises(InputError, match="row 3, column 'age': 'refused'"):
         read_table(tmp_path / "x.dta").column("age")
+
+
+@pytest.mark.parametrize("version", [114, 117, 118])
+def test_stata_codes_that_share_a_label_stay_apart(tmp_path, version):
+    frame = pd.DataFrame({"region": [1, 2, 3, 1], "y": [1, 5, 2, 7]})
+    labels = {"region": {1: "north", 2: "other", 3: "other"}}
+    frame.to_stata(tmp_path / "x.dta", write_index=False, value_labels=labels, version=version)
+    assert read_table(tmp_path / "x.dta").frame.to_dict("list") == {
+        "region": ["north", "other (2)", "other (3)", "north"],
+        "y": [1, 5, 2, 7],
+    }
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet", "dta", "arff", "json", "pkl"])

@@ -151,3 +151,18 @@ def test_months_with_two_digit_years_are_ordered():
 def test_years_that_are_declared_as_categories_still_give_the_order():
     frame = pd.DataFrame({"year": pd.Categorical([2003, 999, 2001, 2002]), "price": [4, 1, 2, 3]})
     assert load_frame(frame, time="year", lags=1).y.tolist() == [2, 3, 4]
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize(
+    ("zone", "eve"), [("Australia/Lord_Howe", "2024-04-06"), ("America/St_Johns", "2024-11-02")]
+)
+def test_zoned_times_are_ordered_by_utc_and_described_by_their_own_clock(zone, eve, as_text):
+    # Clocks go back that night, so some times come twice.
+    times = pd.date_range(f"{eve} 20:00", periods=40, freq="30min", tz=zone)
+    assert not times.tz_localize(None).is_unique
+    frame = series(40).assign(month=times.astype(str) if as_text else times)
+    dataset = load_frame(frame.sample(frac=1, random_state=0), time="month", lags=0)
+    assert dataset.kind == "time_series"
+    np.testing.assert_array_equal(dataset.y, frame["price"])
+    np.testing.assert_array_equal(dataset.X["month (hour)"], times.hour)

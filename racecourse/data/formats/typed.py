@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.io.stata import StataReader
 
 from racecourse.data import limits
 from racecourse.data.cells import Cells
@@ -122,8 +124,12 @@ def _parquet_folder(folder: str) -> Any:
 
 def read_stata(data: bytes, label: str) -> Cells:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            frame = pd.read_stata(io.BytesIO(data))
+        with warnings.catch_warnings(action="ignore"), StataReader(io.BytesIO(data)) as reader:
+            # To Stata, two codes with one label are two levels, which pandas would refuse.
+            for labels in reader.value_labels().values():
+                uses = Counter(labels.values())
+                labels |= {k: f"{text} ({k})" for k, text in labels.items() if uses[text] > 1}
+            frame = reader.read()  # type: ignore[attr-defined]
     except Exception as error:
         reason = " ".join(str(error).split())[:200]
         raise InputError(f"Cannot read {label} as a Stata file: {reason}") from None
