@@ -16,6 +16,7 @@ from racecourse.data.dates import (
     ORDERS,
     Spans,
     are_dotted_months,
+    compact_dates,
     declared_dates,
     looks_like_clock,
     looks_like_dates,
@@ -63,8 +64,14 @@ def read_columns(cells: Cells, options: ReadOptions, as_text: Collection[str]) -
             reading = column.numbers(digits, marks.pop(column), usual)
         else:
             reading = column.other()
-        readings.append(column.finite(reading))
+        readings.append(_unless_dates(column.finite(reading)))
     return readings
+
+
+def _unless_dates(reading: Reading) -> Reading:
+    is_plain = reading.read_as == "number" and not reading.fault
+    dates = compact_dates(reading.values) if is_plain else None
+    return reading if dates is None else Reading(dates, "date")
 
 
 class Written:

@@ -112,6 +112,17 @@ def read_dates(column: Any, order: str | None) -> Dates:
     return Dates(readings[best], ahead, best)
 
 
+def compact_dates(numbers: NDArray[np.float64]) -> Moments | None:
+    """Read numbers such as 20240131, if all are dates and too many differ for that to be chance."""
+    if numbers[0] < 19000101 or numbers[0] > 21001231:
+        return None
+    codes, distinct = pd.factorize(numbers)
+    if len(distinct) < 5 or distinct.min() < 19000101 or distinct.max() > 21001231:
+        return None
+    dates = _parse(pd.Series(distinct).astype("str"), ("%Y%m%d.0",))
+    return None if np.isnat(dates).any() else np.append(dates, np.datetime64("NaT"))[codes]
+
+
 def declared_dates(column: Any) -> Dates:
     """Read a column of Arrow timestamps."""
     column = column.cast(pa.timestamp("us", column.type.tz), safe=False)

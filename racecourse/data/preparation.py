@@ -13,7 +13,7 @@ from racecourse.data.features import as_category, as_features, merging_note
 from racecourse.data.names import as_option
 from racecourse.data.periods import lag_name, numbered, with_lags
 from racecourse.data.reading import Table, read_table
-from racecourse.data.screening import disguise, formula, is_named_as_id, is_row_id
+from racecourse.data.screening import disguise, formula, is_named_as_id, is_row_id, may_count_days
 from racecourse.data.spec import DatasetSpec, ReadOptions
 from racecourse.data.timing import Timing, arrange
 from racecourse.errors import InputError
@@ -201,6 +201,11 @@ class _Preparation:
             self.notes.append(
                 f"{name!r} is used as a number. If it names groups, pass it as --unit "
                 "or --categorical."
+            )
+        if may_count_days(name, column):
+            self.notes.append(
+                f"{name!r} is used as a number. If it holds dates, write them as 2024-01-31, "
+                "which gives their month and weekday too."
             )
         return None
 

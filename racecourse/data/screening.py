@@ -29,6 +29,11 @@ def is_named_as_id(name: str) -> bool:
     return _ID_NAME.fullmatch(_words(name)) is not None
 
 
+def may_count_days(name: str, column: pd.Series) -> bool:
+    """Tell a column of dates that a spreadsheet has saved as serial numbers, such as 45322."""
+    return column.dtype == np.float64 and "date" in _words(name).split() and column.min() > 10_000
+
+
 def is_row_id(name: str, column: pd.Series) -> bool:
     """Tell whether a column names its rows rather than describes them.
 

@@ -180,6 +180,14 @@ def test_spellings_of_dates(tmp_path, cell, moment):
     assert pd.isna(dates[1])
 
 
+def test_eight_digits_are_dates_only_if_every_cell_is_one(tmp_path):
+    days = pd.date_range("2024-02-25", periods=8)
+    cells = days.strftime("%Y%m%d").tolist()
+    assert read(tmp_path, ["NA", *cells]).tolist() == [pd.NaT, *days]
+    for numbers in ([*cells, "20240230"], [*cells, "20240301.5"], [*cells, "7"], cells[:2] * 4):
+        assert read(tmp_path, numbers).tolist() == list(map(float, numbers))
+
+
 @pytest.mark.parametrize("delimiter", ",;")
 @pytest.mark.parametrize("spelling", ["%m.%Y", "%b-%y"])
 def test_months_are_read_in_any_order_of_rows(tmp_path, spelling, delimiter):

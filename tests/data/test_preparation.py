@@ -246,3 +246,9 @@ def test_many_valued_numbers_are_left_out_on_request():
     assert roles(dataset)["floor area"] == "left out: over n/4 distinct values"
     with pytest.raises(InputError, match="leaves none"):
         load_frame(houses()[["floor area", "price"]], drop_many_valued=True)
+
+
+def test_serial_numbers_under_the_name_of_a_date_get_a_note():
+    dataset = load_frame(houses().assign(OrderDate=45300.0 + np.arange(30) % 7))
+    assert "OrderDate" in dataset.X
+    assert any("'OrderDate' is used as a number. If it holds dates" in n for n in dataset.notes)
