@@ -39,27 +39,31 @@ def _date_features(name: str, column: pd.Series) -> dict[str, pd.Series]:
 
 
 def as_category(column: pd.Series) -> tuple[pd.Series, list[tuple[str, str]]]:
-    """Make one level of those that differ only in case or spaces, under its commonest spelling.
+    """Make one level of those that differ only in how they are typed, under the commonest spelling.
 
     Also return each other spelling, with the level that it became.
     """
-    codes, written = pd.factorize(column)
-    tidy = [" ".join(unicodedata.normalize("NFC", level).split()) for level in written.tolist()]
+    codes, distinct = pd.factorize(column)
+    written = distinct.tolist()
+    tidy = [" ".join(unicodedata.normalize("NFC", level).split()) for level in written]
+    keys = [unicodedata.normalize("NFKC", level).casefold().removesuffix(".") for level in tidy]
     counts = np.bincount(codes[codes >= 0], minlength=len(tidy)).tolist()
     spellings: dict[str, str] = {}
-    for _, level in sorted(zip((-n for n in counts), tidy, strict=True)):
-        spellings.setdefault(level.casefold(), level)
+    merged = []
+    for _, level, key, cell in sorted(zip((-n for n in counts), tidy, keys, written, strict=True)):
+        if key in spellings:
+            merged.append((cell, spellings[key]))
+        spellings.setdefault(key, level)
     levels = sorted(spellings.values())
-    numbers = {level.casefold(): number for number, level in enumerate(levels)}
-    recoded = np.array([*(numbers[level.casefold()] for level in tidy), -1])[codes]
-    merged = [(level, spellings[level.casefold()]) for level in tidy]
+    numbers = {level: number for number, level in enumerate(levels)}
+    recoded = np.array([*(numbers[spellings[key]] for key in keys), -1])[codes]
     category = pd.Categorical.from_codes(recoded, pd.Index(levels, dtype="str"))
-    return pd.Series(category, index=column.index), [pair for pair in merged if pair[0] != pair[1]]
+    return pd.Series(category, index=column.index), merged
 
 
 def merging_note(name: str, merged: list[tuple[str, str]]) -> str:
     """Tell what `as_category` merged in a column."""
     return (
         f"In {name!r}, merged {count(len(merged), 'level')} with another that differs only in "
-        f"case or spaces, such as {merged[0][0]!r} into {merged[0][1]!r}."
+        f"how it is typed, such as {merged[0][0]!r} into {merged[0][1]!r}."
     )

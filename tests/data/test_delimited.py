@@ -166,7 +166,7 @@ def test_floats_are_read_to_the_last_bit(tmp_path, rows):
         ("totals and a footnote", "below the table, from line 34"),
         ("header repeated", "from line 10"),
         ("Windows-1252", "Windows-1252"),
-        ("level in capitals", "differs only in case"),
+        ("level in capitals", "differs only in how it is typed"),
     ],
 )
 def test_whatever_is_skipped_or_guessed_is_told(tmp_path, form, words):

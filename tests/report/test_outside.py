@@ -275,12 +275,14 @@ def test_scores_that_do_not_belong_together_are_refused(table, options, message)
 
 
 @pytest.mark.parametrize("column", ["task", "model"])
-def test_labels_that_differ_only_in_case_give_the_clean_tables_result(column):
-    sloppy = folds()
-    sloppy.loc[4:7, column] = sloppy[column].str.upper()
+@pytest.mark.parametrize("typed", ["É A", "é  a", "é\xa0a", "e\u0301 a", "é \uff41", "é a."])
+def test_labels_that_are_only_typed_otherwise_give_the_clean_tables_result(column, typed):
+    clean, sloppy = folds(), folds()
+    clean[column] += "é a"
+    sloppy[column] += np.where(sloppy.index.isin(range(4, 8)), typed, "é a")
     compared = compare(sloppy, **FOLDS)
-    assert compared.pairs == compare(folds(), **FOLDS).pairs
-    assert "differs only in case" in compared.notes[0]
+    assert compared.pairs == compare(clean, **FOLDS).pairs
+    assert "differs only in how it is typed" in compared.notes[0]
 
 
 def test_two_spellings_with_scores_side_by_side_are_asked_about():

@@ -145,7 +145,7 @@ def _labels(table: Table, columns: dict[str, str]) -> pd.DataFrame:
 
 
 def _with_one_spelling(long: LongTable, role: str, name: str) -> LongTable:
-    """Merge labels that differ only in case or spaces, whose cells would pass for missing."""
+    """Merge labels that differ only in how they are typed, whose cells would pass for missing."""
     labels, merged = as_category(long.rows[role])
     if not merged:
         return long
