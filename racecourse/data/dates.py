@@ -114,7 +114,7 @@ def read_dates(column: Any, order: str | None) -> Dates:
 
 def compact_dates(numbers: NDArray[np.float64]) -> Moments | None:
     """Read numbers such as 20240131, if all are dates and too many differ for that to be chance."""
-    if numbers[0] < 19000101 or numbers[0] > 21001231:
+    if len(numbers) < 5 or numbers[0] < 19000101 or numbers[0] > 21001231:
         return None
     codes, distinct = pd.factorize(numbers)
     if len(distinct) < 5 or distinct.min() < 19000101 or distinct.max() > 21001231:

@@ -171,6 +171,7 @@ ONES = np.ones((3, 1))
         (ONES, [1, 2, 1e200], {}, "Rescale"),
         (ONES, np.ones((3, 2)), {}, "one column"),
         (ONES, [1, None, None], {}, "at least 2 rows"),
+        (ONES[:0], [], {}, "at least 2 rows"),
         (ONES, [1, 2, 3], {"loss": "huber"}, "'mae' or 'mse'"),
         (ONES, [1, 2, 3], {"delta": -1}, "delta"),
         (ONES, [1, 2, 3], {"slope": np.nan}, "slope"),
