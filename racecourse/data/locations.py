@@ -18,6 +18,11 @@ from racecourse.data import limits
 from racecourse.errors import InputError
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
+#: A download may take any time, but a web server that is silent for this long has stalled.
+STALL_SECONDS = 60
+#: What joins the links of a URL such as zip://a.csv::https://example.org/all.zip.
+_CHAIN = re.compile(r"::(?=\w+://)")
+_CHECK_PROXY = "Check HTTP_PROXY and HTTPS_PROXY, or list the host in no_proxy"
 
 
 def redact(location: str) -> str:
@@ -28,7 +33,7 @@ def redact(location: str) -> str:
     """
     if "://" not in location:
         return location
-    if len(chain := re.split(r"::(?=\w+://)", location)) > 1:
+    if len(chain := _CHAIN.split(location)) > 1:
         return "::".join(map(redact, chain))
     # A password may hold a slash, but "host:8000/" is a port.
     location = re.sub(r"(?<=://)(?:[^/:@?]*:(?!\d+/)[^@]*)?[^/?]*@", "", location)
@@ -79,7 +84,8 @@ def find(location: str, base: str | Path | None = None) -> list[str]:
     folder = Path(base or "").absolute()
     path = folder / location
     if os.path.isdir(path) and not is_parquet_folder(str(path)):
-        raise InputError(f"{location} is a folder. Name a file, or a glob such as '{path}/*.csv'.")
+        pattern = f"{glob.escape(str(path))}/*.csv"
+        raise InputError(f"{location} is a folder. Name a file, or a glob such as {pattern!r}.")
     if os.path.exists(path):
         return [str(path)]
     matches = (folder / match for match in glob.glob(location, root_dir=folder, recursive=True))
@@ -131,19 +137,51 @@ def _find_remote(url: str) -> list[str]:
 
 
 def _filesystem(url: str) -> tuple[Any, str]:
+    """Return a URL's filesystem and its path there, with nothing remembered of its files."""
     import fsspec
 
-    filesystem, path = fsspec.url_to_fs(url)
+    links, options = _CHAIN.split(url), {}
+    for start in reversed(range(len(links))):
+        if (protocol := links[start].partition("://")[0]) in ("http", "https"):
+            options[protocol] = {"get_client": _web_session}
+        filesystem, path = fsspec.url_to_fs("::".join(links[start:]), **options)
+        # fsspec keeps a filesystem, with its listings and sizes, for the life of the process.
+        filesystem.invalidate_cache()
     return filesystem, path
+
+
+async def _web_session(**options: Any) -> Any:
+    """Obey the proxy variables, and limit silences instead of the whole download."""
+    import aiohttp
+
+    timeout = aiohttp.ClientTimeout(sock_connect=STALL_SECONDS, sock_read=STALL_SECONDS)
+    defaults: dict[str, Any] = {"trust_env": True, "timeout": timeout}
+    return aiohttp.ClientSession(**defaults | options)
 
 
 def _unreachable(location: str, error: Exception) -> InputError:
     """Say why a location cannot be read, without the error's text, which may quote the URL."""
-    cause = error.__cause__ or error
+    import aiohttp
+
+    # fsspec calls any failed request a missing file, with the true fault as the cause.
+    cause = error.__cause__ if isinstance(error, FileNotFoundError) and error.__cause__ else error
+    status = getattr(cause, "status", None)
     if isinstance(error, ImportError) or str(error).startswith("Protocol not known"):
         reason = "no installed package reads this kind of URL"
-    elif status := getattr(cause, "status", None):
+    elif isinstance(cause, aiohttp.ClientProxyConnectionError):
+        reason = f"the proxy cannot be reached. {_CHECK_PROXY}"
+    elif isinstance(cause, aiohttp.ClientHttpProxyError) or status == 407:
+        reason = f"the proxy answered with status {status}. {_CHECK_PROXY}"
+    elif isinstance(cause, aiohttp.InvalidURL):
+        reason = "check that address, and that any HTTP_PROXY or HTTPS_PROXY starts with http://"
+    elif "range requests" in str(cause):
+        reason = "the server sends no parts of a file. Download the archive, and name the copy"
+    elif status:
         reason = f"the server answered with status {status}"
+    elif isinstance(cause, TimeoutError):
+        reason = "the server stopped answering. Try again, or download the file and name the copy"
+    elif isinstance(cause, aiohttp.ClientPayloadError):
+        reason = "the download broke off. Try again"
     elif isinstance(cause, FileNotFoundError):
         reason = "there is no such file"
     elif isinstance(error, PermissionError):
@@ -175,7 +213,7 @@ def fetch(location: str) -> tuple[str, bytes]:
     if suffix not in COMPRESSIONS or not data:
         return suffix, data
     try:
-        inner, stream = _decompressed(name, suffix, io.BytesIO(data))
+        inner, stream = _decompressed(location, suffix, io.BytesIO(data))
         return PurePosixPath(inner).suffix.lower(), _read(stream, name)
     except InputError:
         raise
@@ -191,7 +229,8 @@ def _read(stream: Any, name: str) -> bytes:
     return buffer.getvalue()
 
 
-def _decompressed(name: str, suffix: str, file: io.BytesIO) -> tuple[str, Any]:
+def _decompressed(location: str, suffix: str, file: io.BytesIO) -> tuple[str, Any]:
+    name = file_name(location)
     inner = PurePosixPath(name).stem
     if suffix == ".zst":
         import pyarrow as pa
@@ -201,9 +240,11 @@ def _decompressed(name: str, suffix: str, file: io.BytesIO) -> tuple[str, Any]:
         return inner, {".gz": gzip, ".bz2": bz2, ".xz": lzma}[suffix].open(file)
     archive = zipfile.ZipFile(file)
     members = [member for member in archive.namelist() if not re.search(r"(^|/)\.|/$", member)]
-    if len(members) != 1:
+    if not members:
+        raise InputError(f"{name} is empty.")
+    if len(members) > 1:
         raise InputError(
             f"{name} holds {len(members)} files, where one table is needed. "
-            f"Name it as 'zip://{members[0] if members else 'FILE'}::{name}'."
+            f"Name it as 'zip://{members[0]}::{redact(location)}'."
         )
     return members[0], archive.open(members[0])

@@ -177,6 +177,7 @@ class Store:
         deadline = time.monotonic() + (0 if self._is_local else self.patience)
         while True:
             try:
+                self._fs.invalidate_cache()  # Other stores than S3 keep listings too.
                 return action()
             except InputError:
                 raise
