@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from racecourse import report
-from racecourse.errors import InputError, RunStopped
 from racecourse.manifest import Manifest
+from racecourse.report.folder import PAGE, write_folder, write_page
 from racecourse.results import Results
 from racecourse.store import Store
-
-_PAGE = "report.html"
 
 
 @dataclass(frozen=True)
@@ -23,18 +21,14 @@ class Published:
 def publish(results: Results, out: Path | None = None) -> Published:
     """Write the page, tables and figures; or, if `out` ends in .html, only the page."""
     analysis = report.analyse(results)
-    files, page = report.render(analysis), _PAGE
+    files = report.render(analysis)
     if out is None:
         folder = Store(results.store.location(f"runs/{results.manifest.id}"))
-    elif out.suffix.lower() == ".html":
-        folder, files, page = Store(str(out.parent.resolve())), {out.name: files[_PAGE]}, out.name
-    else:
-        folder = Store(str(out.resolve()))
-    try:
         for name, content in files.items():
             folder.write(name, content)
-    except RunStopped as error:
-        if out is None:
-            raise
-        raise InputError(f"Cannot write {out}:{str(error).rpartition(':')[2]}") from None
-    return Published(results.manifest, analysis, folder.location(page))
+        page = folder.location(PAGE)
+    elif out.suffix.lower() == ".html":
+        page = str(write_page(files, out))
+    else:
+        page = str(write_folder(files, out))
+    return Published(results.manifest, analysis, page)

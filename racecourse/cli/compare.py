@@ -17,6 +17,9 @@ def compare(
         str | None, Option(help="The column that names the strategy. Not for a wide table.")
     ] = None,
     score: Annotated[str | None, Option(help="The column of scores. Not for a wide table.")] = None,
+    wide: Annotated[
+        bool, Option("--wide", help="Race the numeric columns even if they look like measures.")
+    ] = False,
     lower_is_better: Annotated[
         bool | None,
         Option(
@@ -25,7 +28,9 @@ def compare(
             show_default="higher, unless they are named as an error",
         ),
     ] = None,
-    trial: Annotated[str | None, Option(help="The column that names the fold or repeat.")] = None,
+    trial: Annotated[
+        str | None, Option(help="The column of folds or repeats, or several: repeat,fold.")
+    ] = None,
     test_fraction: Annotated[
         float | None, Option(help="On one dataset, the share of rows that each trial held out.")
     ] = None,
@@ -58,6 +63,7 @@ def compare(
         strategy=strategy,
         score=score,
         trial=trial,
+        wide=wide,
         lower_is_better=lower_is_better,
         test_fraction=test_fraction,
         scale=scale,

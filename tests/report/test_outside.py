@@ -146,7 +146,7 @@ def test_an_infinite_statistic_is_null_in_json():
             "Keep the rows of one",
         ),
         (pd.concat([folds()] * 2), FOLDS | {"trial": "fold"}, "two scores"),
-        (WIDE, {}, "--dataset alone"),
+        (WIDE, {}, "Nothing says what the rows are"),
         (WIDE.assign(b=["crash", *"123456789"]), {"dataset": "subject"}, "crash"),
     ],
 )

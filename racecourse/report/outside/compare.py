@@ -15,14 +15,17 @@ from pydantic import Field
 from racecourse.data.locations import redact
 from racecourse.data.reading import read_table
 from racecourse.data.spec import ReadOptions
-from racecourse.errors import InputError, unknown
+from racecourse.errors import unknown
 from racecourse.plurals import count
 from racecourse.report.analysis import Analysis
 from racecourse.report.document import Facts, Listing, Section, prose
+from racecourse.report.folder import write_folder
 from racecourse.report.measures import Measure
+from racecourse.report.outside.direction import lower_is_better
+from racecourse.report.outside.folds import TEST_FRACTION
 from racecourse.report.outside.gaps import Gap, gap_table, gaps_in_words, tabulate
-from racecourse.report.outside.names import lower_is_better
-from racecourse.report.outside.table import LongTable, to_long
+from racecourse.report.outside.rows import Layout, LongTable
+from racecourse.report.outside.table import to_long
 from racecourse.report.race import Race
 from racecourse.report.sections import datasets, differences, ecology, leaderboard
 from racecourse.report.verdict import judge
@@ -89,14 +92,7 @@ class Compared(Analysis):
         """Write report.html, tables/ and figures/ into a folder, and give the page's path."""
         from racecourse.report.files import render
 
-        try:
-            for name, content in render(self).items():
-                path = Path(folder, name)
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(content)
-        except OSError as error:
-            raise InputError(f"Cannot write the report to {folder}: {error.strerror}.") from None
-        return Path(folder, "report.html").resolve()
+        return write_folder(render(self), Path(folder))
 
 
 def _json(record: object) -> dict[str, Any]:
@@ -113,6 +109,7 @@ def compare(
     strategy: str | None = None,
     score: str | None = None,
     trial: str | None = None,
+    wide: bool = False,
     lower_is_better: bool | None = None,
     test_fraction: float | None = None,
     scale: Scale | None = None,
@@ -125,11 +122,11 @@ def compare(
     """Test which strategy is best in a table of results.
 
     `table` is a frame, a path or a URL. A long table has a `dataset`, a `strategy` and a `score`
-    column; a wide one has a `dataset` column and a numeric column for each strategy. Repeats are
-    averaged. On a single dataset they are tested instead, which takes a `trial` column and the
-    `test_fraction` of rows that each trial held out. With no `scale`, scores are rescaled only if
-    their size differs much between datasets. `command` is shown in the report's provenance, and
-    other keywords go to the table reader.
+    column; a wide one has a numeric column for each strategy, and is refused if those look like
+    different measures, unless `wide` is true. Folds and repeats are averaged. On a single dataset
+    they are tested instead, which takes the `test_fraction` of rows that each held out. With no
+    `scale`, scores are rescaled only if their size differs much between datasets. `command` is
+    shown in the report's provenance, and other keywords go to the table reader.
 
     >>> table = pd.DataFrame({"task": list("abcd"), "x": [5, 6, 7, 8], "y": [3, 5, 4, 6]})
     >>> round(compare(table, dataset="task").pairs[0].t, 3)
@@ -150,11 +147,12 @@ def compare(
     read = read_table(table, wanted=score, categorical=labels, **reading)
     roles = {"dataset": dataset, "strategy": strategy, "score": score, "trial": trial}
     source = redact(str(table)) if isinstance(table, str | PathLike) else "A table of results"
-    return _analyse(to_long(read, roles, exact), options, source, command)
+    layout = Layout(roles, exact, wide, has_trials=test_fraction is not None)
+    return _analyse(to_long(read, layout), options, source, command)
 
 
 def _analyse(long: LongTable, options: _Options, source: str, command: str) -> Compared:
-    lower = lower_is_better(long.metrics, long.rows["score"], options.lower_is_better)
+    lower = lower_is_better(long.rows, long.score_name, options.lower_is_better)
     given, gaps = tabulate(long.rows, "dataset", not lower)
     if options.reference is not None and options.reference not in given.strategies:
         raise unknown("reference", options.reference, given.strategies)
@@ -180,6 +178,11 @@ def _analyse(long: LongTable, options: _Options, source: str, command: str) -> C
     warnings = list(long.warnings)
     if empty := dict.fromkeys(gap.dataset for gap in missing if gap.dataset not in given.rows):
         warnings.append(f"Left out, as no strategy has a score there: {listed(empty)}.")
+    if options.test_fraction and len(given.rows) > 1:
+        warnings.append(
+            f"--test-fraction is not used, as the table has {len(given.rows):,} datasets. If those "
+            "are folds or repeats on one dataset, name their column with --trial, not --dataset."
+        )
     facts = {"Table": source, "Scale": scale, "racecourse": version("racecourse")}
     notes = [*long.notes, *_repeats(long)]
     sections = [
@@ -216,10 +219,12 @@ def _compare_trials(
     rows: pd.DataFrame, means: Scores, options: _Options, settings: Settings
 ) -> Comparison:
     if "trial" not in rows or options.test_fraction is None:
-        reason = (
-            "Trials on one dataset share rows, so a test needs the trial column (--trial) and the "
-            "share of rows that each trial held out (--test-fraction)."
-        )
+        reason = f"Trials on one dataset share rows, so a test needs {TEST_FRACTION}."
+        if "trial" not in rows:
+            reason = (
+                "On one dataset, a test needs several trials of each strategy, with their column "
+                f"(--trial) and {TEST_FRACTION}."
+            )
         return describe(means, settings, reason)
     trials, _ = tabulate(rows[rows["dataset"] == means.rows[0]], "trial", means.higher_is_better)
     design = Trials(options.test_fraction / (1 - options.test_fraction))
