@@ -316,6 +316,7 @@ MODEL, TENTH = "--strategy model --score r2", " --test-fraction 0.1"
 SUMMED = pd.concat([WIDE, WIDE.head(1).assign(dataset="Avg. rank")])
 TURNED = R2.pivot(index="algorithm", columns="dataset", values="r2").reset_index()
 CROSSED, SEEDED = first(CV, rep=REPEAT, fold=FOLD), first(CV, seed=range(10))
+METRIC_ROWS = WIDE.head(3).assign(dataset=["accuracy", "recall", "f1"])
 GAIN = R2.rename(columns={"r2": "mae_skill"})
 
 
@@ -356,6 +357,10 @@ GAIN = R2.rename(columns={"r2": "mae_skill"})
         (FOLDED, "--dataset fold", "--trial 'fold' and no --dataset", None, "--trial fold" + TENTH),
         (long(FOLDED), MODEL + " --dataset fold", "--trial", None, MODEL + " --trial fold" + TENTH),
         (JOINED, "", "a column each", first(CV, data=np.arange(10) // 3, fold=FOLD), ""),
+        (long(CV).sort_values("r2"), MODEL + TENTH, "Number the", long(FOLDED), "+ --trial fold"),
+        (long(CV)[1:], MODEL + TENTH, "Number the folds", long(FOLDED)[1:], "+ --trial fold"),
+        (WIDE.set_axis(["task", "run1", "run2", "run3"], axis=1), "", "--wide", None, "--wide"),
+        (METRIC_ROWS, "", "Keep the rows of one measure", WIDE, ""),
         (long(CV), MODEL, "give --test-fraction", None, "+" + TENTH),
         (REPEATED, MODEL + " --trial b", "--trial repeat,fold", None, "+,a" + TENTH),
         (REPEATED, MODEL + " --trial b", "Keep one row", REPEATED.query("a == 0"), "+" + TENTH),

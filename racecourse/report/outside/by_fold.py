@@ -46,7 +46,11 @@ def from_fold_columns(
     if len(free := [name for name in texts if name not in columns.values()]) == 1:
         columns.setdefault("strategy", free[0])
     if "strategy" not in columns:
-        raise ask(table, "Each fold has a column. Name the strategies' column with --strategy.")
+        raise ask(
+            table,
+            f"{listed(by_fold[measure], 3)} are named as folds or repeats. Name the strategies' "
+            "column with --strategy, or pass --wide if those are the strategies.",
+        )
     labels = labels_of(table, columns)
     others = [name for name in texts if name not in columns.values()]
     labels["metric"] = metrics_of(table, others, labels, measure)

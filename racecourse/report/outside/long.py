@@ -5,6 +5,7 @@ from pandas.api.types import is_numeric_dtype
 
 from racecourse.data.names import plain
 from racecourse.data.reading import Table
+from racecourse.errors import InputError
 from racecourse.report.outside import folds
 from racecourse.report.outside.metrics import copied_metrics, metrics_of
 from racecourse.report.outside.names import (
@@ -12,6 +13,9 @@ from racecourse.report.outside.names import (
     is_named_for,
 )
 from racecourse.report.outside.rows import ROW_NUMBERS, Layout, LongTable, ask, labels_of, scores_of
+
+#: Fewer scores than this are too often in order by chance.
+_MIN_SORTED = 5
 
 
 def from_long(table: Table, columns: dict[str, str], layout: Layout) -> LongTable:
@@ -22,24 +26,37 @@ def from_long(table: Table, columns: dict[str, str], layout: Layout) -> LongTabl
     if direction(score) == "unknown" and (metrics == score).all():
         copied = copied_metrics(table, others, labels["dataset"], scores)
         metrics = copied if copied.notna().any() else metrics
-    paired = folds.with_trials(table, others, labels)
-    notes = table.notes
+    paired, notes = folds.with_trials(table, others, labels), table.notes
     if "trial" not in columns and labels["dataset"].nunique() == 1 and labels.duplicated().any():
         in_order = bool(paired.duplicated().any())
-        doubtful = "dataset" not in columns and _may_have_datasets(table, others, labels, in_order)
-        is_even = paired.value_counts().nunique() == 1
-        if in_order and is_even and layout.has_trials:
-            paired, in_order = folds.numbered_in_order(paired), False
-            notes += ("Each strategy's rows are paired with the others' in the table's order.",)
-        if doubtful or (in_order and "dataset" not in columns):
+        if "dataset" not in columns and (
+            _may_have_datasets(table, others, labels, in_order)
+            or (in_order and not layout.has_trials)
+        ):
             raise ask(
                 table,
                 "Each strategy has several rows. If they are from different datasets, name that "
                 "column with --dataset. If they are folds or repeats on one dataset, name their "
                 f"column, if any, with --trial, and give {folds.TEST_FRACTION}.",
             )
-        paired = labels if in_order else paired
+        if in_order and layout.has_trials:
+            _check_order(paired, scores)
+            paired = folds.numbered_in_order(paired)
+            notes += ("Each strategy's rows are paired with the others' in the table's order.",)
+        elif in_order:
+            paired = labels
     return LongTable(paired.assign(score=scores, metric=metrics), score, notes)
+
+
+def _check_order(labels: pd.DataFrame, scores: pd.Series) -> None:
+    """Refuse to pair rows by their order if one is absent, or if they were sorted by score."""
+    each = scores.dropna().groupby(labels["strategy"])
+    is_sorted = each.is_monotonic_increasing.all() or each.is_monotonic_decreasing.all()
+    if labels.value_counts().nunique() > 1 or (is_sorted and each.size().min() >= _MIN_SORTED):
+        raise InputError(
+            "The strategies' rows differ in number or are sorted by score, so their order does "
+            "not pair them. Number the folds in a column, and name it with --trial."
+        )
 
 
 def _may_have_datasets(

@@ -56,14 +56,15 @@ def copied_metrics(
 ) -> pd.Series:
     """Name, for each dataset's rows, the column that their scores repeat, if there is one."""
     sources = pd.Series(None, index=scores.index, dtype="str")
-    varied = scores.groupby(datasets).transform("nunique") > 1
     numeric = [name for name in others if is_numeric_dtype(table.frame[name])]
+    by_dataset = pd.factorize(datasets)[0]
+    varied = scores.groupby(by_dataset).transform("std") > 0
     for name in sorted(numeric, key=lambda name: not is_metric(name)):
         for sign, source in ((1, name), (-1, f"negative {name}")):
-            same = np.isclose(scores, sign * table.frame[name], _ROUNDING, 0)
-            if same.any():
-                copied = (scores.isna() | same).groupby(datasets).transform("all")
-                sources = sources.mask(copied & varied & sources.isna(), source)
+            same = scores.isna() | np.isclose(scores, sign * table.frame[name], _ROUNDING, 0)
+            copied = same.groupby(by_dataset).transform("all") & varied
+            if copied.any():
+                sources = sources.mask(copied & sources.isna(), source)
     # A dataset whose scores are all alike shows no source, and favours no strategy either.
     return sources.mask(varied & sources.isna(), str(scores.name))
 
