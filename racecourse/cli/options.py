@@ -69,6 +69,9 @@ class Reading(Group):
     categorical: Annotated[
         list[str] | None, _option(_FILE, "Columns to read as categories.", "A,B")
     ] = None
+    numeric: Annotated[
+        list[str] | None, _option(_FILE, "Columns whose numbers are all real values.", "A,B")
+    ] = None
 
 
 _COLUMNS = "Columns"

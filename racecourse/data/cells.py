@@ -17,8 +17,11 @@ MISSING = (
 )
 #: Among numbers and dates these do too, in any letter case. Among words they may be a level.
 MISSING_NUMBER = frozenset(
-    [*map(str.lower, MISSING), "none", "nil", "missing", "n.a.", "n.a", "--", ".", "..", "...", ":"]
+    [*map(str.lower, MISSING), "none", "nil", "missing", "n.a.", "n.a", ":", "0000-00-00"]
+    + [mark * times for mark in "*-." for times in range(1, 11)]
 )
+#: A column with no more distinct values than this can be a list of choices.
+FEW_LEVELS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +74,11 @@ def mask(flags: Any) -> NDArray[np.bool_]:
 
 def matches(column: Any, pattern: str) -> NDArray[np.bool_]:
     return mask(pc.match_substring_regex(column, pattern))
+
+
+def mostly(column: Any, pattern: str) -> bool:
+    """Tell whether over half of the cells that are not null match."""
+    return bool(2 * matches(column, pattern).sum() > len(column) - column.null_count)
 
 
 def blanked(column: Any, markers: Iterable[str], any_case: bool = False) -> Any:

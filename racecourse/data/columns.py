@@ -1,6 +1,6 @@
 """Deciding what each column holds: numbers, dates or text."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,22 +11,40 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from racecourse.data.cells import MISSING, MISSING_NUMBER, Cells, blanked, is_text, mask, matches
-from racecourse.data.dates import (
-    ORDERS,
-    Spans,
-    are_dotted_months,
-    compact_dates,
-    declared_dates,
-    looks_like_clock,
-    looks_like_dates,
-    plain_dates,
-    read_clock,
-    read_dates,
+from racecourse.data import codes, dates
+from racecourse.data.cells import (
+    FEW_LEVELS,
+    MISSING,
+    MISSING_NUMBER,
+    Cells,
+    blanked,
+    is_text,
+    mask,
+    matches,
+    mostly,
 )
+from racecourse.data.codes import RECURS, MissingCodes, spelled
 from racecourse.data.names import as_option
-from racecourse.data.numerals import AMBIGUOUS, MAY_BE_NUMBER, Numerals, numerals, plain_numerals
+from racecourse.data.numerals import (
+    AMBIGUOUS,
+    AMOUNT,
+    MAY_BE_NUMBER,
+    Numerals,
+    numerals,
+    plain_numerals,
+)
 from racecourse.data.spec import ReadOptions
+from racecourse.plurals import count
+
+#: About this many cells of a long column show what it may hold.
+_SAMPLE = 2000
+#: Strays are the cells that do not fit a column of numbers or dates. Beyond these shares of it,
+#: they are no slips but levels (3+ beside 0, 1, 2), codes (A17 beside 203) or its real content.
+_LEVEL_SHARE, _CODE_SHARE, _WORD_SHARE = 0.09, 0.2, 0.5
+#: This many distinct numbers make a numeric column, however often a word such as "unsold" recurs.
+_MANY_NUMBERS = 10
+#: Markers for "no value" come in no more kinds than this.
+_FEW_MARKERS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,27 +54,30 @@ class Reading:
     values: Any
     read_as: str
     #: Why the column cannot be used as it stands, and what settles that.
-    fault: str | None = None
+    fault: tuple[str, str] | None = None
     note: str | None = None
     #: The cells that are numbers, in a column that is not all numbers.
     numbers: NDArray[np.float64] | None = None
     #: How far each date's clock is ahead of UTC.
-    ahead: Spans | None = None
+    ahead: dates.Spans | None = None
+
+    @property
+    def is_number(self) -> bool:
+        return self.read_as.startswith("number") and not self.fault
 
 
-def read_columns(cells: Cells, options: ReadOptions, as_text: Collection[str]) -> list[Reading]:
-    """Type every column. Those named in `as_text` stay text, whatever they hold."""
+def read_columns(cells: Cells, options: ReadOptions, target: str | None = None) -> list[Reading]:
+    """Type every column. The names in `options` are exact."""
     columns = [Written(cells, i, options) for i in range(len(cells.names))]
-    found = {c: c.numerals() for c in columns if is_text(c.cells) and c.name not in as_text}
+    found = {c: c.numerals() for c in columns if is_text(c.cells) and not c.is_categorical}
     marks = {column: digits.mark() for column, digits in found.items() if digits}
     # One program wrote all of a text file. A workbook's text cells were typed one by one.
     usual = set(filter(None, marks.values())) if cells.delimiter else set()
     if cells.delimiter and any(pa.types.is_floating(column.type) for column in cells.columns):
         usual.add(".")
-    readings = []
-    while columns:
-        column = columns.pop(0)  # So that its trimmed copy is freed once it is read.
-        if column.name in as_text:
+    readings = {}
+    for column in columns:
+        if column.is_categorical:
             reading = column.text([""])
         elif column not in found:
             reading = column.typed()
@@ -64,14 +85,11 @@ def read_columns(cells: Cells, options: ReadOptions, as_text: Collection[str]) -
             reading = column.numbers(digits, marks.pop(column), usual)
         else:
             reading = column.other()
-        readings.append(_unless_dates(column.finite(reading)))
-    return readings
-
-
-def _unless_dates(reading: Reading) -> Reading:
-    is_plain = reading.read_as == "number" and not reading.fault
-    dates = compact_dates(reading.values) if is_plain else None
-    return reading if dates is None else Reading(dates, "date")
+        readings[column.name] = column.checked(reading, is_target=column.name == target)
+        vars(column).pop("present", None)  # A trimmed copy of the whole column.
+    numbers = {name: reading.values for name, reading in readings.items() if reading.is_number}
+    absent = codes.missing_codes({n: x for n, x in numbers.items() if n not in options.numeric})
+    return [column.without_codes(readings[column.name], absent) for column in columns]
 
 
 class Written:
@@ -80,6 +98,8 @@ class Written:
     def __init__(self, table: Cells, position: int, options: ReadOptions) -> None:
         self.table, self.options = table, options
         self.name, self.cells = table.names[position], table.columns[position]
+        self.is_categorical = self.name in options.categorical
+        self.is_numeric = self.name in options.numeric
 
     def _blanked(self, cells: Any) -> Any:
         cells = blanked(cells, self.options.missing) if self.options.missing else cells
@@ -93,22 +113,22 @@ class Written:
     @cached_property
     def sample(self) -> Any:
         """Cells that are not missing, from all over the column."""
-        if (step := len(self.cells) // 2000) > 1:
+        if (step := len(self.cells) // _SAMPLE) > 1:
             sample = self._blanked(self.cells.take(np.arange(0, len(self.cells), step)))
-            if len(sample) - sample.null_count > 100:
+            if len(sample) - sample.null_count > _SAMPLE / 20:
                 return sample.drop_null()
         return self.present.drop_null()
 
     def numerals(self) -> Numerals | None:
         """Take the cells apart, unless they are plainly something else than numbers."""
         if not self.options.missing and (plain := plain_numerals(self.cells)):
-            return None if are_dotted_months(self.cells) else plain
+            return None if dates.are_dotted_months(self.cells) else plain
         sample = self.sample
         if not matches(sample, MAY_BE_NUMBER).any():
             return None
-        if looks_like_dates(sample) or looks_like_clock(sample):
+        if dates.looks_like_dates(sample) or dates.looks_like_clock(sample):
             return None
-        return plain_numerals(self.present) or numerals(self.present)
+        return plain_numerals(self.present) or numerals(self.present, self.is_numeric)
 
     def numbers(self, digits: Numerals, own: str | None, usual: set[str]) -> Reading:
         mark, doubt = self._decimal_mark(digits, own, usual)
@@ -116,15 +136,11 @@ class Written:
         details = [digits.unit] * bool(digits.unit) + ["decimal comma"] * (mark == ",")
         reading = Reading(values, f"number ({', '.join(details)})" if details else "number")
         if values is not digits.plain:
-            reading = self._unless_stray(reading, "number", digits.mixed_units)
-        if doubt is None or not reading.read_as.startswith("number"):
+            reading = self._unless_stray(reading, "number", digits)
+        if doubt is None or not reading.is_number:
             return reading
-        cell = self.cell(doubt)
-        return replace(
-            self.text(),
-            fault=f"{self.place(doubt)}: {cell!r} could have a decimal mark or a thousands "
-            "separator. Say which mark is the decimal one, with --decimal . or --decimal ,",
-        )
+        remedy = "Say which mark is the decimal one, with --decimal . or --decimal ,"
+        return self._refused(doubt, "could have a decimal mark or a thousands separator", remedy)
 
     def _decimal_mark(
         self, digits: Numerals, own: str | None, usual: set[str]
@@ -160,56 +176,67 @@ class Written:
         """Read a column that holds no plain numbers."""
         if not len(self.sample):
             return self.text()
-        if looks_like_dates(self.sample):
-            if (plain := plain_dates(self.cells)) is not None and not self.options.missing:
+        if dates.looks_like_dates(self.sample):
+            if (plain := dates.plain_dates(self.cells)) is not None and not self.options.missing:
                 return Reading(plain, "date")
-            dates = read_dates(self.present, self.options.date_order)
-            if dates.rival and dates.order:
-                rival, row = dates.rival
-                return replace(
-                    self.text(),
-                    fault=f"{self.place(row)}: {self.cell(row)!r} could have the "
-                    f"{ORDERS[dates.order]} or the {ORDERS[rival]}. "
-                    f"Say which, with --date-order {dates.order} or --date-order {rival}.",
-                )
-            read_as = f"date ({ORDERS[dates.order]})" if dates.order else "date"
-            return self._unless_stray(Reading(dates.values, read_as, ahead=dates.ahead), "date")
-        if looks_like_clock(self.sample):
-            return self._unless_stray(Reading(read_clock(self.present), "time (hours)"), "time")
+            read = dates.read_dates(self.present, self.options.date_order)
+            if read.rival and read.order:
+                rival, row = read.rival
+                cause = f"could have the {dates.ORDERS[read.order]} or the {dates.ORDERS[rival]}"
+                remedy = f"Say which, with --date-order {read.order} or --date-order {rival}."
+                return self._refused(row, cause, remedy)
+            read_as = f"date ({dates.ORDERS[read.order]})" if read.order else "date"
+            return self._unless_stray(Reading(read.values, read_as, ahead=read.ahead), "date")
+        if dates.looks_like_clock(self.sample):
+            hours = dates.read_clock(self.present)
+            return self._unless_stray(Reading(hours, "time (hours)"), "time")
         if self.sample[0].as_py().lower() in ("false", "true"):
             truth = pc.index_in(pc.ascii_lower(self.present), pa.array(["false", "true"]))
             if truth.null_count == self.present.null_count:
                 return Reading(np.asarray(truth.cast(pa.float64())), "true or false")
         return self.text()
 
-    def _unless_stray(self, reading: Reading, noun: str, insist: bool = False) -> Reading:
+    def _unless_stray(self, reading: Reading, noun: str, digits: Numerals | None = None) -> Reading:
         """Keep a reading that every cell fits, give up one that few fit, and else ask."""
-        cells, unread = self.present, pd.isna(reading.values)
-        strays = np.flatnonzero(unread & mask(cells.is_valid()))
+        unread = pd.isna(reading.values)
+        strays = np.flatnonzero(unread & mask(self.present.is_valid()))
         if not strays.size:
             return reading
-        fitting, kinds = int((~unread).sum()), len(pc.unique(cells.take(strays)))
-        values = len(pd.unique(reading.values[~unread]))
-        text = replace(self.text(), numbers=reading.values if noun == "number" else None)
-        are_words = fitting <= len(strays) and (values < 10 or kinds > 3)
-        if are_words and (values < 5 or 4 * fitting < len(strays)) and not insist:
-            return text
-        row = int(strays[0])
-        are_codes = kinds > 10 and len(strays) > fitting / 4
-        are_levels = values + kinds <= 12 and len(strays) >= max(3 * kinds, fitting / 10)
-        if (are_words or are_codes or are_levels) and not insist:
-            return replace(
-                text,
-                note=f"Read {self.name!r} as text: {len(strays):,} of its cells are no {noun}, "
-                f"such as {self.cell(row)!r} on {self.table.place(row)}.",
+        row, fitting = int(strays[0]), reading.values[~unread]
+        kinds, values = pc.unique(self.present.take(strays)), len(pd.unique(fitting))
+        share = len(strays) / (len(strays) + len(fitting))
+        numbers = reading.values if digits else None
+        is_few = values + len(kinds) <= FEW_LEVELS
+        are_words = share >= _WORD_SHARE and (values < _MANY_NUMBERS or len(kinds) > _FEW_MARKERS)
+        are_codes = share > _CODE_SHARE and len(kinds) >= FEW_LEVELS
+        are_levels = is_few and share >= _LEVEL_SHARE and len(strays) >= RECURS * len(kinds)
+        must_ask, units = self.is_numeric, digits.units if digits else None
+        if digits and codes.is_named_as_label(self.name) and not digits.unit:
+            are_codes |= bool(matches(kinds, r"\d").all())
+        elif units and mostly(self.sample.filter(matches(self.sample, r"[^-+\d., ]")), AMOUNT):
+            # Many amounts in two units are no labels, however evenly the units share the rows.
+            must_ask |= not is_few and units.null_count == self.present.null_count
+        elif digits and digits.unit.isalpha() and not mostly(self.sample, AMOUNT):
+            are_levels |= is_few  # The digit of 2Story is part of a word.
+        if (are_words or are_codes or are_levels) and not must_ask:
+            note = (
+                f"Read {self.name!r} as text: {len(strays):,} of its cells are no {noun}, "
+                f"such as {self.cell(row)!r} on {self.table.place(row)}."
             )
-        others = f" (nor are {len(strays) - 1:,} more)" if len(strays) > 1 else ""
-        return replace(
-            text,
-            fault=f"{self.place(row)}: {self.cell(row)!r} is not a {noun}{others}, unlike the "
-            f"other {fitting:,} cells. Correct it, drop the column, or pass "
-            f"--missing {as_option(self.cell(row))} or --categorical {as_option(self.name)}.",
-        )
+            is_plain = are_words and (values < _MANY_NUMBERS / 2 or share > 1 - _CODE_SHARE)
+            return replace(self.text(), numbers=numbers, note=None if is_plain else note)
+        name = as_option(self.name)
+        unit = units[row].as_py() if units and not self.is_numeric else None
+        if digits and digits.unit and unit and unit != digits.unit:
+            cause = f"is in {unit}, unlike {count(len(fitting), 'cell')} in {digits.unit}"
+            remedy = f"Write them in one unit, or pass --numeric {name} to ignore the units."
+        else:
+            others = f" (nor are {len(strays) - 1:,} more)" if len(strays) > 1 else ""
+            cause = f"is not a {noun}{others}, unlike the other {len(fitting):,} cells"
+            listed = as_option(*kinds[:FEW_LEVELS].to_pylist())
+            remedy = f"Correct it{f', or pass --missing {listed}' * (len(kinds) <= FEW_LEVELS)}."
+            remedy += f" For a feature whose cells are labels, pass --categorical {name}."
+        return replace(self._refused(row, cause, remedy), numbers=numbers)
 
     def text(self, markers: Collection[str] = MISSING) -> Reading:
         cells = self.cells.cast(pa.string())
@@ -222,32 +249,75 @@ class Written:
         """Take a column whose source declares its type."""
         kind = self.cells.type
         if pa.types.is_dictionary(kind):
-            return Reading(pd.Categorical(self.text([""]).values), "category")
+            column = self.cells.combine_chunks()
+            levels = blanked(column.dictionary, ["", *self.options.missing]).to_pandas()
+            coded = pd.Categorical(levels).take(column.indices.fill_null(-1), allow_fill=True)
+            return Reading(coded.remove_unused_categories(), "category")
         if pa.types.is_timestamp(kind):
-            dates = declared_dates(self.cells)
-            return Reading(dates.values, "date", ahead=dates.ahead)
+            read = dates.declared_dates(self.cells)
+            return Reading(read.values, "date", ahead=read.ahead)
         values = np.asarray(self.cells.cast(pa.float64(), safe=False))
         return Reading(values, "true or false" if pa.types.is_boolean(kind) else "number")
 
-    def finite(self, reading: Reading) -> Reading:
-        """Blank the numbers that the user calls missing, and object to infinite ones."""
-        values = reading.values
-        if values.dtype != np.float64:
-            return reading
+    def checked(self, reading: Reading, is_target: bool) -> Reading:
+        """Blank what is no value, object to infinity, and tell dates and labels from numbers."""
+        if reading.values.dtype == np.float64:
+            reading = self._finite(reading)
+        if reading.read_as == "number" and not reading.fault and not self.is_numeric:
+            if (days := dates.compact_dates(reading.values)) is not None:
+                reading = Reading(days, "date")
+            elif not is_target and codes.are_labels(self.name, self.cells, reading.values):
+                labels = self.text().values
+                labels[np.isnan(reading.values)] = None
+                note = f"Read {self.name!r} as codes. If it holds quantities, pass --numeric"
+                return Reading(labels, "text", note=f"{note} {as_option(self.name)}.")
+        if reading.values.dtype.kind == "M" and (rows := dates.placeholders(reading.values)).any():
+            return self._blank(reading, rows, str(reading.values[rows][0]).partition("T")[0])
+        return reading
+
+    def _finite(self, reading: Reading) -> Reading:
         if self.options.missing:
-            codes = pd.to_numeric(pd.Series(self.options.missing), errors="coerce")
-            values = np.where(np.isin(values, codes), np.nan, values)
-        if (infinite := np.flatnonzero(np.isinf(values))).size:
-            row = int(infinite[0])
-            fault = (
-                f"{self.place(row)}: {self.cell(row)!r} is infinite. "
-                f"Correct it, or pass --missing={values[row]}."
-            )
-            return replace(reading, values=values, fault=fault)
-        return replace(reading, values=values)
+            given = np.asarray(pd.to_numeric(pd.Series(self.options.missing), errors="coerce"))
+            # As a 32-bit float, -9.99 is -9.989999771.
+            rounded = [np.float32(code) for code in given if not float(code).is_integer()]
+            absent = np.isin(reading.values, [*given, *rounded])
+            reading = replace(reading, values=np.where(absent, np.nan, reading.values))
+        if not (rows := np.isinf(reading.values)).any():
+            return reading
+        remedy = f"Correct it, or pass {_as_missing(np.unique(reading.values[rows]))}."
+        return replace(reading, fault=(self._cause(int(rows.argmax()), "is infinite"), remedy))
+
+    def without_codes(self, reading: Reading, found: Mapping[str, MissingCodes]) -> Reading:
+        """Blank the codes for "no value", or ask about them."""
+        if not (own := found.get(self.name)):
+            return reading
+        rows = np.isin(reading.values, own.values)
+        if_real = f"If it is a real value, pass --numeric {as_option(self.name)}."
+        if own.certain:
+            reading = self._blank(reading, rows, " and ".join(map(spelled, own.values)))
+            return replace(reading, note=f"{reading.note} {if_real}")
+        cause = f"may be a code for a missing value, in {count(int(rows.sum()), 'row')}"
+        remedy = f"If so in every column, pass {_as_missing(own.values)}. {if_real}"
+        return replace(reading, fault=(self._cause(int(rows.argmax()), cause), remedy))
+
+    def _blank(self, reading: Reading, rows: NDArray[np.bool_], code: str) -> Reading:
+        values = reading.values.copy()
+        values[rows] = None
+        where = f"{count(int(rows.sum()), 'row')} of {self.name!r}"
+        note = f"Read {code} as missing in {where}, from {self.table.place(int(rows.argmax()))}."
+        return replace(reading, values=values, note=note)
+
+    def _refused(self, row: int, cause: str, remedy: str) -> Reading:
+        return replace(self.text(), fault=(self._cause(row, cause), remedy))
+
+    def _cause(self, row: int, cause: str) -> str:
+        place = f"{self.table.label}, {self.table.place(row)}, column {self.name!r}"
+        return f"{place}: {self.cell(row)!r} {cause}."
 
     def cell(self, row: int) -> str:
-        return str(self.cells[row].as_py()).strip()[:60]
+        value = self.cells[row].as_py()
+        return spelled(value) if isinstance(value, float) else str(value).strip()[:60]
 
-    def place(self, row: int) -> str:
-        return f"{self.table.label}, {self.table.place(row)}, column {self.name!r}"
+
+def _as_missing(values: Iterable[float]) -> str:
+    return f"--missing={','.join(map(spelled, values))}"

@@ -9,18 +9,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from racecourse.data.cells import matches
+from racecourse.data.cells import matches, mostly
 
 _MONTH = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
 DOTTED_MONTH = r"(?:0?[1-9]|1[0-2])\.(?:19|20)\d\d"
+#: ISO 8601 with no separators, as in 20210930T101500.
+_COMPACT = r"^(\d{4})([01]\d)([0-3]\d)[t ]([0-2]\d):?([0-5]\d):?"
 _LOOKS_LIKE = (
     rf"(?i)\d[-/.] ?\d\d?[-/.] ?\d\d?(?:\d\d)?(?:$|[ t,:])"
     rf"|^\d{{4}}[-/ ]?[mq]\d|^q\d[-/ ]\d{{4}}$|^\d{{4}}[-/]\d\d?$"
     rf"|^\d\d?/\d{{4}}$|(?:^|[^a-z])(?:{_MONTH})[-/., ]*(?:\d\d?\b|\d{{4}})"
-    rf"|^\d{{4}}[-/ ](?:{_MONTH})(?:$|[^a-z])"
+    rf"|^\d{{4}}[-/ ](?:{_MONTH})(?:$|[^a-z])|{_COMPACT}"
 )
 _CLOCK = r"(?P<hour>\d+):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
 _ZONE = r" ?(?:z|utc|gmt)?(?:(?P<east>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
@@ -33,6 +35,13 @@ _SPELLINGS = {
 _CERTAIN = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y")
 _MONTHS = ("%Y %m", "%m %Y", "%b %Y", "%Y %b", "%b %y")
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+#: Databases write 0001-01-01 for "no date", and 9999-12-31 or 2999-12-31 for "no end".
+_FIRST_REAL, _LAST_REAL = np.datetime64("0001-01-04"), np.datetime64("2998-12-31")
+#: Years of two digits are the hundred that end with this one.
+_LAST_SHORT_YEAR = 2039
+#: Fewer numbers than this could all be dates by chance.
+_ENOUGH_DATES = 5
 
 Moments = NDArray[np.datetime64]
 Spans = NDArray[np.timedelta64]
@@ -50,12 +59,8 @@ class Dates:
     rival: tuple[str, int] | None = None
 
 
-def _mostly(sample: Any, pattern: str) -> bool:
-    return bool(2 * matches(sample, pattern).sum() > len(sample))
-
-
 def looks_like_dates(sample: Any) -> bool:
-    return _mostly(sample, _LOOKS_LIKE) or are_dotted_months(sample)
+    return mostly(sample, _LOOKS_LIKE) or are_dotted_months(sample)
 
 
 def are_dotted_months(cells: Any) -> bool:
@@ -66,7 +71,7 @@ def are_dotted_months(cells: Any) -> bool:
 
 
 def looks_like_clock(sample: Any) -> bool:
-    return _mostly(sample, rf"(?i)^-?{_CLOCK}$")
+    return mostly(sample, rf"(?i)^-?{_CLOCK}$")
 
 
 def plain_dates(column: Any) -> Moments | None:
@@ -81,9 +86,11 @@ def read_dates(column: Any, order: str | None) -> Dates:
     """Read a trimmed text column, in `order` or else in the order that most cells fit."""
     if (plain := plain_dates(column)) is not None:
         return Dates(plain)
-    parts = pc.extract_regex(
-        pc.utf8_lower(column), rf"^(?P<day>.*?)(?:(?:t|:|,? +|,? at ){_CLOCK}{_ZONE})?$"
-    )
+    column = pc.utf8_lower(column)
+    if matches(column, _COMPACT).any():
+        column = pc.replace_substring_regex(column, _COMPACT + r"(\d\d)", r"\1-\2-\3 \4:\5:\6")
+        column = pc.replace_substring_regex(column, _COMPACT, r"\1-\2-\3 \4:\5")
+    parts = pc.extract_regex(column, rf"^(?P<day>.*?)(?:(?:t|:|,? +|,? at ){_CLOCK}{_ZONE})?$")
     clock, ahead = _as_span(_seconds(parts)), _as_span(_offset(parts))
     codes, written = pd.factorize(pc.struct_field(parts, "day").to_pandas())
     codes[_field(parts, "hour") > 24] = -1
@@ -114,13 +121,18 @@ def read_dates(column: Any, order: str | None) -> Dates:
 
 def compact_dates(numbers: NDArray[np.float64]) -> Moments | None:
     """Read numbers such as 20240131, if all are dates and too many differ for that to be chance."""
-    if len(numbers) < 5 or numbers[0] < 19000101 or numbers[0] > 21001231:
-        return None
+    for part in (numbers[:1], numbers):
+        if (((part < 19000101) | (part > 21001231)) & (part != 99991231)).any():
+            return None
     codes, distinct = pd.factorize(numbers)
-    if len(distinct) < 5 or distinct.min() < 19000101 or distinct.max() > 21001231:
+    if len(distinct) < _ENOUGH_DATES:
         return None
     dates = _parse(pd.Series(distinct).astype("str"), ("%Y%m%d.0",))
     return None if np.isnat(dates).any() else np.append(dates, np.datetime64("NaT"))[codes]
+
+
+def placeholders(dates: Moments) -> NDArray[np.bool_]:
+    return (dates < _FIRST_REAL) | (dates > _LAST_REAL)
 
 
 def declared_dates(column: Any) -> Dates:
@@ -129,7 +141,7 @@ def declared_dates(column: Any) -> Dates:
     utc = np.asarray(column.cast(pa.timestamp("us")))
     if column.type.tz is None:
         return Dates(utc)
-    local = column.to_pandas().dt.tz_localize(None).to_numpy()
+    local = np.asarray(pc.local_timestamp(column))
     return Dates(local, local - utc)
 
 
@@ -182,7 +194,7 @@ def _parse(days: pd.Series, spellings: tuple[str, ...]) -> Moments:
             break
         read = pd.to_datetime(days[left], format=spelling, errors="coerce").dt.as_unit("us")
         if "%y" in spelling:
-            read = read.mask(read.dt.year >= 2040, read - pd.DateOffset(years=100))
+            read = read.mask(read.dt.year > _LAST_SHORT_YEAR, read - pd.DateOffset(years=100))
         dates[left] = read.to_numpy()
     return dates
 

@@ -30,4 +30,5 @@ def find_column(name: str, columns: Iterable[str], where: str = "") -> str:
 
 def as_option(*names: str) -> str:
     """Spell names for an option such as --drop, which splits its value at commas."""
-    return repr(",".join(f'"{name}"' if "," in name else name for name in names))
+    cells = ('"' + n.replace('"', '""') + '"' if "," in n or n[:1] == '"' else n for n in names)
+    return "'" + ",".join(cells).replace("'", "'\"'\"'") + "'"

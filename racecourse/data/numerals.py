@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from racecourse.data.cells import mask, matches
+from racecourse.data.cells import mask, matches, mostly
 
 _CURRENCY = (
     r"[A-Z]{0,2}\p{Sc}|Rs\.?|kr\.?|USD|EUR|GBP|CHF|JPY|CAD|AUD|NZD|INR|CNY|HKD|SGD|KRW|SEK|NOK|DKK"
@@ -18,8 +18,16 @@ _CURRENCY = (
 _LETTER = r"A-Za-z[:^ascii:]"
 #: Such as kg, m2, km/h, /hr, lbs. or sq ft.
 _UNIT = rf"(?:(?:sq|cu|fl)\.? )?[{_LETTER}/]{{1,10}}[23.]?"
-#: Units that make a cell an amount for certain, as the C of seat 25C does not.
-_MEASURE = rf"^(?:{_CURRENCY})?(?i:[kmbg%]|[mb]n|kg|lbs?|oz|[kcm]m|mi|ft|in|ml|l|[kmgt]b|[cd]r)?$"
+#: Cells that are amounts for certain, as seat 25C and plan 2Story are not.
+AMOUNT = rf"{_CURRENCY}|\d [a-z]|\d(?i:[kmbg]|kg|lbs?|oz|[kcm]m|mi|ft|in|m?l|[kmgt]b|[cd]r)\b|\d%"
+#: The powers of ten that shorten an amount, as in $112K and 1,5 Mio €.
+_POWERS = {
+    **dict.fromkeys(["k", "thousand"], 3),
+    **dict.fromkeys(["m", "mm", "mn", "mio", "million"], 6),
+    **dict.fromkeys(["b", "bn", "mrd", "billion"], 9),
+    **dict.fromkeys(["t", "tn", "trillion"], 12),
+}
+_SHORTENED = rf"(?P<last>\d) ?(?P<power>(?i:{'|'.join(_POWERS)}))\.?(?P<end> ?(?:{_CURRENCY})?\)?)$"
 #: A quick first look, which spares the work on most columns of words.
 MAY_BE_NUMBER = rf"^[^A-Za-z]*[\d０-９]|^[-+(]?(?:{_CURRENCY})[-+( ]*\d"
 #: A sign or a bracket may stand on either side of the currency.
@@ -56,14 +64,16 @@ class Numerals:
     plain: NDArray[np.float64] | None = None
     negative: NDArray[np.bool_] | None = None
     unit: str = ""
-    #: Whether the cells are many amounts in several units, as $873K and $2M are.
-    mixed_units: bool = False
+    #: Each cell's own unit, where those differ. Null for a cell that is nothing like a number.
+    units: Any = None
+    #: What each cell's K or M stands for, as "e3" or "e6".
+    exponents: Any = None
 
     def mark(self) -> str | None:
         """Return the decimal mark that the cells themselves show, if they show one."""
         for sample in (self.digits[:1000], self.digits):
             if self.plain is not None:
-                if (matches(sample, r"\.\d") & ~matches(sample, AMBIGUOUS)).any():
+                if not matches(sample.filter(matches(sample, r"\.\d")), AMBIGUOUS).all():
                     return "."
                 continue
             point, comma = matches(sample, _number(".")), matches(sample, _number(","))
@@ -83,6 +93,8 @@ class Numerals:
         groups = "[,' ]" if mark == "." else "[.' ]"
         if matches(digits, groups).any():
             digits = pc.replace_substring_regex(digits, groups, "")
+        if self.exponents is not None:
+            digits = pc.binary_join_element_wise(digits, self.exponents, "")
         values = np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
         return np.where(negative, -values, values)
 
@@ -96,7 +108,7 @@ def plain_numerals(column: Any) -> Numerals | None:
         return None
 
 
-def numerals(column: Any) -> Numerals:
+def numerals(column: Any, any_unit: bool = False) -> Numerals:
     """Take apart a trimmed column. A cell whose unit differs from the usual one is no number."""
     if pc.all(pc.match_substring_regex(column, r"^-?[\d.,]*\d$")).as_py():
         return Numerals(pc.ascii_ltrim(column, "-"), negative=mask(pc.starts_with(column, "-")))
@@ -106,6 +118,8 @@ def numerals(column: Any) -> Numerals:
     for pattern, meaning in _SHORTHANDS:
         if matches(column, pattern).any():
             column = pc.replace_substring_regex(column, pattern, meaning)
+    if (exponents := _exponents(column)) is not None:
+        column = pc.replace_substring_regex(column, _SHORTENED, r"\1\3")
     parts = pc.extract_regex(column, _PARTS)
 
     def joined(*fields: str) -> Any:
@@ -122,15 +136,35 @@ def numerals(column: Any) -> Numerals:
     signed = matches(units, rf"^(?:{_CURRENCY})$")
     if signed.any() and len(pc.unique(units.filter(signed))) == 1:
         unit, fits = units.filter(signed)[0].as_py(), signed | mask(pc.equal(units, ""))
-    fits &= matches(signs, r"^(?:[-+]?|\(\))$")
+    fits = (fits | any_unit) & matches(signs, r"^(?:[-+]?|\(\))$")
     if (matches(column, "-$") | ~fits).all():
         fits[:] = False  # Ranges, such as "50-" and "55-".
-    mixed = len(counts) > 1 and digits.null_count == column.null_count
     return Numerals(
         pc.if_else(fits, digits, None),
         negative=matches(signs, r"[-(]"),
         unit=unit,
-        mixed_units=mixed
-        and len(pc.unique(digits)) > 10
-        and bool(matches(pc.unique(units.drop_null()), _MEASURE).all()),
+        units=units if len(counts) > 1 else None,
+        exponents=exponents,
     )
+
+
+def _exponents(column: Any) -> Any:
+    """Return what K, M and B stand for, unless they may be kelvins, months or flats."""
+    if not matches(column, _SHORTENED).any():
+        return None
+    words = pc.struct_field(pc.extract_regex(column, _SHORTENED), "power")
+    places = pc.index_in(pc.ascii_lower(words), pa.array(list(_POWERS)))
+    powers = pa.array(_POWERS.values()).take(places).fill_null(0)
+    exponents = pc.binary_join_element_wise("e", powers.cast(pa.string()), "")
+    others = column.filter(words.is_null())
+    if matches(others, r"\d[eE]").any():
+        return None
+    if mostly(column, _CURRENCY):
+        return exponents
+    # With no currency, the cells have to climb through the powers, as 950, 1.2K and 3M do.
+    steps = np.diff(np.unique(np.asarray(powers.filter(matches(column, "[1-9]")))))
+    climb = steps.size and (steps == 3).all() and len(words) - words.null_count > 1
+    has_other_sense = (
+        matches(words, "^(?:[mbt]|mm)$").any() or matches(others, r"\d{4}|\d ?\pL").any()
+    )
+    return exponents if climb and not has_other_sense else None

@@ -69,19 +69,24 @@ def read_table(source: Any, *, wanted: str | None = None, **options: Any) -> Tab
     cells = _named(read_cells(source, settings, wanted))
     if not len(cells.lines) or not cells.names:
         raise InputError(f"{cells.label} has no rows of data.")
-    as_text = {find_column(name, cells.names, cells.label) for name in settings.categorical}
-    readings = read_columns(cells, settings, as_text)
+    exact = {
+        key: tuple(find_column(name, cells.names, cells.label) for name in getattr(settings, key))
+        for key in ("categorical", "numeric")
+    }
+    settings = settings.model_copy(update=exact)
+    target = next((name for name in cells.names if plain(name) == plain(wanted or "")), None)
+    readings = read_columns(cells, settings, target)
     totals, notes = find_totals(cells, readings)
     if totals:
         cells = cells.without(totals)
-        readings = read_columns(cells, settings, as_text)
+        readings = read_columns(cells, settings, target)
     columns = dict(zip(cells.names, readings, strict=True))
     return Table(
         frame=pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False),
         notes=(*cells.notes, *notes, *(column.note for column in readings if column.note)),
         label=cells.label,
         read_as={name: column.read_as for name, column in columns.items()},
-        faults={name: column.fault for name, column in columns.items() if column.fault},
+        faults={name: " ".join(column.fault) for name, column in columns.items() if column.fault},
         lines=cells.lines,
         line_word=cells.line_word,
         index=cells.index,
@@ -122,14 +127,15 @@ def _named(cells: Cells) -> Cells:
 def feature_frame(X: Any) -> pd.DataFrame:
     """Type the columns of a bare frame or array as features: float64 or `category`.
 
-    Dates become features, and every row stays.
+    Dates become features, every row stays, and numbers are taken as they are.
     """
     cells = _named(read_cells(X if hasattr(X, "columns") else _as_frame(X), ReadOptions()))
     features: dict[str, pd.Series] = {}
-    for name, column in zip(cells.names, read_columns(cells, ReadOptions(), ()), strict=True):
+    options = ReadOptions(numeric=tuple(_declared_dtypes(cells)))
+    for name, column in zip(cells.names, read_columns(cells, options), strict=True):
         if name not in cells.index:
             if column.fault:
-                raise InputError(column.fault)
+                raise InputError(f"{column.fault[0]} Convert the column to one type first.")
             features |= as_features(name, pd.Series(column.values, copy=False))
     return pd.DataFrame(features, index=pd.RangeIndex(len(cells.lines)), copy=False)
 

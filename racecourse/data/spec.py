@@ -34,6 +34,8 @@ class ReadOptions(Spec):
     missing: Names = ()
     #: Columns to read as categories, whatever they look like.
     categorical: Names = ()
+    #: Columns whose numbers are all real quantities, even -999 or 02139.
+    numeric: Names = ()
 
 
 class DatasetSpec(ReadOptions):

@@ -26,6 +26,14 @@ _SPREAD = re.compile(
 _FOOT = 8
 #: Past this many, "Total" is a level like any other.
 _MOST_SUBTOTALS = 1000
+#: A sum of rounded cells may be off by this share.
+_ROUNDING = 1e-3
+#: No ordinary cell is both the sum of its column and this many times any other cell,
+_TOWERING = 3
+#: unless fewer than this share of the cells are other than 0.
+_DENSE = 0.8
+#: A look at this many first rows spares adding up most columns.
+_FIRST = 50
 
 
 def find_totals(cells: Cells, readings: Sequence[Reading]) -> tuple[list[int], list[str]]:
@@ -40,7 +48,11 @@ def find_totals(cells: Cells, readings: Sequence[Reading]) -> tuple[list[int], l
     labelled, doubtful = np.zeros((2, size), dtype=bool)
     for column, reading in zip(cells.columns, readings, strict=True):
         if reading.read_as == "text" and is_text(column):
-            labelled |= matches(column, _MAYBE_TOTAL)
+            if 0 < (rows := matches(column, _MAYBE_TOTAL)).sum() < size:
+                labelled |= rows
+                # A phrase that recurs, such as "Population, total", names a measure.
+                labels = column.filter(rows).to_pandas().str.strip()
+                doubtful[rows] |= ~(labels.duplicated(keep=False) & labels.str.contains(" "))
             statistics = matches(column, f"(?i)^(?:{_AVERAGE.pattern}|{_SPREAD.pattern})$")
             # A label that occurs higher up too is a level.
             doubtful |= statistics & ~statistics[: max(3, size - _FOOT)].any()
@@ -61,17 +73,16 @@ def find_totals(cells: Cells, readings: Sequence[Reading]) -> tuple[list[int], l
     if size > 3 and sums_up(0, slice(1, None)):
         found.add(0)
 
-    rows, notes = sorted(found), []
-    doubtful |= labelled
-    doubtful[rows] = False
+    totals, notes = sorted(found), []
+    doubtful[totals] = False
     for chosen, note in (
-        (rows, "Skipped {} of totals, from {}: {}."),
+        (totals, "Skipped {} of totals, from {}: {}."),
         (np.flatnonzero(doubtful), "Kept {} that may be totals, from {}: {}."),
     ):
         if len(chosen):
             first = cells.place(chosen[0]), quoted(cells.row(chosen[0]))
             notes.append(note.format(count(len(chosen), "row"), *first))
-    return rows, notes
+    return totals, notes
 
 
 def _subtotals(columns: list[NDArray[np.float64]], labelled: NDArray[np.bool_]) -> Iterator[int]:
@@ -83,9 +94,8 @@ def _subtotals(columns: list[NDArray[np.float64]], labelled: NDArray[np.bool_]) 
     for column in columns:
         running = np.cumsum(np.where(labelled | ~np.isfinite(column), 0, column))[rows]
         blocks = np.diff(running, prepend=0)
-        sums += np.isclose(column[rows], [running, blocks], 1e-3, 0).any(axis=0) & (
-            column[rows] != 0
-        )
+        agrees = np.isclose(column[rows], [running, blocks], _ROUNDING, 0).any(axis=0)
+        sums += agrees & (column[rows] != 0)
         given += np.isfinite(column[rows])
     yield from rows[(sums > 0) & (2 * sums >= given)].tolist()
 
@@ -121,19 +131,20 @@ def _sums_up(cells: Cells, columns: list[NDArray[np.float64]], row: int, rest: s
 
 
 def _is_sum(value: float, others: NDArray[np.float64]) -> bool:
-    first = others[:50]
-    if value == 0 or ((first >= 0).all() and value < first.sum() * 0.99):
+    first = others[:_FIRST]
+    if value == 0 or ((first >= 0).all() and value < first.sum() * (1 - 2 * _ROUNDING)):
         return False
-    others = others[np.isfinite(others)]
-    return bool(np.count_nonzero(others) > 2 and np.isclose(value, others.sum(), 1e-3, 0))
+    others = others if np.isfinite(others).all() else others[np.isfinite(others)]
+    return bool(np.isclose(value, others.sum(), _ROUNDING, 0) and np.count_nonzero(others) > 2)
 
 
 def _towers(value: float, others: NDArray[np.float64]) -> bool:
     """Tell a sum that no ordinary row could equal by chance: in a dense column, far above all."""
-    if not value / 3 > np.abs(np.nan_to_num(others[:50])).max() or not _is_sum(value, others):
+    ceiling = value / _TOWERING
+    if not ceiling > np.abs(np.nan_to_num(others[:_FIRST])).max() or not _is_sum(value, others):
         return False
-    others = others[np.isfinite(others)]
-    return bool(value / 3 > np.abs(others).max() and np.count_nonzero(others) > 0.8 * len(others))
+    sizes = np.abs(others[np.isfinite(others)])
+    return bool(ceiling > sizes.max() and np.count_nonzero(sizes) > _DENSE * len(sizes))
 
 
 def _is_middle(value: float, others: NDArray[np.float64]) -> bool:

@@ -1,5 +1,7 @@
 """What a column is read as, and what is asked where it could be read in two ways."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ from hypothesis import strategies as st
 from racecourse.data.reading import feature_frame, read_table
 from racecourse.errors import InputError
 from tests.data.houses import grid, load_file, text
+
+CASES = Path(__file__).parents[1] / "cases"
 
 
 def read(tmp_path, cells, delimiter=",", beside="7", **options):
@@ -76,9 +80,53 @@ def test_a_column_of_labels_settles_no_decimal_mark(tmp_path, cells, delimiter, 
         read(tmp_path, cells, delimiter, beside)
 
 
-def test_amounts_in_several_units_are_refused_and_make_no_category(tmp_path):
-    with pytest.raises(InputError, match=r"'\$1M' is not a number"):
-        read(tmp_path, [f"${n}{'KMB'[n % 3]}" for n in range(30)])
+def test_amounts_in_thousands_and_millions_are_multiplied_out():
+    takings = read_table(CASES / "money_suffix.csv").column("takings")
+    assert takings[:4].tolist() == [1_700_000, 112_000, 1_500_000, 10_000_000]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["$112K", "$1.1k"], [112_000, 1100]),
+        (["£2.5m", "-£1bn", "£950", "(£3 million)"], [2.5e6, -1e9, 950, -3e6]),
+        (["1,5 Mio €", "80 k€"], [1.5e6, 80_000]),
+        (["950", "1.2K", "3.4M", "0"], [950, 1200, 3.4e6, 0]),
+        (["273K", "301K"], [273, 301]),
+        (["12m", "30m"], [12, 30]),
+        (["5 kr", "7 kr"], [5, 7]),
+    ],
+)
+def test_a_letter_multiplies_only_where_it_shortens_an_amount(tmp_path, cells, values):
+    assert read(tmp_path, cells).tolist() == values
+
+
+@pytest.mark.parametrize(("usual", "other"), [("kmpl", "km/kg"), ("years", "months"), ("kg", "lb")])
+@pytest.mark.parametrize("every", [2, 9])
+def test_two_units_are_both_named_and_make_no_category(tmp_path, usual, other, every):
+    cells = [f"{n} {usual if n % every else other}" for n in range(11, 70)]
+    with pytest.raises(InputError, match=f"is in {other}, unlike .* cells in {usual}"):
+        read(tmp_path, cells)
+    assert read(tmp_path, cells, numeric="x").tolist() == list(range(11, 70))
+
+
+@pytest.mark.parametrize(
+    ("case", "column", "first"),
+    [
+        ("compact_iso_date.csv", "sold", pd.Timestamp("2021-09-30")),
+        ("label_with_digit.csv", "plan", "Loft"),
+        ("spaces_then_tab.data", "plot", "north field 0"),
+        ("spaces_then_tab.data", "sun", 4.6),
+    ],
+)
+def test_the_first_cell_of_a_case(case, column, first):
+    assert read_table(CASES / case).column(column)[0] == first
+
+
+def test_stars_are_missing_among_numbers_and_levels_among_stars(tmp_path):
+    assert np.isnan(read_table(CASES / "stars_missing.csv").column("spring")[0])
+    assert read(tmp_path, ["*", "1.5", "*******", "---"]).isna().tolist() == [1, 0, 1, 1]
+    assert read(tmp_path, ["*", "***", "**"]).tolist() == ["*", "***", "**"]
 
 
 def test_a_mark_is_found_below_the_first_thousand_rows(tmp_path):
@@ -111,8 +159,18 @@ def test_one_stray_cell_stops_the_run_and_makes_no_category(tmp_path, stray, row
 
 
 def test_two_currencies_in_one_column_are_refused(tmp_path):
-    with pytest.raises(InputError, match="'€7' is not a number"):
+    with pytest.raises(InputError, match=r"'€7' is in €, unlike 3 cells in \$"):
         read(tmp_path, ["$5", "$6", "€7", "$8"])
+
+
+def test_a_unit_on_a_third_of_the_cells_makes_no_category(tmp_path):
+    with pytest.raises(InputError, match="'3%' is not a number"):
+        read(tmp_path, [f"{n}{'%' * (n % 3 == 0)}" for n in range(1, 90)])
+
+
+def test_a_word_among_a_few_amounts_is_asked_about(tmp_path):
+    with pytest.raises(InputError, match="'heavy' is not a number"):
+        read(tmp_path, [*["5 kg", "10 kg"] * 20, "heavy"])
 
 
 def test_a_common_word_among_many_numbers_is_asked_about(tmp_path):
@@ -169,6 +227,9 @@ def test_dates_in_either_order_are_asked_about(tmp_path):
         ("Q3 2024", "2024-07-01"),
         ("1st September 2024", "2024-09-01"),
         ("01.02.2024", "2024-02-01"),
+        ("20240131T101530", "2024-01-31 10:15:30"),
+        ("20240131T1015Z", "2024-01-31 10:15"),
+        ("20240131 10:15:30.5+0100", "2024-01-31 10:15:30.5"),
         ("25/11/63", "1963-11-25"),
         ("31/01/2024 1:05:09.5 PM", "2024-01-31 13:05:09.5"),
         ("2024-01-31T23:30:00-05:30", "2024-01-31 23:30"),
@@ -214,6 +275,11 @@ def test_a_stray_date_is_refused(tmp_path, stray):
         *(["May", "June"], ["1.2.3", "1.10.2"], ["A1", "B2"], ["50-", "55-"]),
         *(["2019-20", "2020-21"], ["Market 10", "Market 12"], ["Octane 87", "Octane 91"]),
         [f"{row}{'ABC'[row % 3]}" for row in range(1, 31)],
+        [*["1Story", "2Story"] * 30, "Loft"],
+        [*["2WD", "4WD"] * 30, "AWD"],
+        [*["1 Bed", "2 Bed", "3 Bed"] * 30, "Studio"],
+        ["3M", "6M", "1Y", "5Y"] * 5,
+        ["12", "12B", "14", "14B"] * 5,
         ["Jan 01", "Jan 15", "Feb 01", "Feb 15", "Mar 01", "Mar 15"],
         ["< 1 year", "1 year", *(f"{n} years" for n in range(2, 10)), *["10+ years"] * 7],
     ],

@@ -6,12 +6,16 @@ import gzip
 import lzma
 import unicodedata
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from racecourse.data.formats.delimited import as_utf8
 from racecourse.data.reading import read_table
 from racecourse.errors import InputError
 from tests.data.houses import assert_is_houses, grid, houses, load_file, text
@@ -68,6 +72,7 @@ FORMS = {
     "exponents": lambda n: text(grid(n, price="{:.10E}".format)),
     "byte-order mark": lambda n: text(grid(n)).encode("utf-8-sig"),
     "UTF-16": lambda n: text(grid(n), delimiter="\t").encode("utf-16"),
+    "UTF-16, big-endian": lambda n: ("\ufeff" + text(grid(n))).encode("utf-16be"),
     "Windows-1252": lambda n: text(grid(n, price="{} €".format)).encode("cp1252"),
     "decomposed accents": lambda n: unicodedata.normalize("NFD", text(grid(n))),
     "CRLF": lambda n: text(grid(n), lineterminator="\r\n"),
@@ -173,6 +178,28 @@ def test_whatever_is_skipped_or_guessed_is_told(tmp_path, form, words):
     assert words in " ".join(load_file(tmp_path, FORMS[form](30)).notes)
 
 
+@settings(max_examples=200, deadline=None, derandomize=True, database=None)
+@given(st.text())
+def test_valid_utf8_is_never_misread(cell):
+    data = f"x\n{cell}".encode()
+    assert as_utf8(data, "x.csv", None) == (data, ())
+
+
+def test_a_very_long_cell_is_no_open_quote(tmp_path):
+    (tmp_path / "x.csv").write_text(text([["note", "x"], ["a, " * 100_000, 1], ["b", 2]]))
+    assert read_table(tmp_path / "x.csv").column("x").tolist() == [1, 2]
+
+
+def test_a_measure_with_total_in_its_name_is_no_total():
+    table = read_table(Path(__file__).parents[1] / "cases" / "yearly_columns.csv")
+    assert (len(table.frame), table.notes) == (60, ())
+    for other, notes in (("Total cost", 0), ("Total", 1)):
+        frame = pd.DataFrame(
+            {"measure": ["Area", other, "Output"] * 9, "x": np.arange(27) % 7 + 20}
+        )
+        assert len(read_table(frame).notes) == notes
+
+
 def test_repeated_names_keep_both_columns(tmp_path):
     dataset = load_file(tmp_path, "a,a,a (2),price\n5,7,1,1\n3,9,0,4\n8,2,0,2\n")
     assert dataset.X.to_dict("list") == {"a": [5, 3, 8], "a (3)": [7, 9, 2], "a (2)": [1, 0, 0]}
@@ -219,6 +246,8 @@ def test_a_quote_in_strict_tsv_is_a_character(tmp_path):
             {"place": ["x", "y"], "2019": [1.5, 3], "2020": [2, 4]},
         ),
         ("  a    b\n  1  2.5\n 10    4\n", {"a": [1, 10], "b": [2.5, 4]}),
+        ("a  b\tc\n1  2.5\tx\n10   4\ty\n", {"a": [1, 10], "b": [2.5, 4], "c": ["x", "y"]}),
+        ("full name\tb\nAnn Lee\t1\nBo Wu\t2\n", {"full name": ["Ann Lee", "Bo Wu"], "b": [1, 2]}),
         ("a,b\nµm,−3\né,−4\n", {"a": ["µm", "é"], "b": [-3, -4]}),
     ],
 )
@@ -244,7 +273,13 @@ def test_the_header_line_and_the_encoding_can_be_given(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "words"),
-    [("", "is empty"), ("\n \n", "is empty"), ("x,price\n", "no rows"), ("\0" * 99, "not a text")],
+    [
+        ("", "is empty"),
+        ("\ufeff", "is empty"),
+        ("\n \n", "is empty"),
+        ("x,price\n", "no rows"),
+        ("\0" * 99, "not a text"),
+    ],
 )
 def test_a_file_with_no_data_says_so(tmp_path, content, words):
     with pytest.raises(InputError, match=words):

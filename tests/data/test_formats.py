@@ -2,6 +2,8 @@
 
 import datetime
 import io
+import subprocess
+import sys
 import zipfile
 from decimal import Decimal
 
@@ -9,6 +11,8 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from racecourse.data import limits
@@ -93,6 +97,12 @@ FILES = {
     "text in disguise.xls": lambda: text(grid(), delimiter="\t"),
     "houses.parquet": lambda: saved(houses().astype({"city": "category"}).to_parquet),
     "filtered.parquet": lambda: saved(houses().set_axis(np.arange(30) ** 2).to_parquet),
+    **{
+        f"{encoding}.parquet": lambda encoding=encoding: houses().to_parquet(
+            use_dictionary=False, column_encoding={"city": encoding}
+        )
+        for encoding in ("PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY")
+    },
     "no suffix": lambda: saved(houses().to_parquet),
     "houses.dta": lambda: saved(
         lambda file: (
@@ -165,6 +175,91 @@ def test_a_workbook_s_own_numbers_are_never_ambiguous(tmp_path):
         table.frame[["2024", "time"]], [[1.234, 1.5], [950, 26], [np.nan] * 2]
     )
     assert "row 2, column 'typed': '1,234'" in table.faults["typed"]
+
+
+def edited(content, old, new, member="xl/worksheets/sheet1.xml"):
+    source = zipfile.ZipFile(io.BytesIO(content))
+    assert old in source.read(member)
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name in source.namelist():
+            part = source.read(name)
+            archive.writestr(name, part.replace(old, new) if name == member else part)
+    return buffer.getvalue()
+
+
+def test_hidden_rows_and_columns_are_read_and_named(tmp_path):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(notes=[["Ours"]], data=typed_rows())))
+    book["notes"].row_dimensions[2].hidden = True
+    book["data"].row_dimensions.group(5, 7, hidden=True)
+    book["data"].row_dimensions[90].hidden = True
+    book["data"].column_dimensions.group("D", "E", hidden=True)
+    book["data"].column_dimensions.group("H", "Z", hidden=True)
+    dataset = load_file(tmp_path, saved(book.save), "x.xlsx")
+    assert_is_houses(dataset)
+    assert "3 hidden rows too, from row 5" in dataset.notes[1]
+    assert "--drop 'change,rooms'" in dataset.notes[2]
+
+
+def test_an_open_documents_hidden_column_is_named(tmp_path):
+    columns = (
+        b'"data"><table:table-column table:number-columns-repeated="4"/>'
+        b'<table:table-column table:visibility="collapse"/>'
+    )
+    content = edited(open_document(typed_rows()), b'"data">', columns, "content.xml")
+    assert "--drop 'rooms'" in load_file(tmp_path, content, "x.ods").notes[0]
+
+
+def with_formula(value=b"<v></v>"):
+    """Return the houses with a formula for the first one's rooms, and `value` saved for it."""
+    rows = typed_rows()
+    rows[1][4] = "=1+1"
+    content = workbook(data=rows)
+    sheet = zipfile.ZipFile(io.BytesIO(content)).read("xl/worksheets/sheet1.xml")
+    return edited(content, b"<v />" if b"<v />" in sheet else b"<v></v>", value)
+
+
+@pytest.mark.parametrize("value", [b"", b"<v/>", b"<v></v>", b"<v>0</v>"])
+def test_a_formula_with_no_saved_value_is_refused(tmp_path, value):
+    with pytest.raises(InputError, match="no saved value in cell E2 of sheet 'data'"):
+        load_file(tmp_path, with_formula(value), "x.xlsx")
+
+
+def test_saved_results_and_totals_with_none_are_no_fault(tmp_path):
+    zero = edited(with_formula(b"<v>0</v>"), b'fullCalcOnLoad="1"', b"", "xl/workbook.xml")
+    assert load_file(tmp_path, zero, "x.xlsx").X["rooms"][0] == 0
+    total = ["Total", None, None, None, "=SUM(E2:E31)", "=SUM(F2:F31)"]
+    assert_is_houses(load_file(tmp_path, workbook(data=[*typed_rows(), total]), "x.xlsx"))
+
+
+def repeated_text(path, length, rows=200_000):
+    levels = ["a" * length, "b" * length, "NA"]
+    column = pa.DictionaryArray.from_arrays(np.arange(rows, dtype="int32") % 3, levels)
+    pq.write_table(pa.table({"text": column}), path, compression="zstd", store_schema=False)
+    return path
+
+
+def test_repeated_text_in_parquet_is_held_once_and_counts_towards_the_limit(tmp_path):
+    program = """
+import sys, pyarrow, pytest
+from racecourse.data.reading import read_table
+assert read_table(sys.argv[1]).column("text").value_counts().tolist() == [66667, 66667]
+with pytest.raises(Exception, match="the limit for one file"):
+    read_table(sys.argv[2])
+print(pyarrow.default_memory_pool().max_memory())
+"""
+    files = [repeated_text(tmp_path / f"{length}.parquet", length) for length in (10_000, 99_000)]
+    done = subprocess.run([sys.executable, "-c", program, *files], capture_output=True, check=True)
+    assert int(done.stdout) < 50_000_000
+
+
+@pytest.mark.parametrize("nested", [True, False])
+def test_text_that_no_dictionary_can_hold_is_measured_first(tmp_path, monkeypatch, nested):
+    monkeypatch.setattr(limits, "MAX_BYTES", 1_000_000)
+    cell = ["a" * 1000] if nested else "a" * 1000
+    delta = {} if nested else {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    pq.write_table(pa.table({"text": [cell] * 5000}), tmp_path / "x.parquet", **delta)
+    with pytest.raises(InputError, match="the limit for one file"):
+        read_table(tmp_path / "x.parquet")
 
 
 def test_sparse_arff_rows_are_zero_where_they_are_silent(tmp_path):

@@ -1,5 +1,6 @@
 """File formats, frames and repositories, each read into `Cells`."""
 
+import codecs
 import os
 from typing import Any
 
@@ -29,7 +30,7 @@ def read_cells(source: Any, options: ReadOptions, wanted: str | None = None) -> 
     if locations.is_parquet_folder(location):
         return typed.read_parquet(location, label)
     suffix, data = locations.fetch(location)
-    if not data:
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE):
         raise InputError(f"{label} is empty.")
     if data[:100].lstrip().lower().startswith((b"<!doctype html", b"<html", b"<table", b"<?xml")):
         raise InputError(f"{label} is a web page or XML. Save, or link to, the table as a file.")

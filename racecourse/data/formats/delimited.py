@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
@@ -24,30 +23,35 @@ from racecourse.data.spec import ReadOptions
 from racecourse.errors import InputError
 from racecourse.plurals import count
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 #: The rarer a character is inside cells, the earlier it stands, and so wins a tie.
 DELIMITERS = "\t;|,"
+#: Separators tie if the shares of lines that they cut evenly differ by no more than this.
+_TIE = 0.05
 
 _PROGRAM_NUMBERS = re.compile(r"(?:(?:-?\d[\d.]*(?:[eE][-+]?\d+)?|NA|\?|)\n)+")
 _MONTHS = re.compile(rf"(?:(?:{DOTTED_MONTH}|NA|\?|)\n)+")
+#: A leading zero, or digits of one length, below which such a zero may yet come.
+_PADDED = re.compile(r"(?m)^0\d|\A(?:(?:\d{3}\n)+|(?:\d{4}\n)+|(?:\d{5,}\n)+)\Z")
 
 Body = tuple[list[pa.ChunkedArray], NDArray[np.int64]]
 
 
 def as_utf8(data: bytes, label: str, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
     """Return a text file as UTF-8 with no byte-order mark, and a note if that took a guess."""
-    notes: tuple[str, ...] = ()
-    if encoding is None:
-        fits = from_bytes(data, cp_isolation=ENCODINGS, threshold=99, preemptive_behaviour=False)
-        # Its own favourite is Windows-1252 for some valid UTF-8, such as a column of "−3".
-        encoding = min((fit.encoding for fit in fits), key=ENCODINGS.index, default="utf_8")
-        if encoding == "cp1252":
-            notes = ("Read as Windows-1252. If letters look wrong, give --encoding.",)
-    try:
-        data = data if data.isascii() and encoding == "utf_8" else data.decode(encoding).encode()
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"Cannot read {label} as text ({error}). Give its --encoding.") from None
-    return data.removeprefix(b"\xef\xbb\xbf"), notes
+    from bs4 import UnicodeDammit
+
+    if encoding is not None:
+        try:
+            return data.decode(encoding).removeprefix("\ufeff").encode(), ()
+        except (UnicodeError, LookupError) as error:
+            raise InputError(f"Cannot read {label} ({error}). Give another --encoding.") from None
+    text = UnicodeDammit(data, user_encodings=["utf-8", "Windows-1252"])
+    if text.unicode_markup is None or text.contains_replacement_characters:
+        raise InputError(f"Cannot read {label} as text. Give its --encoding.")
+    used = str(text.original_encoding).title()
+    note = f"Read as {used}. If letters look wrong, give --encoding."
+    data = text.markup if used == "Utf-8" else text.unicode_markup.encode()
+    return data, () if used.startswith("Utf") else (note,)
 
 
 @dataclass(frozen=True)
@@ -68,8 +72,10 @@ class Text:
 
     def lines(self, strict: bool = True) -> Iterator[Line]:
         stream = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="")
+        spaced = (line.replace("\t", " ").strip(" \n") for line in stream)
+        csv.field_size_limit(limits.MAX_BYTES)
         reader = csv.reader(
-            (line.strip(" \r\n") for line in stream) if self.delimiter == " " else stream,
+            spaced if self.delimiter == " " else stream,
             delimiter=self.delimiter,
             quoting=csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE,
             skipinitialspace=True,
@@ -93,7 +99,8 @@ class QuoteError(InputError):
 
 def read(data: bytes, label: str, options: ReadOptions, notes: tuple[str, ...]) -> Cells:
     if data.count(b"\0", 0, 2000) > len(data[:2000]) / 4:
-        raise InputError(f"{label} is not a text table. If it is UTF-16, give --encoding utf-16le.")
+        order = "be" if data.startswith(b"\0") else "le"
+        raise InputError(f"{label} is not a text table. If UTF-16, give --encoding utf-16{order}.")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     text = Text(data, label, _delimiter(data, label))
@@ -114,17 +121,14 @@ def _delimiter(data: bytes, label: str) -> str:
     """
     if declared := re.match(rb'"?sep=([\t -~])"?\n', data):
         return declared[1].decode()
-    start = data[:100_000]
+    start = data[: data.find(b"\n", 1_000_000) + 1 or None]
     if re.match(rb"[^,;|\t\n]*\n(?:-?\d+(?:,\d+)?\n){2}", start):
         return "\t"  # One column, perhaps with decimal commas.
 
     def agreement(delimiter: str) -> float:
         if delimiter.encode() not in start:
             return 0
-        try:
-            head = [c for _, c in islice(Text(data, label, delimiter).lines(False), HEAD) if c]
-        except QuoteError:
-            return 0
+        head = [c for _, c in islice(Text(start, label, delimiter).lines(False), HEAD) if c]
         width, lines = Counter(map(len, reversed(head or [[""]]))).most_common(1)[0]
         if width == 1:
             return 0
@@ -134,7 +138,11 @@ def _delimiter(data: bytes, label: str) -> str:
     shares = {delimiter: agreement(delimiter) for delimiter in DELIMITERS}
     if not (best := max(shares.values())):
         return " " if agreement(" ") else ","
-    return next(delimiter for delimiter, share in shares.items() if share >= best - 0.05)
+    # Columns that are lined up with spaces may have a tab between some of them.
+    is_padded = shares["\t"] < 1 or re.search(rb"\d  +[-\d]", start)
+    if shares["\t"] == best and is_padded and agreement(" ") == 1:
+        return " "
+    return next(delimiter for delimiter, share in shares.items() if share >= best - _TIE)
 
 
 def _read(text: Text, options: ReadOptions) -> Cells:
@@ -177,7 +185,7 @@ def _number_types(
     if options.decimal == "," or any(re.search(r"\d,\d", column) for column in columns):
         columns = []
     numeric = {i for i, column in enumerate(columns) if _PROGRAM_NUMBERS.fullmatch(column)}
-    numeric -= {i for i in numeric if _MONTHS.fullmatch(columns[i])}
+    numeric -= {i for i in numeric if _MONTHS.fullmatch(columns[i]) or _PADDED.search(columns[i])}
     # With no sign that points are decimal marks, a later 1.234 has to be looked at.
     pointed = {i for i in numeric if re.search(r"\.(?!\d{3}\n)\d|\b0\.", columns[i])}
     pointed = numeric if pointed and text.delimiter == "," else pointed

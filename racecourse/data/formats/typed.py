@@ -4,7 +4,9 @@ import io
 import re
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -14,9 +16,16 @@ import pyarrow.compute as pc
 from pandas.io.stata import StataReader
 
 from racecourse.data import limits
-from racecourse.data.cells import Cells
+from racecourse.data.cells import MISSING, Cells, blanked, matches
+from racecourse.data.dates import looks_like_dates
 from racecourse.data.formats.workbook import cell_text
+from racecourse.data.numerals import MAY_BE_NUMBER
 from racecourse.errors import InputError
+
+#: A column of repeated words that would take more bytes than this stays a dictionary.
+_LARGE_TEXT = 10_000_000
+#: Rows that are held at a time, while a column is only being measured.
+_BATCH = 1024
 
 
 def from_frame(frame: Any, label: str) -> Cells:
@@ -78,12 +87,41 @@ def _plain(array: Any) -> pa.ChunkedArray:
     if types.is_date(kind):
         return column.cast(pa.timestamp("us"))
     if types.is_dictionary(kind):
-        chunks = [chunk.dictionary.cast(pa.string()).take(chunk.indices) for chunk in column.chunks]
-        return pc.dictionary_encode(pa.chunked_array(chunks, pa.string()))
+        return _with_levels(
+            column, lambda levels: _plain(levels).cast(pa.string()).combine_chunks()
+        )
     if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
         return column.cast(pa.string())
     cells = [None if value is None else cell_text(value) for value in column.to_pylist()]
     return pa.chunked_array([cells], pa.string())
+
+
+def _with_levels(column: pa.ChunkedArray, change: Callable[[Any], Any]) -> pa.ChunkedArray:
+    """Change the levels of a dictionary column, without spelling out its cells."""
+    chunks = [
+        pa.DictionaryArray.from_arrays(
+            c.indices.cast(pa.int32()), change(c.dictionary).fill_null("")
+        )
+        for c in column.chunks
+    ]
+    return pa.chunked_array(chunks, pa.dictionary(pa.int32(), pa.string()))
+
+
+def _text_size(column: pa.ChunkedArray) -> int:
+    """Count the bytes that the cells of a dictionary column take, once they are spelled out."""
+    return sum(
+        pc.sum(pc.binary_length(c.dictionary).take(c.indices)).as_py() or 0 for c in column.chunks
+    )
+
+
+def _undeclared(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Spell out text that was read as a dictionary, unless it is large and can only be words."""
+    if _text_size(column) > _LARGE_TEXT:
+        levels = pa.chunked_array([chunk.dictionary for chunk in column.chunks])
+        may_be_typed = matches(levels, rf"{MAY_BE_NUMBER}|(?i:^true$)") & ~matches(levels, ".{60}")
+        if not may_be_typed.any() and not looks_like_dates(levels):
+            return _with_levels(column, lambda levels: blanked(levels, MISSING))
+    return column.cast(pa.string())
 
 
 def _from_arrow(table: pa.Table, label: str) -> Cells:
@@ -95,31 +133,58 @@ def read_parquet(source: bytes | str, label: str) -> Cells:
     """Read a file's bytes, or the folder in which Spark and its like leave a table's parts."""
     from pyarrow import dataset
 
+    def opened(text: list[str]) -> Any:
+        # Spark's 9999-12-31 overflows the nanoseconds that Arrow would give its timestamps.
+        kind = dataset.ParquetFileFormat(coerce_int96_timestamp_unit="us", dictionary_columns=text)
+        if isinstance(source, str):
+            return _parquet_folder(source, kind)
+        part = kind.make_fragment(pa.py_buffer(source))
+        return dataset.FileSystemDataset([part], part.physical_schema, kind)
+
     try:
-        if isinstance(source, bytes):
-            parts = dataset.ParquetFileFormat().make_fragment(pa.py_buffer(source))
-            columns = len(parts.physical_schema)
-        else:
-            parts = _parquet_folder(source)
-            columns = len(parts.schema)
-        limits.check_size(parts.count_rows(), columns, label)
-        table = parts.to_table()
+        parts = opened([])
+        limits.check_size(parts.count_rows(), len(parts.schema), label)
+        text = _checked_text(parts, label)
+        table = opened(text).to_table(batch_size=limits.MAX_ROWS)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"Cannot read {label} as Parquet: {error}") from None
     cells = _from_arrow(table, label)
+    coded = {i: c for i, c in enumerate(cells.columns) if pa.types.is_dictionary(c.type)}
+    limits.check_bytes(sum(map(_text_size, coded.values())), label)
+    for i, column in coded.items():
+        cells.columns[i] = _undeclared(column) if cells.names[i] in text else column
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     return replace(cells, index=tuple(name for name in index if isinstance(name, str)))
 
 
-def _parquet_folder(folder: str) -> Any:
+def _checked_text(parts: Any, label: str) -> list[str]:
+    """Name the columns to read as dictionaries, and refuse the others if they are past the limit.
+
+    A small file can hold gigabytes of repeated text, which a dictionary holds once.
+    """
+    files = [part.metadata for part in parts.get_fragments()]
+    groups = [file.row_group(i) for file in files for i in range(file.num_row_groups)]
+    limits.check_bytes(sum(group.total_byte_size for group in groups), label)
+    chunks = (group.column(i) for group in groups for i in range(group.num_columns))
+    # Arrow makes no dictionary of delta-encoded text, nor of lists and records.
+    delta = {chunk.path_in_schema for chunk in chunks if "BYTE_ARRAY" in str(chunk.encodings)}
+    if others := [f.name for f in parts.schema if f.name in delta or pa.types.is_nested(f.type)]:
+        batches = parts.to_batches(others, batch_size=_BATCH, batch_readahead=0)
+        for size in accumulate(batch.nbytes for batch in batches):
+            limits.check_bytes(size, label)
+    text = (f.name for f in parts.schema if re.match("(large_)?(string|binary)", str(f.type)))
+    return [name for name in text if name not in delta]
+
+
+def _parquet_folder(folder: str, kind: Any) -> Any:
     """All the columns of all the parts, with part 2 before part 10."""
     from pyarrow import dataset
 
-    found = dataset.dataset(folder, partitioning="hive")
+    found = dataset.dataset(folder, format=kind, partitioning="hive")
     files = sorted(found.files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file))
     schemas = [found.schema, *(part.physical_schema for part in found.get_fragments())]
     schema = pa.unify_schemas(schemas, promote_options="permissive")
-    return dataset.dataset(files, schema, partitioning="hive", partition_base_dir=folder)
+    return dataset.dataset(files, schema, kind, partitioning="hive", partition_base_dir=folder)
 
 
 def read_stata(data: bytes, label: str) -> Cells:

@@ -3,6 +3,8 @@
 import io
 import re
 import zipfile
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -21,9 +23,11 @@ from python_calamine import (
 from racecourse.data import limits
 from racecourse.data.cells import Cells
 from racecourse.data.formats.layout import HEAD, find_header, without_clutter
-from racecourse.data.names import plain
+from racecourse.data.formats.markup import Markup, sheet_markup
+from racecourse.data.names import as_option, plain
 from racecourse.data.spec import ReadOptions
 from racecourse.errors import InputError, unknown
+from racecourse.plurals import count
 
 #: How an OpenDocument file holds a day or more.
 _DURATION = re.compile(r"PT(\d+)H(\d\d)M([\d.]+)S")
@@ -33,12 +37,21 @@ Span = tuple[tuple[int, int], tuple[int, int]]
 
 def read(data: bytes, label: str, options: ReadOptions, wanted: str | None) -> Cells:
     try:
+        archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+        if archive:
+            limits.check_bytes(sum(member.file_size for member in archive.filelist), label)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheet = _sheet(book, label, options.sheet, wanted)
         limits.check_size(sheet.height, sheet.width, label)
-        rows = _rows(sheet, _merges(book, sheet, data, label))
-    except CalamineError as error:
+        markup = sheet_markup(archive, book.sheet_names.index(sheet.name))
+        rows = _rows(sheet, _merges(sheet, markup, label))
+    except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {label} as a workbook: {error}.") from None
+    if cell := markup.unsaved_formula():
+        raise InputError(
+            f"{label} has a formula with no saved value in {cell} of sheet {sheet.name!r}. "
+            "Open it in a spreadsheet program, recalculate it and save it."
+        )
     top = sheet.start[0] + 1 if sheet.start else 1
     head = [
         (top + i, list(map(_name, row)))
@@ -52,7 +65,24 @@ def read(data: bytes, label: str, options: ReadOptions, wanted: str | None) -> C
     ]
     lines = np.arange(top + len(rows) - len(body), top + len(rows))
     notes = (f"Read sheet {sheet.name!r}.",) if len(book.sheet_names) > 1 else ()
-    return without_clutter(Cells(label, header.names, columns, lines, notes=notes + header.notes))
+    cells = Cells(label, header.names, columns, lines, notes=notes + header.notes)
+    cells = without_clutter(cells)
+    left = sheet.start[1] + 1 if sheet.start else 1
+    return replace(cells, notes=(*cells.notes, *_hidden_notes(markup, cells, left)))
+
+
+def _hidden_notes(markup: Markup, cells: Cells, left: int) -> Iterator[str]:
+    """Hidden cells are read, as a spreadsheet's own sums and exports read them."""
+    if not markup.xml:
+        yield "Hidden rows and columns, if the sheet has any, are read like the others."
+    hidden = {number for run in markup.hidden(b"row") for number in run}
+    if hidden and (rows := sorted(hidden.intersection(cells.lines.tolist()))):
+        what = count(len(rows), "hidden row")
+        yield f"Read {what} too, from row {rows[0]:,}. To leave hidden rows out, delete them."
+    hidden = {number for run in markup.hidden(b"col") for number in run}
+    if names := [name for i, name in enumerate(cells.names, left) if name and i in hidden]:
+        what = count(len(names), "hidden column")
+        yield f"Read {what} too. To leave hidden columns out, pass --drop {as_option(*names)}."
 
 
 def cell_text(value: Any) -> str:
@@ -73,14 +103,11 @@ def _name(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else cell_text(value)
 
 
-def _merges(book: CalamineWorkbook, sheet: CalamineSheet, data: bytes, label: str) -> list[Span]:
-    try:
-        return sheet.merged_cell_ranges
-    except MergedCellsNotSupported:
-        content = zipfile.ZipFile(io.BytesIO(data)).read("content.xml")
+def _merges(sheet: CalamineSheet, markup: Markup, label: str) -> list[Span]:
     # The library does not say where an OpenDocument file's merges are.
-    own = content.split(b"<table:table ")[1 + book.sheet_names.index(sheet.name)]
-    if re.search(rb'number-rows-spanned="(?!1")', own):
+    if not markup.is_open_document:
+        return sheet.merged_cell_ranges
+    if re.search(rb'number-rows-spanned="(?!1")', markup.xml):
         raise InputError(
             f"{label} has cells that are merged across rows. Unmerge them, or save it as .xlsx."
         )
@@ -107,7 +134,7 @@ def _sheet(
         names |= {plain(name): name for name in book.sheet_names}
         if plain(str(given)) not in names:
             raise unknown("sheet", str(given), book.sheet_names, label)
-        return _open(book, names[plain(str(given))])
+        return _open(book, str(given) if given in book.sheet_names else names[plain(str(given))])
     sheets = [
         _open(book, entry.name)
         for entry in book.sheets_metadata
