@@ -1,10 +1,10 @@
 """What moved between two runs, and why: data, version or parameter."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from racecourse.manifest import BoundEntry, Cell, Manifest
+from racecourse.manifest import BoundEntry, Cell, Manifest, StrategyRecord
 from racecourse.results import Results
 
 #: Scores closer than this, relatively, are the same.
@@ -88,7 +88,7 @@ def between(before: Results, after: Results) -> Changes:
     changes = []
     for place in places:
         if place in old and place in new:
-            reasons = list(_reasons(old[place], new[place]))
+            reasons = list(_reasons(old[place], new[place])) or [_recomputed(new[place].strategy)]
         else:
             cause, state = ("added", "new") if place in new else ("removed", "gone")
             reasons = [(cause, f"{place[1]} on {place[2]} is {state}")]
@@ -108,6 +108,7 @@ class _Entry:
     versions: Mapping[str, Any]
     parameters: Mapping[str, Any]
     objects: object
+    strategy: StrategyRecord | None = field(default=None, compare=False)
 
 
 def _entries(manifest: Manifest) -> dict[_Place, _Entry]:
@@ -118,13 +119,10 @@ def _entries(manifest: Manifest) -> dict[_Place, _Entry]:
 
     def of_cell(cell: Cell) -> _Entry:
         strategy = strategies[cell.strategy]
-        own = {
-            f"{cell.strategy}'s parameters": strategy.fingerprint["params"],
-            "budget": strategy.limits and str(strategy.limits),
-            "trials": cell.trials,
-        }
-        versions = scoring | _versions(strategy.fingerprint, cell.strategy)
-        return _Entry(cell.key, digests[cell.dataset], versions, settings | own, cell.pieces)
+        own = {"budget": strategy.limits and str(strategy.limits), "trials": cell.trials}
+        versions = scoring | strategy.fingerprint["libraries"]
+        data = digests[cell.dataset]
+        return _Entry(cell.key, data, versions, settings | own, cell.pieces, strategy)
 
     entries = {(cell.dataset, cell.strategy, cell.split): of_cell(cell) for cell in manifest.cells}
     for entry in manifest.bounds:
@@ -145,8 +143,6 @@ def _versions(fingerprint: Mapping[str, Any], owner: str) -> dict[str, Any]:
 
 
 def _reasons(old: _Entry, new: _Entry) -> Iterator[tuple[str, str]]:
-    if replace(old, objects=new.objects) == new:
-        yield "recomputed", "computed again from the same inputs"
     if old.data != new.data and old.parameters["features"] == new.parameters["features"]:
         yield "data", "the prepared rows or columns changed"
     for cause, was, now in (
@@ -160,6 +156,36 @@ def _reasons(old: _Entry, new: _Entry) -> Iterator[tuple[str, str]]:
                     cause,
                     f"{name} changed" if is_digest else f"{name} {was.get(name)} → {now.get(name)}",
                 )
+    if old.strategy and new.strategy:
+        yield from _strategy_reasons(old.strategy, new.strategy)
+
+
+def _strategy_reasons(old: StrategyRecord, new: StrategyRecord) -> Iterator[tuple[str, str]]:
+    was, now, name = old.fingerprint, new.fingerprint, new.name
+    moves = [
+        f"{key} {old.parameters.get(key, 'unset')} → {new.parameters.get(key, 'unset')}"
+        for key in {**old.parameters, **new.parameters}
+        if repr(old.parameters.get(key)) != repr(new.parameters.get(key))
+    ]
+    if moves and was["params"] != now["params"]:
+        yield "parameter", f"{name}'s parameters changed: {', '.join(moves)}"
+    if was.get("seal") != now.get("seal"):
+        yield "version", f"{name}'s secrets or 'reads' are new, gone or sealed with another key"
+        return
+    if not moves and was["params"] != now["params"]:
+        yield "parameter", f"a secret of {name}, or another value that is not shown, changed"
+    if was["code"] != now["code"]:
+        yield "version", f"the code of {name} changed"
+    read, reads = was.get("reads", {}), now.get("reads", {})
+    for source in {**read, **reads}:
+        if read.get(source) != reads.get(source):
+            yield "data", f"{source}, which {name} reads, changed"
+
+
+def _recomputed(strategy: StrategyRecord | None) -> tuple[str, str]:
+    if strategy and (why := strategy.refit_reason):
+        return "recomputed", f"{strategy.name} {why}, and what it reads may have changed"
+    return "recomputed", "computed again from the same inputs"
 
 
 def _values(results: Results, places: set[_Place], metric: str) -> dict[_Place, float | None]:

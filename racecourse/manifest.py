@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from pydantic import Field
+
 from racecourse.bounds.spec import BoundRecord, BoundSpec
 from racecourse.budget.limits import Limits
 from racecourse.data.dataset import Column, Features, Kind
@@ -66,6 +68,10 @@ class StrategyRecord(Record):
     #: The built-in strategy that this is, whatever its name.
     builtin: str | None = None
     limits: Limits | None = None
+    #: Its parameters, without their secrets.
+    parameters: dict[str, Any] = {}
+    #: Why none of its stored scores were reused, such as "uses open".
+    refit_reason: str | None = None
 
 
 class Piece(Record):
@@ -136,6 +142,8 @@ class Manifest(Record):
     fits_computed: int = 0
     fits_reused: int = 0
     fits_failed: int = 0
+    #: Those found in a manifest of 0.1.0 as it was read, which its fits' messages may quote.
+    secrets: frozenset[str] = Field(default=frozenset(), exclude=True, repr=False)
 
     @property
     def failures(self) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 from racecourse.data.locations import redact
 from racecourse.data.spec import DatasetSpec
 from racecourse.errors import InputError, unknown
-from racecourse.strategies.spec import safe_repr
+from racecourse.secrecy.text import hide
+from racecourse.secrecy.values import secrets_in, spelled
 from racecourse.studies import BUILT_IN
 from racecourse.study import Study
 
@@ -96,11 +97,11 @@ def _listed(source: Any) -> Sequence[Any]:
 def describe_call(source: Any, options: Mapping[str, Any]) -> str:
     """The Python call that makes this request again. A frame appears as `table`."""
 
-    def spelled(item: Any) -> str:
+    def named(item: Any) -> str:
         if isinstance(item, str | os.PathLike):
             return repr(redact(os.fspath(item)))
         if isinstance(item, list | tuple):
-            return f"[{', '.join(map(spelled, item))}]"
+            return f"[{', '.join(map(named, item))}]"
         return (
             "study"
             if isinstance(item, Study)
@@ -109,9 +110,10 @@ def describe_call(source: Any, options: Mapping[str, Any]) -> str:
             else "table"
         )
 
-    given = [f"{key}={safe_repr(value)}" for key, value in options.items() if value is not None]
-    return f"racecourse.run({', '.join([spelled(source), *given])})"
+    secrets = secrets_in(options)
+    given = [f"{k}={spelled(value, secrets)}" for k, value in options.items() if value is not None]
+    return f"racecourse.run({', '.join([named(source), *given])})"
 
 
 def describe_command(arguments: Sequence[str]) -> str:
-    return shlex.join(["racecourse", *map(redact, arguments)])
+    return shlex.join(["racecourse", *(hide(redact(argument)) for argument in arguments)])

@@ -61,7 +61,8 @@ class Results:
         for (name, split), cells in self.cells.items():
             dataset = records[name]
             tables = self._read(cells, scores.COLUMNS)
-            frame = pa.concat_tables(tables).to_pandas(use_threads=False)
+            table = scores.hiding(pa.concat_tables(tables), self.manifest.secrets)
+            frame = table.to_pandas(use_threads=False)
             codes = [names.index(cell.strategy) for cell in cells]
             sizes = [len(table) for table in tables]
             frame["strategy"] = pd.Categorical.from_codes(np.repeat(codes, sizes), pd.Index(names))
@@ -130,7 +131,7 @@ class Results:
             if cell.strategy in budgeted:
                 for piece, content in zip(cell.pieces, self._fetch(cell.pieces), strict=True):
                     if details := scores.details(content):
-                        yield cell, piece.trials[0][0], details
+                        yield cell, piece.trials[0][0], details.hiding(self.manifest.secrets)
 
     def fits(self) -> Iterator[pd.DataFrame]:
         """Stream the details of each budgeted fit, a row at a time."""

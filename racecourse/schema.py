@@ -5,6 +5,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from racecourse.errors import InputError, unknown
+from racecourse.secrecy.text import hide
 
 
 class Record(BaseModel):
@@ -35,5 +36,5 @@ class Spec(Record):
             path = ".".join(str(p + 1 if isinstance(p, int) else p) for p in fault["loc"])
             message = fault["msg"].removeprefix("Value error, ")
             if fault["type"] not in ("value_error", "missing"):
-                message += f", not {fault['input']!r}."
+                message += f", not {hide(repr(fault['input']))}."
             raise InputError(": ".join(filter(None, [where, path, message]))) from None

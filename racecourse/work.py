@@ -17,6 +17,7 @@ from racecourse.data.dataset import Dataset
 from racecourse.data.splits import Split
 from racecourse.plan.survey import survey
 from racecourse.plan.units import Job, Receipt, Unit
+from racecourse.secrecy.text import secrets_in_environment
 from racecourse.store import datasets, scores
 from racecourse.store.names import ObjectName
 from racecourse.strategies.registry import Strategy
@@ -144,9 +145,13 @@ def _batch(
 def _keep(
     job: Job, unit: Unit, outcome: Outcome, seconds: float | None, details: FitDetails | None = None
 ) -> Receipt:
-    name = _write(job, unit, scores.encode(outcome.scores, outcome.predictions, details), "parquet")
-    failed = len(scores.trials_with(outcome.scores, "error", "timeout", "memory"))
-    message = scores.first_failure(outcome.scores) if failed else None
+    table = outcome.scores
+    if details or table["message"].null_count < len(table):
+        secrets = job.strategies[str(unit.strategy)].secrets | secrets_in_environment()
+        table, details = scores.hiding(table, secrets), details and details.hiding(secrets)
+    name = _write(job, unit, scores.encode(table, outcome.predictions, details), "parquet")
+    failed = len(scores.trials_with(table, "error", "timeout", "memory"))
+    message = scores.first_failure(table) if failed else None
     return Receipt(unit, name, seconds, failed, message=message)
 
 

@@ -5,8 +5,8 @@ import pickle
 import sys
 from pathlib import Path
 
+from racecourse.secrecy.values import safe_repr
 from racecourse.strategies.automl.adapters.exchange import serve, write_answer
-from racecourse.strategies.spec import safe_repr
 from racecourse.strategies.strategy import seed_globals
 
 

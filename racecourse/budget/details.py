@@ -1,8 +1,12 @@
 """What the store keeps about a budgeted fit, beside its scores."""
 
+from collections.abc import Collection
+from typing import Self
+
 from pydantic import Field
 
 from racecourse.schema import Record
+from racecourse.secrecy.text import hide
 
 
 class FitDetails(Record):
@@ -18,3 +22,7 @@ class FitDetails(Record):
     log: str = ""
     #: The chosen model, in the tool's own words.
     model: str = ""
+
+    def hiding(self, secrets: Collection[str]) -> Self:
+        texts = {"log": hide(self.log, secrets), "model": hide(self.model, secrets)}
+        return self.model_copy(update=texts)

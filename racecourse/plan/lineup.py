@@ -119,6 +119,7 @@ class Lineup:
                 strategy.name,
                 limits,
                 memory=_memory(dataset),
+                reusable=not strategy.refit_reason,
             )
 
     def _bounds(self, dataset: Dataset, data: str, splits: list[Split]) -> Iterator[Unit]:

@@ -15,7 +15,7 @@ from racecourse.manifest import BoundEntry, Cell, Manifest, Omission, Settings, 
 from racecourse.plan.intake import Prepared, name_datasets, read_datasets
 from racecourse.plan.lineup import Lineup, resolve_strategies
 from racecourse.plan.packing import Queue
-from racecourse.plan.survey import Survey, survey
+from racecourse.plan.survey import Survey, refit_lines, survey
 from racecourse.plan.units import TaskPer, Unit
 from racecourse.plurals import count
 from racecourse.store import Store, runs
@@ -70,7 +70,9 @@ class Plan:
     def how_to_resume(self) -> str:
         if self.fresh:
             return "The same command starts over. Without --fresh, it reuses old and new results."
-        return "What is stored is kept: the same command resumes the run."
+        again = ", ".join(s.name for s in self.strategies.values() if s.refit_reason)
+        but = f", but fits {again} from the start" if again else ""
+        return f"What is stored is kept: the same command resumes the run{but}."
 
     def outline(self) -> list[str]:
         """What is stored, what is left and how long it can take, in sentences."""
@@ -93,7 +95,7 @@ class Plan:
             lines.append(
                 f"{budgeted} of {self.limits}: at worst {self.machine_hours:.4g} machine-hours"
             )
-        return lines
+        return lines + refit_lines(self.strategies.values())
 
 
 def make_plan(
@@ -167,6 +169,8 @@ def _manifest(
                 fingerprint=strategy.fingerprint,
                 builtin=strategy.builtin,
                 limits=lineup.limits if strategy.budgeted else None,
+                parameters=strategy.parameters,
+                refit_reason=strategy.refit_reason,
             )
             for strategy in lineup.strategies.values()
         ),

@@ -11,6 +11,7 @@ from racecourse.bounds.spec import BoundRecord
 from racecourse.plan.units import Receipt, Unit
 from racecourse.store import Store, scores
 from racecourse.store.names import ObjectName
+from racecourse.strategies.registry import Strategy
 
 
 @dataclass
@@ -22,13 +23,12 @@ class Survey:
 def survey(store: Store, units: Iterable[Unit], run: str | None = None) -> Survey:
     """Answer each trial from the newest whole object that holds it.
 
-    A fit that crashed is missing, to be tried again. But given a `run`, only that run's own
-    objects count, and its crashed fits with them: that is how a task resumes.
+    A fit that crashed is missing, to be tried again, and so is a unit that is not reusable. But
+    given a `run`, that run's own objects count, all of them and no others: so a task resumes.
     """
-    by_dataset = defaultdict(list)
+    result, by_dataset = Survey(), defaultdict[str, list[Unit]](list)
     for unit in units:
-        by_dataset[unit.digest].append(unit)
-    result = Survey()
+        (by_dataset[unit.digest] if unit.reusable or run else result.missing).append(unit)
     for digest, group in by_dataset.items():
         wanted = {unit: np.ones(len(unit.trials), dtype=bool) for unit in group}
         by_key = defaultdict(list)
@@ -48,6 +48,16 @@ def survey(store: Store, units: Iterable[Unit], run: str | None = None) -> Surve
             unit.over(trials) for unit, mask in wanted.items() for trials in _ranges(mask, unit)
         ]
     return result
+
+
+def refit_lines(strategies: Iterable[Strategy]) -> list[str]:
+    """Say which strategies the store is not asked for, and why."""
+    return [
+        f"{strategy.name} is fitted again in every run: it {strategy.refit_reason}, so its scores "
+        "may depend on more than the data. To reuse them, list its files and $VARIABLES in 'reads'."
+        for strategy in strategies
+        if strategy.refit_reason
+    ]
 
 
 def _take(

@@ -28,6 +28,8 @@ class Unit:
     bound: BoundSpec | None = None
     #: Estimated bytes, booked so that many workers on large tables do not exhaust a host.
     memory: int = 0
+    #: Whether its key covers all that it depends on, so that other runs' results can answer it.
+    reusable: bool = True
 
     def over(self, trials: range) -> "Unit":
         return replace(self, trials=trials)

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from racecourse.errors import InputError, RunStopped, unknown
 from racecourse.manifest import Manifest
 from racecourse.store.objects import Store
+from racecourse.store.old_manifests import without_secrets
 
 _ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{7}")
 _BEAT = 60
@@ -47,7 +48,7 @@ def load(store: Store, run: str) -> Manifest | None:
     for name in (f"runs/{run}/manifest.json", f"runs/{run}/started.json"):
         if (content := store.read(name)) is not None:
             try:
-                return Manifest.model_validate_json(content)
+                return without_secrets(Manifest.model_validate_json(content))
             except ValidationError:
                 folder = store.location(f"runs/{run}")
                 raise InputError(

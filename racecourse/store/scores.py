@@ -5,7 +5,7 @@ held-out cohort's row, and a budgeted fit's details are JSON in the file's metad
 is whole or absent.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from racecourse.budget.details import FitDetails
+from racecourse.secrecy.text import hide
 
 _LABELS = ["cohort", "status", "message"]
 COLUMNS = ["trial", *_LABELS, "n", "mse", "mae", "r2", "null_mse", "null_mae", "seconds"]
@@ -66,6 +67,17 @@ def trials_with(table: pa.Table, *statuses: str) -> NDArray[np.int64]:
     """The trials of a table that ended in one of `statuses`, ascending."""
     chosen = pc.is_in(table["status"], pa.array(statuses))
     return np.unique(table["trial"].filter(chosen).to_numpy()).astype(np.int64)
+
+
+def hiding(table: pa.Table, secrets: Collection[str]) -> pa.Table:
+    """The same scores, with no secret in their messages."""
+    messages = table["message"]
+    if messages.null_count == len(messages):
+        return table
+    texts = messages.to_pylist()
+    hidden = {text: text and hide(text, secrets) for text in set(texts)}
+    column = pa.array([hidden[text] for text in texts], messages.type)
+    return table.set_column(table.column_names.index("message"), "message", column)
 
 
 def first_failure(table: pa.Table) -> str:

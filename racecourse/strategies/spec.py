@@ -1,11 +1,12 @@
 """How a study names a strategy."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_serializer, model_validator
-from pydantic_core import to_jsonable_python
 
 from racecourse.schema import Spec
+from racecourse.secrecy.text import hide
+from racecourse.secrecy.values import as_json, secrets_in, spelled
 
 #: What a model is fitted to: the complete matrix, that with missing numbers left, or the frame.
 Inputs = Literal["encoded", "unimputed", "raw"]
@@ -26,6 +27,8 @@ class StrategySpec(Spec):
     budgeted: bool | None = None
     #: By default, chosen from what the model is seen to do.
     inputs: Inputs | None = None
+    #: All the files, folders and $VARIABLES that the model reads. By default, judged from its code.
+    reads: tuple[str, ...] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -38,22 +41,25 @@ class StrategySpec(Spec):
             return {**given, "name": _label(given["estimator"])}
         return given
 
+    @model_validator(mode="after")
+    def _hide_secrets_in_name(self) -> Self:
+        """A name is shown everywhere, and may have been made from the parameters."""
+        if self.estimator is not None and self.name != _label(self.estimator):
+            vars(self)["name"] = hide(self.name, self.secrets)
+        return self
+
+    @property
+    def secrets(self) -> frozenset[str]:
+        return secrets_in([self.estimator, self.params])
+
     @field_serializer("estimator", when_used="json")
     def _estimator_as_text(self, estimator: Any) -> str | None:
         is_text = estimator is None or isinstance(estimator, str)
-        return estimator if is_text else safe_repr(estimator)
+        return estimator if is_text else spelled(estimator, self.secrets)
 
     @field_serializer("params", when_used="json")
     def _params_as_json(self, params: dict[str, Any]) -> Any:
-        return to_jsonable_python(params, fallback=safe_repr)
-
-
-def safe_repr(value: Any) -> str:
-    """scikit-learn's `repr` raises for a model that does not store its arguments."""
-    try:
-        return repr(value)
-    except AttributeError:
-        return f"[{', '.join(map(safe_repr, value))}]" if isinstance(value, list) else _label(value)
+        return as_json(params, self.secrets)
 
 
 def _label(estimator: Any) -> str:

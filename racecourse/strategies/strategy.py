@@ -35,12 +35,17 @@ class Strategy:
     name: str
     group: str
     budgeted: bool
-    #: All that can change a score, as JSON under `code`, `params` and `libraries`.
+    #: All that can change a score: digests under `code` and `params`, versions under `libraries`.
     fingerprint: dict[str, Any] = field(hash=False)
     #: The built-in strategy that this is, whatever its label.
     builtin: str | None = None
     tool: Tool | None = None
-    params: dict[str, Any] = field(default_factory=dict, hash=False)
+    params: dict[str, Any] = field(default_factory=dict, hash=False, repr=False)
+    #: The parameters as users see them, and the secrets that nobody may see.
+    parameters: dict[str, Any] = field(default_factory=dict, hash=False)
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)
+    #: What could read from outside, such as "uses open". If anything, no stored score is reused.
+    refit_reason: str | None = None
     #: An own model, pickled together with its code.
     pickled: bytes | None = field(default=None, repr=False)
     inputs: Inputs = "encoded"

@@ -151,7 +151,7 @@ def test_an_earlier_run_never_changes(store):
 def test_crashed_fits_alone_are_tried_again(store, tmp_path):
     flag = tmp_path / "flag"
     flag.touch()
-    options = {"strategies": [Moody(str(flag)), "ols"], "trials": 20}
+    options = {"strategies": [{"estimator": Moody(str(flag)), "reads": []}, "ols"], "trials": 20}
     first = race(store, **options)
     failed = first.manifest.fits_failed
     assert 0 < failed < 20

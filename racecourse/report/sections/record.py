@@ -195,12 +195,14 @@ def provenance(manifest: Manifest) -> Section:
     rows = [
         [
             *(words(strategy.name, "name"), words(strategy.group)),
-            *(words(_pairs(strategy.fingerprint.get(k)), "long") for k in ("params", "libraries")),
+            words(_pairs(strategy.parameters), "long"),
+            words(_pairs(strategy.fingerprint.get("libraries")), "long"),
+            words(f"It {strategy.refit_reason}" if strategy.refit_reason else "", "long"),
         ]
         for strategy in manifest.strategies
     ]
     if rows:
-        headers = ["Strategy", "Group", "Parameters", "Libraries"]
+        headers = ["Strategy", "Group", "Parameters", "Libraries", "Why it is never reused"]
         table = Table("strategies", "As raced", headers, rows).without_blank_columns()
         blocks.append(fold("The strategies", table))
     return Section("provenance", "Provenance", blocks)

@@ -11,8 +11,10 @@ from sklearn.compose import ColumnTransformer
 
 from racecourse.errors import InputError
 from racecourse.fingerprint import code_digest, digest
+from racecourse.secrecy.values import parameters_of
 from racecourse.strategies.own.checking import construct
 from racecourse.strategies.own.loading import find, importing_from
+from racecourse.strategies.own.recording import recorded
 from racecourse.strategies.own.shipping import pack
 from racecourse.strategies.own.tracing import Trace
 from racecourse.strategies.spec import Inputs, StrategySpec
@@ -32,7 +34,6 @@ def resolve_own(spec: StrategySpec, source: Any, base: Path | None) -> Strategy:
         trace = Trace()
         try:
             kind, whole = trace.describe(type(model)), trace.describe(model)
-            # By name where that is all of the model, so that `diff` can say what changed.
             state = vars(model) if isinstance(model, BaseEstimator) else {"(state)": digest(whole)}
             params = {key: trace.summarise(value) for key, value in state.items()}
             pickled = pack(model, trace.modules, trace.imported)
@@ -44,20 +45,27 @@ def resolve_own(spec: StrategySpec, source: Any, base: Path | None) -> Strategy:
         # The code that chooses the inputs can change a score too.
         code = digest([kind, trace.code_digest(), code_digest("racecourse.strategies.own")])
     inputs = spec.inputs or _inputs(trace)
-    return Strategy(
+    stated = {"(inputs)": spec.inputs} if spec.inputs else {}
+    strategy = Strategy(
         spec.name,
         spec.group or "own",
         bool(spec.budgeted),
-        {
-            "code": code,
-            "params": params | ({"(inputs)": spec.inputs} if spec.inputs else {}),
-            "libraries": trace.libraries(),
-        },
+        {"code": code, "params": params | stated, "libraries": trace.libraries()},
         pickled=pickled,
         inputs=inputs,
         mentions=frozenset(() if spec.inputs else trace.strings),
         picks_by=frozenset(_ways_of_picking(model, trace)),
     )
+    given = {name: value for name, value in spec.params.items() if "__" not in name}
+    return recorded(
+        strategy, trace, given | parameters_of(model) | stated, _reads(spec, model), model
+    )
+
+
+def _reads(spec: StrategySpec, model: Any) -> tuple[str, ...] | None:
+    """What the study, or else the model's class, says it reads. A subclass may read more."""
+    declared = vars(type(model)).get("racecourse_reads") if spec.reads is None else spec.reads
+    return StrategySpec.parse({"name": spec.name, "reads": declared}, spec.name).reads
 
 
 def _ways_of_picking(model: Any, trace: Trace) -> Iterator[Literal["dtype", "position"]]:

@@ -53,6 +53,13 @@ class Trace:
         #: Strings that could name a column, and the attributes and globals that own code uses.
         self.strings: set[str] = set()
         self.names: set[str] = set()
+        #: What could lead outside: all that is used of libraries, as (module, name), the builtins
+        #: that own code calls, and every string but the names in code.
+        self.references: set[tuple[str, str]] = set()
+        self.builtins: set[str] = set()
+        self.texts: set[str] = set()
+        #: Own code's globals, class attributes, defaults and closures, by name.
+        self.variables: list[dict[str, Any]] = []
         self._seen: dict[int, Any] = {}
         self._open: list[int] = []
         self._in_own = False
@@ -79,8 +86,10 @@ class Trace:
         if named and int(named[2]) in self._seen:
             return named[1]
         if value is None or type(value) in (bool, int, str):
-            if isinstance(value, str) and self._in_own:
-                self.strings.add(value)
+            if isinstance(value, str):
+                self.texts.add(value)
+                if self._in_own:
+                    self.strings.add(value)
             return value
         if type(value) is float:
             return value if math.isfinite(value) else [repr(value)]
@@ -111,10 +120,10 @@ class Trace:
             fields = [value[name] for name in value.dtype.names or ()]  # Padding is not data.
             return [str(value.dtype), value.shape, self.describe(fields or value.tobytes())]
         if isinstance(value, CodeType):
-            tables = (value.co_consts, value.co_names, value.co_varnames, value.co_freevars)
+            names = [value.co_names, value.co_varnames, value.co_freevars]
             signature = (value.co_argcount, value.co_kwonlyargcount, value.co_exceptiontable)
             with self._within(own=False):
-                return [self.describe((value.co_code, tables, signature))]
+                return [names, self.describe((value.co_code, value.co_consts, signature))]
         if isinstance(value, property):
             return [self.describe((value.fget, value.fset, value.fdel))]
         if isinstance(value, cached_property):
@@ -137,7 +146,8 @@ class Trace:
             # It is out of reach of what is sent, or else sending will be refused.
             return []
         if isinstance(reduced, str):
-            self.packages.add(str(getattr(value, "__module__", None) or "builtins").split(".")[0])
+            if type(value) is not TypeVar:
+                self._use(str(getattr(value, "__module__", None) or "builtins"), reduced)
             return [reduced]
         state = [list(part) if isinstance(part, Iterator) else part for part in reduced]
         if (
@@ -166,7 +176,7 @@ class Trace:
         if own:
             self.modules.add(module)
         else:
-            self.packages.add(module.partition(".")[0])
+            self._use(module, name)
             self.installed.add(f"{module}:{name}")
         # What a library's function makes at run time depends on what it was given.
         if not own and not ("<locals>" in name and isinstance(value, FunctionType)):
@@ -181,12 +191,11 @@ class Trace:
     def _body(self, value: type | FunctionType | ModuleType, own: bool) -> list[Any]:
         if not isinstance(value, FunctionType):
             members = sorted(vars(value).keys() - _INCIDENTAL)
+            self.variables.append({key: vars(value)[key] for key in members})
             bases = self.describe(getattr(value, "__bases__", ()))
             return [bases, *([key, self.describe(vars(value)[key])] for key in members)]
-        used: list[Any] = [value.__defaults__, value.__kwdefaults__]
-        for cell in value.__closure__ or ():
-            with suppress(ValueError):  # The cell is empty.
-                used.append(cell.cell_contents)
+        bound = _bound(value)
+        used: list[Any] = [tuple(bound.values()), tuple(value.__kwdefaults__ or ())]
         if not own:
             return [self.describe(used)]
         used.append(vars(value))
@@ -198,7 +207,9 @@ class Trace:
                 constants = step.argval if isinstance(step.argval, tuple) else [step.argval]
                 self.strings.update(item for item in constants if isinstance(item, str))
         names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+        self.builtins |= names - value.__globals__.keys()
         names = (names & value.__globals__.keys()) - _INCIDENTAL
+        self.variables += [{name: value.__globals__[name] for name in names}, bound]
         used += [value.__globals__[name] for name in sorted(names)]
         used += self._imports(steps, value.__globals__)
         return [self.describe(value.__code__), self.describe(used)]
@@ -218,9 +229,13 @@ class Trace:
                     modules.append(__import__(name, fromlist=members.argval or ()))
                     self.imported.add(name)
                 else:
-                    self.packages.add(name.partition(".")[0])
+                    self._use(name)
                     self.installed.update(f"{name}:{member}" for member in members.argval or ())
         return modules
+
+    def _use(self, module: str, name: str = "") -> None:
+        self.packages.add(module.partition(".")[0])
+        self.references.add((module, name))
 
     @contextmanager
     def _within(self, own: bool) -> Iterator[None]:
@@ -236,6 +251,17 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _nested(constant)
+
+
+def _bound(function: FunctionType) -> dict[str, Any]:
+    """A function's defaults and the variables that it closes over, by name."""
+    code = function.__code__
+    arguments = code.co_varnames[: code.co_argcount]
+    values = dict(zip(reversed(arguments), reversed(function.__defaults__ or ()), strict=False))
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # The cell is empty.
+            values[name] = cell.cell_contents
+    return values | (function.__kwdefaults__ or {})
 
 
 _owners = cache(packages_distributions)

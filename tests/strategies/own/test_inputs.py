@@ -82,4 +82,4 @@ class Wrapping(BaseEstimator):
 def test_a_model_that_does_not_store_its_arguments_races(store):
     options = {"strategies": ["ols", Wrapping()]}
     assert set(race(store, **options).scores()["status"]) == {"ok"}
-    assert "['ols', Wrapping]" in describe_call("houses.csv", options)
+    assert "['ols', Wrapping()]" in describe_call("houses.csv", options)
