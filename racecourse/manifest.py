@@ -8,6 +8,7 @@ from pydantic import Field
 from racecourse.bounds.spec import BoundRecord, BoundSpec
 from racecourse.budget.limits import Limits
 from racecourse.data.dataset import Column, Features, Kind
+from racecourse.data.dependence.question import Question
 from racecourse.plurals import count
 from racecourse.schema import Record
 from racecourse.stats.structure import Structure
@@ -42,6 +43,8 @@ class DatasetRecord(Record):
     features: int
     #: Em, the criterion's population variance.
     variance: float
+    #: The share of rows whose target is its median.
+    median_share: float = 0.0
     #: Et, the estimation tree's MSE on all rows. Binary features only.
     floor: float | None = None
     true_mae: float | None = None
@@ -50,6 +53,10 @@ class DatasetRecord(Record):
     notes: tuple[str, ...] = ()
     #: Each heuristic fitted to all rows, as text, by strategy name.
     rules: dict[str, str] = {}
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.source.startswith("suite ")
 
     @property
     def accuracy_span(self) -> float | None:
@@ -137,6 +144,8 @@ class Manifest(Record):
     datasets: tuple[DatasetRecord, ...]
     strategies: tuple[StrategyRecord, ...]
     cells: tuple[Cell, ...]
+    #: What each split of each of the user's own tables asks.
+    questions: tuple[Question, ...] = ()
     bounds: tuple[BoundEntry, ...] = ()
     omissions: tuple[Omission, ...] = ()
     fits_computed: int = 0

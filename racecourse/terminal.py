@@ -56,7 +56,7 @@ class Terminal(Watcher):
 
     def planned(self, plan: "Plan") -> None:
         manifest = plan.manifest
-        own = [dataset for dataset in manifest.datasets if not dataset.source.startswith("suite ")]
+        own = [dataset for dataset in manifest.datasets if not dataset.is_built_in]
         for dataset in own[:_DATASETS_SHOWN]:
             self._show_columns(dataset)
         notes = [f"{d.name}: {note}" for d in own[_DATASETS_SHOWN:] for note in d.notes]
@@ -71,6 +71,7 @@ class Terminal(Watcher):
                 for o in manifest.omissions
             ]
         )
+        self._tell_some([f"{q.dataset}: {q}" for q in manifest.questions if q.reason or q.leak])
         self._tell_some([*manifest.notes, *plan.outline()])
 
     def tell(self, message: str) -> None:

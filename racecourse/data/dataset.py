@@ -24,6 +24,20 @@ class Column(Record):
 
 
 @dataclass(frozen=True, eq=False)
+class Dependence:
+    """A way in which rows of a user's table are tied to each other."""
+
+    kind: Literal["copies", "subjects", "time"]
+    columns: tuple[str, ...]
+    #: What the labels stand for, such as "patients" or "dates".
+    noun: str
+    #: For each row of the source table, its original, its subject, or its period (−1 for none).
+    labels: NDArray[np.int64]
+    #: Whether the user named it, as `unit` or `time`.
+    named: bool = False
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """Features and criterion, in time order where there is one.
 
@@ -52,4 +66,5 @@ class Dataset:
     #: In a simulation, the true model's MAE on these rows.
     true_mae: float | None = None
     columns: tuple[Column, ...] = ()
+    dependences: tuple[Dependence, ...] = ()
     notes: tuple[str, ...] = ()

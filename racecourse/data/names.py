@@ -1,5 +1,6 @@
 """Matching the column names that users type to the ones in their tables."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -32,3 +33,12 @@ def as_option(*names: str) -> str:
     """Spell names for an option such as --drop, which splits its value at commas."""
     cells = ('"' + n.replace('"', '""') + '"' if "," in n or n[:1] == '"' else n for n in names)
     return "'" + ",".join(cells).replace("'", "'\"'\"'") + "'"
+
+
+def words(name: str) -> str:
+    """Spell a name as lower-case words.
+
+    >>> words("patientID_2")
+    'patient id 2'
+    """
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()

@@ -1,6 +1,7 @@
 """From a user's table to a dataset: what each column is for, and which rows take part."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,24 @@ from numpy.typing import NDArray
 
 from racecourse.data import limits
 from racecourse.data.dataset import Column, Dataset
+from racecourse.data.dependence.search import Found, of_named_time, of_subjects, search
+from racecourse.data.disguises import disguises, formula
 from racecourse.data.features import as_category, as_features, merging_note
-from racecourse.data.names import as_option
+from racecourse.data.names import as_option, plain
 from racecourse.data.periods import lag_name, numbered, with_lags
 from racecourse.data.reading import Table, read_table
-from racecourse.data.screening import disguise, formula, is_named_as_id, is_row_id, may_count_days
+from racecourse.data.screening import is_named_as_id, is_row_id, may_count_days
 from racecourse.data.spec import DatasetSpec, ReadOptions
 from racecourse.data.timing import Timing, arrange
 from racecourse.errors import InputError
 from racecourse.plurals import count
 
 Rows = NDArray[np.int64]
+#: Beyond this size, or below its inverse, sums of squared errors leave a float's range.
+_LARGEST_TARGET = 1e150
 
 
-def prepare_table(spec: DatasetSpec, fold_columns: Sequence[str] = ()) -> Dataset:
+def prepare_table(spec: DatasetSpec, fold_columns: Sequence[str], choose_split: bool) -> Dataset:
     """Read a file or a frame, and make a dataset of it with raw features."""
     options = {key: getattr(spec, key) for key in ReadOptions.model_fields}
     # As a number, a long id would lose the digits that tell units apart.
@@ -30,7 +35,7 @@ def prepare_table(spec: DatasetSpec, fold_columns: Sequence[str] = ()) -> Datase
     table = read_table(
         spec.frame if spec.path is None else spec.path, wanted=spec.target, **options
     )
-    return _Preparation(table, spec, fold_columns).dataset()
+    return _Preparation(table, spec, fold_columns).dataset(choose_split)
 
 
 class _Preparation:
@@ -41,14 +46,15 @@ class _Preparation:
         self.notes = list(table.notes)
         self.roles: dict[str, str] = {}
         self.target = self._assign(spec.target or "", "target")
-        self.time = self._assign(spec.time, "time") if spec.time else None
+        self.time = tuple(self._assign(name, "time") for name in _parts(spec.time, table))
+        self.lags = spec.lags
         self.unit = self._assign(spec.unit, "unit") if spec.unit else None
         self.folds = {name: table.find(name) for name in fold_columns}
         self.kept = {self._assign(name, "feature") for name in spec.keep}
         self.exact = {table.find(name) for name in spec.categorical}
         # The time or the unit may give the folds too, or be dropped, and is then no feature.
         self.barred = {*self.folds.values(), *map(table.find, spec.drop)}
-        for name in self.barred - {self.time, self.unit}:
+        for name in self.barred - {*self.time, self.unit}:
             self._assign(name, "folds" if name in self.folds.values() else "dropped")
 
     def _assign(self, given: str, role: str) -> str:
@@ -59,16 +65,20 @@ class _Preparation:
             )
         return name
 
-    def dataset(self) -> Dataset:
+    def dataset(self, choose_split: bool) -> Dataset:
         table = self.table
         y = self._criterion()
-        rows = np.arange(len(y))
-        for name in filter(None, [self.time, self.unit]):
-            rows = rows[self._having(name, rows)]
+        self._screen(slice(None))
         unit = self._category(self.unit) if self.unit else None
-        timing = arrange(table, rows, self.time, unit, self.spec.lags)
+        found = self._dependences(y, unit)
+        if choose_split and not (self.time or self.unit or self.lags):
+            self._respect(found)
+        rows = np.arange(len(y))
+        for name in filter(None, [*self.time, self.unit]):
+            rows = rows[self._having(name, rows)]
+        timing = arrange(table, rows, self.time, unit, self.lags)
         self.notes += timing.notes
-        X, rows = self._features(y, timing, unit), timing.rows
+        X, rows = self._features(timing, unit), timing.rows
 
         used = np.arange(len(rows))
         for name in (self.target, *self.folds.values()):
@@ -83,8 +93,13 @@ class _Preparation:
                 f"The target {self.target!r} is {y[rows[0]]:g} in every usable row of "
                 f"{table.label} ({len(rows):,}), so there is nothing to predict."
             )
+        if not timing.lags:
+            self._check_for_leaks(y, found)
         X = self._varying(X if len(used) == len(X) else X.iloc[used])
         last_value = lag_name(self.target, 1)
+        units = None if timing.units is None else timing.units[used]
+        if choose_split and timing.periods is None:
+            units = found.units(rows)
         return Dataset(
             name=self.spec.name or table.label,
             X=X,
@@ -93,13 +108,41 @@ class _Preparation:
             row_ids=rows,
             kind=timing.kind,
             periods=None if timing.periods is None else numbered(timing.periods[used]),
-            units=None if timing.units is None else numbered(timing.units[used]),
+            units=None if units is None else numbered(units),
             folds={k: numbered(table.column(name).iloc[rows]) for k, name in self.folds.items()},
             last_value=last_value if timing.lags and last_value in X else None,
             dtypes={str(name): dtype for name, x in X.items() if (dtype := self._dtype(name, x))},
             columns=tuple(map(self._describe, table.frame.columns)),
+            dependences=tuple(filter(None, [found.time, found.subjects, found.copies])),
             notes=tuple(self.notes),
         )
+
+    def _with_role(self, *roles: str) -> list[str]:
+        return [name for name in self.table.read_as if self.roles[name].startswith(roles)]
+
+    def _dependences(self, y: NDArray[np.float64], unit: pd.Series | None) -> Found:
+        """Take the time and the unit that the user named, and look for the rest."""
+        subjects = None
+        if self.unit and unit is not None:
+            subjects = of_subjects(self.unit, unit, named=True)
+        if self.time or self.lags:
+            return Found(time=of_named_time(self.table, self.time))
+        others = self._with_role("dropped", "folds", "left out")
+        found = search(self.table, y, self._with_role("feature"), others)
+        if found.copies:
+            # An id that was copied with its row is a row id all the same.
+            self._screen(np.sort(np.unique(found.copies.labels, return_index=True)[1]))
+        return replace(found, subjects=subjects or found.subjects)
+
+    def _respect(self, found: Found) -> None:
+        """Give the time or the subjects the role that `--time` or `--unit` would."""
+        if found.time and found.by_time:
+            self.time, self.lags = found.time.columns, 0
+            self.barred |= {name for name in self.time if self.roles[name] != "feature"}
+            self.roles |= dict.fromkeys(self.time, "time")
+        elif found.subjects:
+            (name,) = found.subjects.columns
+            self.roles[name] = "feature, unit" if name in self.kept else "unit"
 
     def _criterion(self) -> NDArray[np.float64]:
         column = self.table.column(self.target)
@@ -111,6 +154,14 @@ class _Preparation:
                 f"The target {self.target!r} is not numeric: {self.table.label}, "
                 f"{self.table.place(row)}, holds the {self.table.read_as[self.target]} "
                 f"{str(column.iloc[row])!r}. racecourse predicts numbers, not classes."
+            )
+        if (size := column.abs().max()) > _LARGEST_TARGET or 0 < size < 1 / _LARGEST_TARGET:
+            row = int(column.abs().argmax())
+            raise InputError(
+                f"The target {self.target!r} reaches {column.iloc[row]:g} ({self.table.label}, "
+                f"{self.table.place(row)}). Its errors can be squared only if its largest value is "
+                f"from {1 / _LARGEST_TARGET:g} to {_LARGEST_TARGET:g} in size. Give it in another "
+                "unit, or as a logarithm."
             )
         return column.to_numpy()
 
@@ -134,25 +185,20 @@ class _Preparation:
             self.notes.append(merging_note(name, merged))
         return column
 
-    def _features(
-        self, y: NDArray[np.float64], timing: Timing, unit: pd.Series | None
-    ) -> pd.DataFrame:
+    def _features(self, timing: Timing, unit: pd.Series | None) -> pd.DataFrame:
         """Return the features of `timing.rows`."""
         table = self.table
         sources: dict[str, dict[str, pd.Series]] = {}
         for name in table.frame.columns:
-            if self.roles.get(name, "feature") == "feature":
-                self.roles[name] = self._screen(name) or "feature"
-            if self.roles[name] == "feature":
+            if self.roles[name].startswith("feature"):
                 column = table.column(name)
+                self.notes += self._hints(name, column)
                 column = column if column.dtype.kind in "fM" else self._category(name)
                 sources[name] = as_features(name, column)
             elif name == self.target and timing.lags:
                 sources[name] = {name: table.frame[name]}
         X = self._gather(sources, timing.rows)
-        if timing.steps is None:
-            self._check_for_leaks([name for name in sources if name not in self.kept], y)
-        else:
+        if timing.steps is not None:
             what = f"With {timing.lags:,} lags, {table.label}"
             limits.check_size(len(X), X.shape[1] * timing.lags, what, "Take fewer --lags.")
             X = with_lags(X, timing.lags, timing.steps, timing.units)
@@ -161,8 +207,8 @@ class _Preparation:
 
         # A row's own time and unit are known before its period begins.
         known: dict[str, dict[str, pd.Series]] = {}
-        if self.time and (timing.kind == "panel" or not timing.lags):
-            known[self.time] = as_features(self.time, table.frame[self.time])
+        if timing.kind == "panel" or not timing.lags:
+            known = {name: as_features(name, table.frame[name]) for name in self.time}
         if self.unit and unit is not None and timing.kind == "panel":
             known[self.unit] = {self.unit: unit}
         known = {name: features for name, features in known.items() if name not in self.barred}
@@ -179,9 +225,14 @@ class _Preparation:
         in_place = np.array_equal(rows, np.arange(len(X)))
         return X if in_place else X.iloc[rows].reset_index(drop=True)
 
-    def _screen(self, name: str) -> str | None:
-        """Return the role of a column that is to be no feature."""
-        column = self.table.frame[name]
+    def _screen(self, rows: Rows | slice) -> None:
+        """Make each column with no role a feature, unless its `rows` are of no use as one."""
+        for name in self.table.read_as:
+            if self.roles.get(name, "feature") == "feature":
+                column = self.table.frame[name].iloc[rows]
+                self.roles[name] = self._unusable(name, column) or "feature"
+
+    def _unusable(self, name: str, column: pd.Series) -> str | None:
         if not _has_values(column):
             return "left out: empty"
         if name in self.kept:
@@ -193,33 +244,37 @@ class _Preparation:
             keep = f"--keep {as_option(name)}"
             self.notes.append(f"Left out {name!r} as a row id. To use it, pass {keep}.")
             return "left out: row id"
-        if _is_constant(column):
-            return "left out: constant"
+        return "left out: constant" if _is_constant(column) else None
+
+    def _hints(self, name: str, column: pd.Series) -> Iterator[str]:
+        """Say how else a feature might be meant."""
+        if name in self.kept:
+            return
         if column.dtype.kind == "M" and not self.time and column.is_unique:
-            self.notes.append(f"If the rows are a series over {name!r}, pass --time {name!r}.")
-        if column.dtype == np.float64 and is_named_as_id(name):
-            self.notes.append(
+            yield f"If the rows are a series over {name!r}, pass --time {name!r}."
+        # The reader itself names a column "column 1", where the file does not.
+        if column.dtype == np.float64 and is_named_as_id(name) and name != "column 1":
+            yield (
                 f"{name!r} is used as a number. If it names groups, pass it as --unit "
                 "or --categorical."
             )
         if may_count_days(name, column):
-            self.notes.append(
+            yield (
                 f"{name!r} is used as a number. If it holds dates, write them as 2024-01-31, "
                 "which gives their month and weekday too."
             )
-        return None
 
-    def _check_for_leaks(self, names: list[str], y: NDArray[np.float64]) -> None:
-        frame = self.table.frame
-        columns = {name: frame[name] for name in names}
+    def _check_for_leaks(self, y: NDArray[np.float64], dependences: Found) -> None:
+        names = [name for name in self._with_role("feature") if name not in self.kept]
+        columns = {name: self.table.frame[name] for name in names}
         numeric = {name: c.to_numpy() for name, c in columns.items() if c.dtype == np.float64}
-        found = {name: how for name, x in numeric.items() if (how := disguise(x, y))}
+        found = disguises(columns, y, dependences.time.labels if dependences.time else None)
         if found:
             claims = " and ".join(f"{name!r} is {how}" for name, how in found.items())
             listed = as_option(*found)
             raise InputError(
                 f"In {self.table.label}, {claims} the target {self.target!r}, which gives the "
-                f"answer away. Pass --drop {listed}, or --keep {listed} if it is a fair cue."
+                f"answer away. Pass --drop {listed}, or --keep {listed} if it is a fair feature."
             )
         # No refusal, since a simulation without noise is a fair table that looks the same.
         if worked_out := formula(numeric, y):
@@ -262,6 +317,13 @@ class _Preparation:
             read_as = "category"
         missing = int(np.count_nonzero(column.array.isna()))
         return Column(name=name, read_as=read_as, role=self.roles[name], missing=missing)
+
+
+def _parts(time: str | None, table: Table) -> list[str]:
+    """Split a time at its commas, unless they are part of one column's name."""
+    if not time:
+        return []
+    return [time] if plain(time) in map(plain, table.read_as) else time.split(",")
 
 
 def _has_values(column: pd.Series) -> bool:

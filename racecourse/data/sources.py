@@ -36,13 +36,20 @@ def expand(spec: DatasetSpec, base: str | Path | None = None) -> list[DatasetSpe
 
 
 def load(
-    spec: DatasetSpec, *, features: Features = "raw", fold_columns: Sequence[str] = ()
+    spec: DatasetSpec,
+    *,
+    features: Features = "raw",
+    fold_columns: Sequence[str] = (),
+    choose_split: bool = False,
 ) -> Dataset:
-    """Read and prepare the one dataset that `spec` names."""
+    """Read and prepare the one dataset that `spec` names.
+
+    With `choose_split`, a user's table gets the periods or units that its rows call for.
+    """
     first, *others = expand(spec)
     if others:
         raise InputError(f"This names {len(others) + 1} datasets, where one is needed.")
-    dataset = _prepare(first, fold_columns)
+    dataset = _prepare(first, fold_columns, choose_split)
     if spec.drop_many_valued:
         dataset = _without_many_valued(dataset)
     if features == "binary":
@@ -83,11 +90,11 @@ def chosen(names: list[str], patterns: Sequence[str], where: str) -> list[str]:
     return [name for name in names if name in wanted or not patterns]
 
 
-def _prepare(spec: DatasetSpec, fold_columns: Sequence[str]) -> Dataset:
+def _prepare(spec: DatasetSpec, fold_columns: Sequence[str], choose_split: bool) -> Dataset:
     if spec.suite is None:
         from racecourse.data.preparation import prepare_table
 
-        return prepare_table(spec, fold_columns)
+        return prepare_table(spec, fold_columns, choose_split)
     if spec.suite == "simulations":
         from racecourse.data import simulations
 

@@ -52,6 +52,7 @@ class DatasetSpec(ReadOptions):
     drop: Names = ()
     #: Columns to use although they look like a row id or like the target.
     keep: Names = ()
+    #: A column, or the parts of a time with commas between them.
     time: str | None = None
     unit: str | None = None
     lags: int | None = Field(default=None, ge=0)
@@ -62,6 +63,11 @@ class DatasetSpec(ReadOptions):
     @classmethod
     def _accept_path_objects(cls, given: Any) -> Any:
         return os.fspath(given) if isinstance(given, os.PathLike) else given
+
+    @field_validator("time", mode="before")
+    @classmethod
+    def _accept_a_list_of_parts(cls, given: Any) -> Any:
+        return ",".join(map(str, given)) if isinstance(given, list | tuple) else given
 
     @field_serializer("path", when_used="json-unless-none")
     def _hide_credentials(self, path: str) -> str:

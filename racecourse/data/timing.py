@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from racecourse.data.clocks import times_of
 from racecourse.data.dataset import Kind
 from racecourse.data.periods import numbered
 from racecourse.data.reading import Table
@@ -32,25 +33,26 @@ class Timing:
 
 
 def arrange(
-    table: Table, rows: Numbers, time: str | None, unit: pd.Series | None, lags: int | None
+    table: Table, rows: Numbers, time: tuple[str, ...], unit: pd.Series | None, lags: int | None
 ) -> Timing:
     """Put `rows` in time order, and settle how far back their features reach."""
-    if time is None and not lags:
+    if not time and not lags:
         return Timing(rows, units=None if unit is None else numbered(unit.iloc[rows]))
     notes = []
     times: NDArray[Any]
-    if time is None:
+    if not time:
         if dates := [name for name, kind in table.read_as.items() if kind.startswith("date")]:
             raise InputError(f"Lags need the rows' order in time. Add --time {dates[0]!r}.")
         times = rows if unit is None else unit.iloc[rows].groupby(unit).cumcount().to_numpy()
         notes.append("No time column was named, so the rows are taken to be oldest first.")
     else:
-        times = _times(table, time)[rows]
+        times = times_of(table, time)[rows]
     units = np.zeros_like(rows) if unit is None else numbered(unit.iloc[rows])
     order = np.lexsort((units, times))
     rows, times, units = rows[order], times[order], units[order]
     periods = numbered(times)
 
+    named = ", ".join(map(repr, time))
     repeats = np.flatnonzero((np.diff(periods) == 0) & (np.diff(units) == 0))
     is_series = unit is None and len(repeats) <= len(rows) / 10
     if lags is None:
@@ -59,35 +61,18 @@ def arrange(
         first, second = (table.place(row) for row in rows[repeats[0] : repeats[0] + 2])
         remedy = "Remove one" if unit is not None else "Name the --unit that tells them apart"
         raise InputError(
-            f"{table.label}, {first} and {second}, have the same {time!r}"
+            f"{table.label}, {first} and {second}, have the same {named}"
             f"{' and unit' * (unit is not None)}, so neither is the period before. "
             f"{remedy}, or pass --lags 0 to predict from the same period's columns."
         )
     if not periods[-1]:
-        raise InputError(f"Every row of {table.label} has the same {time!r}, so it gives no order.")
+        raise InputError(f"Every row of {table.label} has the same {named}, so it gives no order.")
     kind: Kind = "time_series" if unit is None and not repeats.size else "panel"
     steps = None
     if lags:
         steps, note = _steps(times, periods, units)
         notes += filter(None, [note])
     return Timing(rows, kind, periods, None if unit is None else units, lags, steps, tuple(notes))
-
-
-def _times(table: Table, time: str) -> NDArray[Any]:
-    column = table.column(time)
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        numbers = pd.to_numeric(column.astype("str"), errors="coerce")
-        column = numbers.astype(np.float64) if numbers.count() == column.count() else column
-    if column.dtype.kind not in "fM":
-        row = int(column.notna().argmax())
-        raise InputError(
-            f"The time column {time!r} holds text, such as {column.iloc[row]!r} on "
-            f"{table.place(row)}, which gives no order. Use dates or numbers."
-        )
-    values: NDArray[Any] = column.to_numpy()
-    if time in table.ahead:
-        values = values - table.ahead[time]
-    return values.view(np.int64) if column.dtype.kind == "M" else values
 
 
 def _steps(times: NDArray[Any], periods: Numbers, units: Numbers) -> tuple[Numbers, str | None]:

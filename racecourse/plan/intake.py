@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from tempfile import SpooledTemporaryFile
 
+import numpy as np
+
 from racecourse.data import sources
 from racecourse.data.dataset import Dataset
 from racecourse.data.locations import redact
@@ -62,11 +64,13 @@ def read_datasets(
     """
     folds = [column for split in study.splits if (column := Split.parse(split).column)]
     misnamed: dict[tuple[object, ...], InputError] = {}
-    found = set()
+    found, choose_split = set(), bool(study.strategies and not study.splits)
     for spec in specs:
         names = (spec.target, spec.drop, spec.keep, spec.time, spec.unit)
         try:
-            dataset = sources.load(spec, features=study.features, fold_columns=folds)
+            dataset = sources.load(
+                spec, features=study.features, fold_columns=folds, choose_split=choose_split
+            )
         except InputError as error:
             if len(specs) == 1:
                 raise
@@ -98,6 +102,7 @@ def _prepare(dataset: Dataset, spec: DatasetSpec) -> Prepared:
         rows=len(dataset.y),
         features=dataset.X.shape[1],
         variance=float(dataset.y.var()),
+        median_share=float(np.mean(dataset.y == np.median(dataset.y))),
         true_mae=dataset.true_mae,
         structure=structure(dataset),
         columns=dataset.columns,

@@ -8,10 +8,11 @@ from typing import Any
 from racecourse.bounds import spec as bounds
 from racecourse.budget.limits import Limits, duration_text
 from racecourse.data.dataset import Dataset
+from racecourse.data.dependence.question import Question, question_of
 from racecourse.data.splits import Split
 from racecourse.errors import InputError
 from racecourse.fingerprint import digest
-from racecourse.manifest import Omission
+from racecourse.manifest import DatasetRecord, Omission
 from racecourse.plan.units import Unit
 from racecourse.strategies.registry import Strategy, resolve
 from racecourse.study import Study
@@ -56,11 +57,12 @@ class Lineup:
     #: What each budgeted fit gets.
     limits: Limits | None
     notes: dict[str, None] = field(default_factory=dict)
+    questions: list[Question] = field(default_factory=list)
     scoring: dict[str, Any] = field(default_factory=scoring_fingerprint)
 
-    def enter(self, dataset: Dataset, data: str) -> Iterator[Unit | Omission]:
-        """Yield all the work on `dataset`, whose digest is `data`, and what is left out."""
-        splits = []
+    def enter(self, dataset: Dataset, record: DatasetRecord) -> Iterator[Unit | Omission]:
+        """Yield all the work on `dataset`, and what is left out."""
+        data, splits = record.digest, []
         for split in self._splits(dataset):
             try:
                 split.check(dataset)
@@ -70,7 +72,10 @@ class Lineup:
                 )
             else:
                 splits.append(split)
-                if split.column and dataset.kind != "regression":
+                if not record.is_built_in and split.kind != "full":
+                    named = bool(self.study.splits)
+                    self.questions.append(question_of(dataset, split, self.study.seed, named))
+                elif split.column and dataset.kind != "regression":
                     self.notes[_FUTURE.format(split)] = None
         if self.strategies and not splits:
             return

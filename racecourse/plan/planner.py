@@ -121,7 +121,7 @@ def make_plan(
             entries.append(item)
         else:
             datasets.append(item[1])
-            entries += lineup.enter(item[0], item[1].record.digest)
+            entries += lineup.enter(item[0], item[1].record)
     units = [entry for entry in entries if isinstance(entry, Unit)]
     omissions = [entry for entry in entries if isinstance(entry, Omission)]
     if not any(unit.fits or not strategies for unit in units):
@@ -185,4 +185,5 @@ def _manifest(
             if u.bound
         ),
         omissions=tuple(omissions),
+        questions=tuple(lineup.questions),
     )

@@ -36,7 +36,7 @@ def rank_tests(comparison: Comparison) -> Text | None:
     if not powered:
         said = [say("There are too few datasets for the rank tests to show any difference.")]
     elif disputed:
-        said = [say("The rank tests disagree in part."), *_disagreements(comparison, disputed)]
+        said = _disagreements(comparison, disputed)
     else:
         said = [say("The rank tests, which no outlying dataset can sway, agree.")]
     by_rank = min(comparison.ranked, key=lambda standing: standing.mean_rank)
@@ -53,12 +53,12 @@ def _disagreements(comparison: Comparison, disputed: list[Pair]) -> list[Text]:
         verb = "show" if pair.better_by_ranks else "do not confirm"
         losers.setdefault((verb, winner), []).append(pair.other(winner))
     said = [
-        say("They {} that {} beats {}.", verb, Name(winner), listed(beaten))
+        say("The rank tests {} that {} beats {}.", verb, Name(winner), listed(beaten))
         for (verb, winner), beaten in losers.items()
     ]
     behind = Counter(d for p in disputed for d in datasets_behind(comparison.scores, p.a, p.b))
     most = [dataset for dataset, _ in behind.most_common(MAX_NAMED)]
-    weigh = "The t-tests give more weight to the most unusual gaps, which are on {}."
+    weigh = "The t-tests differ, since they give more weight to unusual gaps, which are on {}."
     return [*said, say(weigh, listed(most))]
 
 
@@ -77,7 +77,10 @@ def failures(race: Race) -> Text | None:
         said = say(f"The table has {lost}, in {{}}. Each is {rule}.", failing)
     if not complete.standings:
         return sentences(said, "Nothing is left to compare without them.")
-    return sentences(said, say("{}, {}.", _complete_cases(race, complete), _in_brief(complete)))
+    leads = "leads" if race.has_leader else "comes first"
+    return sentences(
+        said, say("{}, {}.", _complete_cases(race, complete), _in_brief(complete, leads))
+    )
 
 
 def _complete_cases(race: Race, complete: Comparison) -> str:
@@ -88,22 +91,23 @@ def _complete_cases(race: Race, complete: Comparison) -> str:
     return f"On the {count(kept, unit)} without any"
 
 
-def _in_brief(comparison: Comparison) -> Text:
+def _in_brief(comparison: Comparison, leads: str) -> Text:
     ahead, behind, undecided = comparison.outcomes()
     leader, anchor = Name(comparison.standings[0].strategy), Name(comparison.anchor)
     if not ahead + behind + undecided:
-        return say("{} leads", leader)
+        return say("{} {}", leader, leads)
     if anchor == leader and not behind:
-        return say("{} leads but is not shown to beat any rival", leader)
+        return say("{} {} but is not shown to beat any rival", leader, leads)
     if anchor != leader:
         return say(
-            "{} leads, and {} {} shown to beat {}",
+            "{} {}, and {} {} shown to beat {}",
             leader,
+            leads,
             listed(ahead),
             is_are(ahead),
             anchor,
         )
-    return say("{} leads and is shown to beat {}", leader, listed(behind))
+    return say("{} {} and is shown to beat {}", leader, leads, listed(behind))
 
 
 def outlier(race: Race) -> Text | None:

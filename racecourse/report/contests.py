@@ -6,17 +6,22 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from racecourse.data.dataset import Dataset
+from racecourse.data.splits import Split
 from racecourse.report.measures import R2, RESOLUTION, ErrorMeasure, measures_of
-from racecourse.report.race import Contest, Race
+from racecourse.report.race import Contest, Guess, Race
 from racecourse.report.tally import Tally
 from racecourse.results import Results
-from racecourse.stats.arrays import Counts
+from racecourse.stats import ttests
+from racecourse.stats.arrays import Counts, Floats
 from racecourse.stats.comparison import Comparison, compare_datasets, compare_scores, describe
 from racecourse.stats.designs import Design, Periods, Rows, Trials
-from racecourse.stats.fits import LOSSES, row_losses
+from racecourse.stats.fits import LOSSES, Fits, Loss, row_losses
 from racecourse.stats.groups import best_of_groups, members_of
 from racecourse.stats.pairs import Settings
 from racecourse.stats.scores import Scores
+
+_CONSTANTS = ("mean", "median")
 
 
 def settings_of(tally: Tally) -> Settings:
@@ -37,15 +42,19 @@ def hold_contests(tally: Tally, results: Results) -> list[Contest]:
             scores = tally.scores(split, cohort, measure).without_empty()
             if not scores.rows:
                 continue
+            nulls = None
             if lone and cohort == "test":
-                comparison = lone.compare(scores, measure)
+                comparison, nulls = lone.compare(scores, measure)
             elif lone:
                 reason = "These are errors on the rows that were fitted, so nothing is tested."
                 comparison = describe(scores, settings, reason)
             else:
                 comparison = compare_datasets(scores, settings)
             contest = Contest(split, cohort, measure, comparison)
-            contests.append(contest if decided else _as_race(contest, scores, tally))
+            if not decided:
+                guess = _guess(contest, measure, scores, nulls, tally) if cohort == "test" else None
+                contest = _as_race(contest, scores, guess, tally)
+            contests.append(contest)
             decided = True
             if grouped and not lone:
                 best = best_of_groups(tally.scores(split, cohort, measure), members)
@@ -54,7 +63,38 @@ def hold_contests(tally: Tally, results: Results) -> list[Contest]:
     return contests
 
 
-def _as_race(contest: Contest, scores: Scores, tally: Tally) -> Race:
+def _guess(
+    contest: Contest, measure: ErrorMeasure, by_dataset: Scores, nulls: Floats | None, tally: Tally
+) -> Guess | None:
+    """Set the best strategy that uses features beside the constant guess.
+
+    `nulls` are the guess's scores on the contest's observations, unless those are datasets.
+    """
+    comparison, means = contest.comparison, tally.means[contest.split, "test"]
+    constants = {s.name: s.builtin for s in tally.manifest.strategies if s.builtin in _CONSTANTS}
+    best = next((s for s in comparison.ranked if s.strategy not in constants), None)
+    if best is None or best.never_finished:
+        return None
+    scores = comparison.scores
+    if nulls is None:
+        scores = by_dataset
+        errors = {name: np.array(means[name].null[measure.loss]) for name in scores.rows}
+        nulls = np.array([measure.score(e, tally.datasets[d], means[d]) for d, e in errors.items()])
+    name, null = "median" if measure.loss == "mae" else "mean", nulls
+    for standing in comparison.ranked:
+        own = scores.values[:, scores.strategies.index(standing.strategy)]
+        if standing.strategy in constants and own.mean() > max(null.mean(), best.mean):
+            name, null = str(constants[standing.strategy]), own
+    gains = scores.values[:, scores.strategies.index(best.strategy)] - null
+    gain, shown = float(gains.mean()), False
+    if comparison.design is not None:
+        alpha = comparison.settings.alpha
+        shown = gain > 0 and ttests.paired(gains, comparison.design, alpha).p < alpha
+    is_usual = name == "median" and all(tally.datasets[d].median_share > 0.5 for d in means)
+    return Guess(name, best.strategy, gain if abs(gain) > RESOLUTION else 0.0, shown, is_usual)
+
+
+def _as_race(contest: Contest, scores: Scores, guess: Guess | None, tally: Tally) -> Race:
     split, cohort, names = contest.split, contest.cohort, tally.strategies
     means = [tally.means[split, cohort][dataset] for dataset in scores.rows]
     times = pd.DataFrame(np.array([each.seconds for each in means]), columns=names)
@@ -70,6 +110,7 @@ def _as_race(contest: Contest, scores: Scores, tally: Tally) -> Race:
         contest.measure,
         contest.comparison,
         by_dataset=scores,
+        guess=guess,
         groups=tally.groups,
         seconds=dict(zip(names, times.mean().tolist(), strict=True)),
         fits=dict(zip(names, np.asarray(fits).tolist(), strict=True)),
@@ -85,23 +126,40 @@ class _LoneDataset:
         self.tally, self.results, self.split = tally, results, split
         self.name = next(dataset for dataset, other in results.cells if other == split)
 
-    def compare(self, overall: Scores, measure: ErrorMeasure) -> Comparison:
+    def compare(self, overall: Scores, measure: ErrorMeasure) -> tuple[Comparison, Floats | None]:
+        """Also return the constant guess's score on each observation."""
         tally, settings = self.tally, settings_of(self.tally)
         fits = tally.fits[self.split]["test"]
         design: Design
         if len(fits.trials) > 1 and not self.split.startswith("rolling"):
-            errors, failed = fits.errors[measure.loss], fits.failed
+            errors, failed, null = fits.errors[measure.loss], fits.failed, fits.null[measure.loss]
             design = Trials(float(fits.sizes.sum() / tally.fits[self.split]["train"].sizes.sum()))
         elif rows := row_losses(fits, self.predictions, tally.strategies, measure.loss):
             row_ids, errors, failed = rows
-            design = self._design_of(row_ids)
+            design, null = self._design_of(row_ids), self._null_losses(fits, measure.loss)
         else:
-            return describe(overall, settings, "There are no predictions to test row by row.")
+            return describe(overall, settings, "There are no predictions to test row by row."), None
         means = tally.means[self.split, "test"][self.name]
         values = measure.score(errors, tally.datasets[self.name], means)
         unnamed, shares = [""] * len(values), failed.astype(np.float64)
         scores = Scores(unnamed, tally.strategies, values, shares, ceiling=measure.ceiling)
-        return compare_scores(scores.without_rounding_noise(RESOLUTION), design, settings)
+        comparison = compare_scores(scores.without_rounding_noise(RESOLUTION), design, settings)
+        return comparison, measure.score(null, tally.datasets[self.name], means)
+
+    def _null_losses(self, fits: Fits, loss: Loss) -> Floats:
+        """The constant guess's loss on each test row, weighted as `row_losses` weights them."""
+        split, seed, losses = Split.parse(self.split), self.tally.manifest.settings.seed, []
+        for trial in fits.trials.tolist():
+            train, test = (self.dataset.y[rows] for rows in split.rows(self.dataset, seed, trial))
+            misses = (
+                np.abs(test - np.median(train)) if loss == "mae" else (test - train.mean()) ** 2
+            )
+            losses.append(misses * (fits.sizes.mean() / len(test)))
+        return np.concatenate(losses)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return self.results.dataset(self.name)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -110,7 +168,7 @@ class _LoneDataset:
     @cached_property
     def clusters(self) -> tuple[pd.Series, bool]:
         """Each row's period, unit or own number, by row id, and whether those are periods."""
-        dataset = self.results.dataset(self.name)
+        dataset = self.dataset
         candidates = [dataset.periods, dataset.units, np.arange(len(dataset.y))]
         clusters = next(each for each in candidates if each is not None)
         return pd.Series(clusters, index=dataset.row_ids), dataset.kind != "regression"

@@ -10,6 +10,10 @@ from racecourse.report.wording import FAILED
 from racecourse.stats.comparison import Comparison, Standing, complete_case
 from racecourse.stats.scores import Scores
 
+#: A gain on the constant guess that no test shows makes a leader only from this size, at which
+#: the test more likely lacks power than the strategy skill.
+SMALL_GAIN = 0.1
+
 
 @dataclass(frozen=True, eq=False)
 class Contest:
@@ -22,6 +26,10 @@ class Contest:
     level: Literal["strategies", "groups", "table 1"] = "strategies"
 
     @property
+    def has_leader(self) -> bool:
+        return True
+
+    @property
     def labels(self) -> dict[str, str]:
         return {
             "split": self.split,
@@ -29,6 +37,25 @@ class Contest:
             "measure": self.measure.key,
             "between": self.level,
         }
+
+
+@dataclass(frozen=True)
+class Guess:
+    """How the strategies fare against guessing one constant."""
+
+    #: "median" or "mean".
+    name: str
+    #: The best strategy that uses features, and the score that it has above the guess.
+    rival: str
+    gain: float
+    #: Whether a test, not corrected for the others, shows the rival to beat the guess.
+    shown: bool
+    #: Whether the guess is the very value of most rows, as 0 is of insurance claims.
+    is_usual: bool
+
+    @property
+    def is_unbeaten(self) -> bool:
+        return self.gain <= 0 or (not self.shown and self.gain < SMALL_GAIN)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,6 +73,12 @@ class Race(Contest):
     errors: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     #: Each strategy's median over the datasets whose bound gives it one.
     predictive_scores: Mapping[str, float] = field(default_factory=dict)
+    #: None for someone else's results, for fitted rows, and if only constants race.
+    guess: Guess | None = None
+
+    @property
+    def has_leader(self) -> bool:
+        return self.guess is None or not self.guess.is_unbeaten
 
     @property
     def single(self) -> bool:

@@ -48,7 +48,14 @@ def analyse(results: Results) -> Analysis:
     races.sort(key=lambda race: race.cohort != "test")
     judged = [race for race in races if race.cohort == "test"] or races
     bounds = simulations.solved_bounds(manifest)
-    verdicts = [judge(race, room.room_left(race, rooms[race.split])) for race in judged]
+    verdicts = [
+        judge(
+            race,
+            room.room_left(race, rooms[race.split]),
+            [question for question in manifest.questions if question.split == race.split],
+        )
+        for race in judged
+    ]
     if not verdicts:
         nothing = {"Scores": say("No dataset has a score: see the failures and the data notes.")}
         verdicts = [Verdict("", "", say("There is nothing to compare"), nothing)]

@@ -1,11 +1,13 @@
 """A race's result in plain words."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from racecourse.data.dependence.question import Question
 from racecourse.plurals import count
 from racecourse.report import caveats
-from racecourse.report.race import Race, split_in_words
+from racecourse.report.race import Guess, Race, split_in_words
 from racecourse.report.wording import (
     Name,
     Text,
@@ -19,6 +21,9 @@ from racecourse.report.wording import (
     significant,
 )
 from racecourse.stats.designs import Datasets, Periods, Rows, Trials
+
+#: The verdict on several datasets spells out the question, or the leak, of this many.
+_MOST_DESCRIBED = 3
 
 
 @dataclass(frozen=True)
@@ -35,32 +40,92 @@ class Verdict:
         return f"{self.setting}: {said}" if self.setting else said
 
 
-def judge(race: Race, room: Text | None = None) -> Verdict:
-    """State what a race shows. `room` says how much better any model could do."""
+def judge(race: Race, room: Text | None = None, questions: Sequence[Question] = ()) -> Verdict:
+    """State what a race shows.
+
+    `room` says how much better any model could do, and `questions` are those of the race's split.
+    """
     comparison = race.comparison
-    setting = ", ".join(filter(None, [race.split, split_in_words(race.split)]))
+    setting = ", ".join(filter(None, [race.split, _asked(race, questions)]))
     if all(standing.never_finished for standing in comparison.standings):
         failed = say("Every fit failed, so there is nothing to compare.")
         return Verdict(race.split, setting, say("No strategy finished"), {"Failures": failed})
     ahead, behind, undecided = comparison.outcomes()
     anchor = Name(comparison.anchor)
-    findings = {
-        "Leader": _leader(race) if race.cohort == "full" else routine(_leader(race)),
+    undecided = [rival for rival in undecided if rival not in comparison.decided_by_ranks_alone()]
+    leak = _of_each(race, {q.dataset: q.leak for q in questions})
+    between_strategies = {
         "Shown": sentences(
             say("{} {} shown to beat {}.", listed(ahead), is_are(ahead), anchor) if ahead else None,
             say("{} is shown to beat {}.", anchor, listed(behind)) if behind else None,
         ),
         "Undecided": _undecided(anchor, undecided),
         "Not ranked": _unranked(race),
-        "Cheapest": _cheapest(race),
-        "Rank tests": caveats.rank_tests(comparison),
-        "Outlier": caveats.outlier(race),
+    }
+    if race.guess and not race.has_leader:
+        headline, unbeaten = _unbeaten(race, race.guess)
+        lead: dict[str, Text | None] = {"No leader": unbeaten}
+        lead |= {topic: routine(text) for topic, text in between_strategies.items() if text}
+    else:
+        headline = _headline(race)
+        lead = {
+            "Leader": _leader(race) if race.cohort == "full" else routine(_leader(race)),
+            **between_strategies,
+            "Cheapest": _cheapest(race),
+            "Rank tests": caveats.rank_tests(comparison),
+            "Outlier": caveats.outlier(race),
+        }
+    findings = {
+        "Leak": leak and say("This split leaks. {}", leak),
+        **lead,
+        "Question": _question(race, questions),
         "Failures": caveats.failures(race),
         "Room left": room,
         "Basis": _basis(race),
     }
     said = {topic: text for topic, text in findings.items() if text}
-    return Verdict(race.split, setting, _headline(race), said)
+    headline = say("On a split that leaks: {}", headline) if leak else headline
+    return Verdict(race.split, setting, headline, said)
+
+
+def _asked(race: Race, questions: Sequence[Question]) -> str:
+    """Such as "for new patients", or else what the split does."""
+    abouts = {question.about for question in questions}
+    if len(abouts) == 1 and any(question.reason for question in questions):
+        return f"for {abouts.pop()}"
+    return split_in_words(race.split)
+
+
+def _question(race: Race, questions: Sequence[Question]) -> Text | None:
+    told = {q.dataset: f"This is for {q.about}. {q.reason}" for q in questions if q.reason}
+    if told or not questions or any(question.leak for question in questions):
+        return _of_each(race, told)
+    other = "For new subjects or later dates, name their column as --unit or --time."
+    return routine(say("This is for {}. {}", questions[0].about, other))
+
+
+def _of_each(race: Race, texts: Mapping[str, str]) -> Text:
+    """Say what holds for each dataset, with its name if the race has others."""
+    texts = {dataset: text for dataset, text in texts.items() if text}
+    if race.single:
+        return sentences(*texts.values())
+    named, rest = list(texts)[:_MOST_DESCRIBED], list(texts)[_MOST_DESCRIBED:]
+    others = say("The data notes have the like for {}.", listed(rest, 5)) if rest else None
+    return sentences(*(say("{}: {}", Name(dataset), texts[dataset]) for dataset in named), others)
+
+
+def _unbeaten(race: Race, guess: Guess) -> tuple[Text, Text]:
+    """The headline and the finding of a race in which the constant guess holds its own."""
+    verb = "beats" if guess.gain <= 0 else "is shown to beat"
+    headline = say(f"Nothing {verb} guessing the {guess.name}")
+    best = next(s for s in race.comparison.ranked if s.strategy == guess.rival)
+    score = f"{race.measure.name} {race.measure.text(best.mean)}"
+    nearest = say("Of those that use the features, {} scores most: {}.", Name(best.strategy), score)
+    hint = (
+        "Most values of the target are the same, so the median is hard to beat on absolute error. "
+        "To predict its average, pass --metric mse."
+    )
+    return headline, sentences(say("{}.", headline), nearest, hint if guess.is_usual else None)
 
 
 def _headline(race: Race) -> Text:
@@ -82,6 +147,13 @@ def _headline(race: Race) -> Text:
         return say("{} share the lead", listed(leaders, 3))
     if not rivals:
         return say("{} {}, but that is not tested", leader, leads)
+    if by_ranks := comparison.decided_by_ranks_alone():
+        won = [rival for rival, winner in by_ranks.items() if winner == leader]
+        if won and len(won) == len(by_ranks):
+            shown = f"{len(behind) + len(won)} of {count(rivals, 'rival')}"
+            beats = "{} {}, and is shown to beat {}, {} by the rank test only"
+            return say(beats, leader, leads, shown, listed(won, 2))
+        return say("{} {} on average, but the rank tests disagree", leader, leads)
     if not behind:
         return say("{} {}, but is not shown to beat any rival", leader, leads)
     if len(behind) < rivals:
@@ -95,7 +167,7 @@ def _headline(race: Race) -> Text:
 
 
 def _leader(race: Race) -> Text:
-    comparison, measure = race.comparison, race.measure
+    comparison, measure, guess = race.comparison, race.measure, race.guess
     best = comparison.standings[0]
     leaders = [standing.strategy for standing in comparison.ranked if standing.place == 1]
     verb = "has" if len(race.order) == 1 else "leads with" if len(leaders) == 1 else "lead with"
@@ -117,6 +189,9 @@ def _leader(race: Race) -> Text:
     return sentences(
         say("{} {} {}{}.", listed(leaders), verb, where, aside),
         fitted if race.cohort == "full" else None,
+        f"It is not shown to beat guessing the {guess.name}."
+        if guess and not guess.shown
+        else None,
     )
 
 

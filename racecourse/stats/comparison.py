@@ -84,6 +84,11 @@ class Comparison:
             [rival for rival, pair in pairs.items() if pair.better is None],
         )
 
+    def decided_by_ranks_alone(self) -> dict[str, str]:
+        """For each rival that only the rank test tells from the anchor, the better of the two."""
+        pairs = self.pairs_with(self.anchor)
+        return {s: winner for s in self.outcomes()[2] if (winner := pairs[s].better_by_ranks)}
+
     def undecided_runs(self, order: list[str]) -> list[tuple[int, int]]:
         """Runs of `order` in which every pair was tested, and neither test shows a difference."""
         joinable = np.zeros((len(order), len(order)), dtype=bool)

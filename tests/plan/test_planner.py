@@ -227,8 +227,9 @@ def test_a_series_gets_rolling_splits_last_value_and_a_bound_on_its_test_rows(st
 def test_own_folds_on_a_series_are_said_to_be_no_forecasts(store):
     table = houses().assign(month=range(60), block=np.arange(60) // 20)
     options = {"splits": ["column:block"], "drop": ["town"]}
-    assert "not those of forecasts" in plan(store, table, time="month", **options).manifest.notes[0]
-    assert plan(store, table, **options).manifest.notes == ()
+    (question,) = plan(store, table, time="month", **options).manifest.questions
+    assert "are no later in 'month' than a training row" in question.leak
+    assert not plan(store, table, **options).manifest.questions[0].leak
 
 
 def test_an_automl_tool_changes_the_default_split_and_states_machine_hours(store, monkeypatch):

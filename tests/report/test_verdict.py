@@ -56,8 +56,9 @@ def test_disagreeing_rank_tests_are_reported_with_the_dataset_behind_them():
     better = BASE + 0.1 + 0.01 * NOISE[0]
     better[7] = -20
     verdict = verdict_on(np.c_[BASE, better])
-    assert verdict[""] == "a leads, but is not shown to beat any rival"
-    assert "They show that b beats a." in verdict["Rank tests"]
+    assert verdict[""] == "a leads on average, but the rank tests disagree"
+    assert "Undecided" not in verdict
+    assert "The rank tests show that b beats a." in verdict["Rank tests"]
     assert "which are on d7." in verdict["Rank tests"]
     assert verdict["Outlier"].startswith("One dataset, d7, decides the place of b.")
 

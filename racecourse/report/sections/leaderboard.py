@@ -15,7 +15,7 @@ from racecourse.report.measures import R2
 from racecourse.report.race import Contest, Race, marked
 from racecourse.report.sections import by_split
 from racecourse.report.wording import FAILED, NOTHING, duration, number, percent, significant
-from racecourse.stats.comparison import Comparison, Standing
+from racecourse.stats.comparison import Standing
 
 SUMMARY = ["split", "place", "strategy", "group", "measure", "score", "low", "high", "median"]
 SUMMARY += ["mean_rank", "win_rate", "datasets", "fits_failed", "seconds", "standing"]
@@ -40,7 +40,7 @@ def summary_frame(races: Sequence[Race]) -> pd.DataFrame:
             1 if race.single else s.n,
             race.fits_failed.get(s.strategy, s.failures),
             race.seconds.get(s.strategy, math.nan),
-            standing_in_words(race.comparison, s),
+            standing_in_words(race, s),
             race.predictive_scores.get(s.strategy, math.nan),
         ]
         for race in races
@@ -49,16 +49,24 @@ def summary_frame(races: Sequence[Race]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=SUMMARY).astype({"place": "Int64"})
 
 
-def standing_in_words(comparison: Comparison, standing: Standing) -> str:
+def _anchor_in_words(contest: Contest) -> str:
+    if contest.comparison.anchor == contest.comparison.settings.reference:
+        return "reference"
+    return "leader" if contest.has_leader else "first"
+
+
+def standing_in_words(contest: Contest, standing: Standing) -> str:
     """How a strategy stands against the leader, or against the reference if there is one."""
-    anchor = comparison.anchor
+    comparison, anchor = contest.comparison, contest.comparison.anchor
     if standing.never_finished:
         return "failed"
     if standing.strategy == anchor:
-        return "reference" if anchor == comparison.settings.reference else "leader"
+        return _anchor_in_words(contest)
     pair = comparison.pairs_with(anchor).get(standing.strategy)
     if pair is None or not pair.tested:
         return "not tested"
+    if pair.better is None and pair.better_by_ranks:
+        return "worse by ranks" if pair.better_by_ranks == anchor else "better by ranks"
     return {None: "undecided", anchor: "worse"}.get(pair.better, "better")
 
 
@@ -97,8 +105,8 @@ def standing_columns(contest: Contest, noun: str, over_datasets: bool) -> dict[s
         ],
     }
     if any(pair.tested for pair in comparison.pairs):
-        against = "reference" if comparison.anchor == comparison.settings.reference else "leader"
-        verdicts = [standing_in_words(comparison, s) for s in standings]
+        against = _anchor_in_words(contest)
+        verdicts = [standing_in_words(contest, s) for s in standings]
         columns[f"Against {against}"] = [words(v, f"tag {v.split()[0]}") for v in verdicts]
     if any(not math.isnan(s.low) for s in standings):
         ends = without_extremes(v for s in standings for v in (s.low, s.mean, s.high))

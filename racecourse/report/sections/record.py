@@ -152,6 +152,11 @@ def data_notes(tally: Tally) -> Section:
         for d in manifest.datasets
     ]
     notes = [[words(d.name, "name"), words(n, "long")] for d in manifest.datasets for n in d.notes]
+    notes += [
+        [words(q.dataset, "name"), words(f"Under {q.split}: {q}", "long")]
+        for q in manifest.questions
+        if q.reason or q.leak
+    ]
     columns = [
         [words(d.name), words(c.name, "name"), words(c.read_as), words(c.role), whole(c.missing)]
         for d in manifest.datasets

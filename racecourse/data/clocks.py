@@ -1,0 +1,210 @@
+"""The columns that tell a row's time: a date, a Unix time, a count, or parts of a date."""
+
+import calendar
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from racecourse.data.names import words
+from racecourse.data.reading import Table
+from racecourse.errors import InputError
+
+Floats = NDArray[np.float64]
+
+#: The parts of a time, coarsest first, with the words that name each and its largest value.
+_PARTS = {
+    "year": ("year|yr|yyyy|fy|fyear|season|jahr|année|annee|año|ano|anno|jaar", 2100),
+    "quarter": ("quarter|qtr|quartal|trimestre", 4),
+    "month": ("month|mo|mon|mnth|mm|monat|mois|mes|mês|mese|maand", 12),
+    "week": ("week|wk|woche|semaine|semana", 53),
+    "day": ("day|dd|dy|doy|tag|jour|día|dia|giorno|dag", 366),
+    "hour": ("hour|hr|hh|stunde|heure|hora|ora|uur", 24),
+    "minute": ("minute", 59),
+}
+_MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
+_SECONDS_IN = {"week": 7 * 86_400, "day": 86_400, "hour": 3600, "minute": 60}
+_MONTH_NUMBERS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
+#: A date under such a name describes the thing in the row, and is not when it was observed.
+_ATTRIBUTE = re.compile(
+    r"birth|\b(born|dob|bday|built|build|blt|construct|remod|renovat|found|establish|model"
+    r"|manufactur|vintage|expir|hire)"
+)
+_MOMENT = re.compile(r"time|date|stamp|epoch|\b(ts|dt|at|unix|utc|created|updated)\b")
+_COUNT = re.compile(
+    r"(t|time|trend|period|step|tick|year|quarter|month|week|day|hour)( ?(no|nr|num|number|id))?"
+    r"|time ?(step|period|index|idx)"
+)
+#: Unix times from 1980 to 2040, in seconds. They are also written in ms, µs and ns.
+_UNIX_RANGE = 3.15e8, 2.21e9
+#: A spreadsheet's day numbers from 1950 to 2060, and years that a table may be dated by.
+_SERIAL_RANGE, YEAR_RANGE = (18_264, 58_440), (1700, 2100)
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """Columns that may tell when each row was observed."""
+
+    columns: tuple[str, ...]
+    #: What it counts: "dates", "years", or "periods" that are no part of the calendar.
+    counts: str
+    #: Whether it can only be a time. A year may be a car's, and a "time" a duration.
+    certain: bool
+
+
+def clocks_of(table: Table, names: Sequence[str]) -> Iterator[Clock]:
+    """Yield the times that the columns `names` may hold, the surest first."""
+    names = [name for name in names if not _ATTRIBUTE.search(words(name))]
+    parts: dict[str, str] = {}
+    for name in names:
+        if part := _part_of(table, name):
+            parts.setdefault(part, name)
+    time_of_day = [parts[part] for part in ("hour", "minute") if part in parts and "hour" in parts]
+    numbers = [name for name in names if table.frame[name].dtype == np.float64]
+    for name in names:
+        if (column := table.frame[name]).dtype.kind == "M":
+            whole_days = (column.dt.normalize() == column).sum() == column.count()
+            yield Clock((name, *(time_of_day if whole_days else ())), "dates", True)
+    for name in numbers:
+        if _is_moment(name, table.frame[name]):
+            yield Clock((name,), "dates", True)
+    within_year = next(
+        (
+            [parts[part] for part in form]
+            for form in (["month", "day"], ["month"], ["week"], ["day"], ["quarter"])
+            if set(form) <= set(parts)
+        ),
+        [],
+    )
+    within_year += time_of_day if parts.get("day") in within_year else []
+    if "year" in parts and within_year:
+        yield Clock((parts["year"], *within_year), "dates", True)
+    elif len(within_year) > 1:
+        yield Clock(tuple(within_year), "dates", False)
+    for name in numbers:
+        values = table.frame[name].to_numpy()
+        if name == parts.get("year") or _lies_in(values, *YEAR_RANGE):
+            yield Clock((name,), "years", False)
+        elif _COUNT.fullmatch(words(name)):
+            yield Clock((name,), "periods", False)
+
+
+def times_of(table: Table, columns: Sequence[str]) -> NDArray[Any]:
+    """Return each row's time as a number, from one column or from its parts in any order.
+
+    The result for a row that lacks a value means nothing.
+    """
+    if len(columns) == 1:
+        return _as_numbers(table, columns[0])
+    dates = [name for name in columns if table.column(name).dtype.kind == "M"]
+    parts = {_part_of(table, name): name for name in columns if name not in dates[:1]}
+    allowed = {"hour", "minute"} if dates else set(_PARTS)
+    if len(parts) + len(dates) != len(columns) or not set(parts) <= allowed:
+        raise InputError(
+            f"{', '.join(map(repr, columns))} do not make one time. Name a date and an hour, or "
+            f"columns called {', '.join(_PARTS)}; or write the time in one column."
+        )
+    values = {str(part): np.nan_to_num(_part_values(table, name)) for part, name in parts.items()}
+    if "day" in values:
+        values.pop("week", None)
+    if "month" in values:
+        values.pop("quarter", None)
+    if dates:
+        start = table.column(dates[0]).to_numpy().astype("datetime64[D]")
+    else:
+        # With no year, a leap year has room for every day.
+        values["year"] = values.get("year", np.full(len(table.frame), 2000)) - 1969
+        months = _total({part: values[part] - 1 for part in values}, _MONTHS_IN)
+        start = np.asarray(months).astype(np.int64).astype("datetime64[M]")
+    return start.astype("datetime64[s]").view(np.int64) + _total(values, _SECONDS_IN)
+
+
+def periods_of(table: Table, columns: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    """Number each row's period from 0, with −1 for none. Also return the periods' times."""
+    dated = table.frame[list(columns)].notna().all(axis=1).to_numpy()
+    periods = np.full(len(dated), -1)
+    periods[dated], times = pd.factorize(times_of(table, columns)[dated], sort=True)
+    return periods, np.asarray(times)
+
+
+def _total(values: Mapping[str, Floats], sizes: Mapping[str, int]) -> Floats | float:
+    return sum((values[part] * size for part, size in sizes.items() if part in values), 0.0)
+
+
+def _as_numbers(table: Table, name: str) -> NDArray[Any]:
+    column = table.column(name)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        numbers = pd.to_numeric(column.astype("str"), errors="coerce")
+        column = numbers.astype(np.float64) if numbers.count() == column.count() else column
+    if column.dtype.kind not in "fM":
+        row = int(column.notna().argmax())
+        raise InputError(
+            f"The time column {name!r} holds text, such as {column.iloc[row]!r} on "
+            f"{table.place(row)}, which gives no order. Use dates or numbers."
+        )
+    values: NDArray[Any] = column.to_numpy()
+    if name in table.ahead:
+        values = values - table.ahead[name]
+    return values.view(np.int64) if column.dtype.kind == "M" else values
+
+
+def _part_of(table: Table, name: str) -> str | None:
+    """Tell which part of a time a column is, by its name and its values."""
+    if table.read_as[name].startswith("time"):
+        part: str | None = "hour"
+    else:
+        named = (
+            part
+            for word in words(name).split()
+            for part, (spellings, _) in _PARTS.items()
+            if re.fullmatch(spellings, word)
+        )
+        part = next(named, None)
+    if part is None or table.frame[name].dtype.kind == "M" or " per " in f" {words(name)} ":
+        return None
+    values = _part_values(table, name)
+    known = values[~np.isnan(values)]
+    if not _lies_in(known, 0, _PARTS[part][1]) or (part != "hour" and (known % 1).any()):
+        return None
+    # Two-digit years that cross a century are out of order, and a weekday comes round again.
+    if part == "year" and known.min() < YEAR_RANGE[0] and (np.ptp(known) > 60 or known.max() > 99):
+        return None
+    return None if part == "day" and known.max() <= 7 else part
+
+
+def _part_values(table: Table, name: str) -> Floats:
+    """Return a column as numbers, where "March" is 3 and "Q2" is 2."""
+    column = table.frame[name]
+    if column.dtype == np.float64:
+        return column.to_numpy()
+    codes, levels = pd.factorize(column)
+    labels = pd.Series(levels, dtype="str").str.strip().str.lower()
+    numbers = pd.to_numeric(labels.str.removeprefix("q"), errors="coerce")
+    numbers = numbers.fillna(labels.str[:3].map(_MONTH_NUMBERS)).fillna(-1)
+    return np.append(numbers.to_numpy(np.float64), np.nan)[codes]
+
+
+def _is_moment(name: str, column: pd.Series) -> bool:
+    """Tell a Unix time, or a spreadsheet's day number, from an amount of that size."""
+    values, named = column.to_numpy(), _MOMENT.search(words(name)) is not None
+    if named and re.search(r"date|stamp", words(name)) and _lies_in(values, *_SERIAL_RANGE):
+        return True
+    if not any(_lies_in(values, *np.multiply(_UNIX_RANGE, 1000**power)) for power in range(4)):
+        return False
+    return named or is_evenly_spaced(np.unique(values))
+
+
+def is_evenly_spaced(ascending: NDArray[Any]) -> bool:
+    """Tell whether two steps in three are the usual one, which allows for weekends and gaps."""
+    steps = np.diff(ascending)
+    return len(steps) > 1 and bool(np.isclose(steps, np.median(steps), rtol=0.1).mean() >= 2 / 3)
+
+
+def _lies_in(values: Floats, low: float, high: float) -> bool:
+    if not len(values) or values[0] < low or values[0] > high:
+        return False
+    return bool(np.fmin.reduce(values) >= low and np.fmax.reduce(values) <= high)

@@ -1,0 +1,121 @@
+"""How alike the target is among rows of one subject, or among rows that are close in time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import fdtrc, ndtr
+
+Floats = NDArray[np.float64]
+Numbers = NDArray[np.int64]
+
+#: The straight line is fitted to at most this many rows and features.
+_MOST_ROWS, _MOST_FEATURES = 5000, 200
+#: Drift is a difference between this many stretches of time.
+_STRETCHES = 10
+
+
+@dataclass(frozen=True)
+class Correlation:
+    """A correlation between related rows, and the chance of one as large among unrelated ones."""
+
+    size: float = 0.0
+    p: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """Measures the target, and what a straight line in the features leaves of it.
+
+    The second shows what strong features would hide. Both are taken as ranks, so that no outlier
+    decides.
+    """
+
+    y: Floats
+    features: Sequence[Floats]
+
+    @cached_property
+    def target(self) -> Floats:
+        return _ranks(self.y)
+
+    @cached_property
+    def unexplained(self) -> Floats:
+        rows = np.random.default_rng(0).permutation(len(self.y))[:_MOST_ROWS]
+        if not 0 < len(self.features) <= min(_MOST_FEATURES, len(rows) / 4):
+            return self.target
+        y = _standardised(self.y)
+        sample = np.column_stack([_standardised(x)[rows] for x in self.features])
+        left = y.copy()
+        for weight, x in zip(np.linalg.lstsq(sample, y[rows])[0], self.features, strict=True):
+            left -= weight * _standardised(x)
+        # What an exact formula leaves is rounding error.
+        return _ranks(left) if left.std() > 1e-6 else np.zeros(len(y))
+
+    def within(self, groups: Numbers) -> list[Correlation]:
+        """The correlation of rows of one group: in the target, and in what is unexplained."""
+        return [intraclass(values, groups) for values in (self.target, self.unexplained)]
+
+    def over(self, periods: Numbers, units: Numbers) -> list[Correlation]:
+        """The correlation of a unit's successive rows, and of rows in one stretch of time.
+
+        Rows whose period is negative are passed over.
+        """
+        # Shuffled first, since the rows of one period may be stored by the size of the target.
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(periods >= 0))
+        rows = rows[np.argsort(units[rows] * (periods.max() + 1) + periods[rows], kind="stable")]
+        periods, units = periods[rows], units[rows]
+        stretches = periods * min(_STRETCHES, len(rows) // 4) // (periods.max() + 1)
+        found = []
+        for values in (self.target[rows], self.unexplained[rows]):
+            values = values - group_means(values, units)[units]
+            found += [_successive(values, units), intraclass(values, stretches)]
+        return found
+
+
+def intraclass(values: Floats, groups: Numbers) -> Correlation:
+    """The intraclass correlation of a one-way ANOVA, with its F-test."""
+    sizes, means = np.bincount(groups), group_means(values, groups)
+    rows, levels = len(values), int(np.count_nonzero(sizes))
+    if not 1 < levels < rows or not np.ptp(values):
+        return Correlation()
+    between = float(sizes @ (means - values.mean()) ** 2) / (levels - 1)
+    within = max(float(((values - means[groups]) ** 2).sum()) / (rows - levels), 1e-12 * between)
+    typical_size = (rows - float(sizes @ sizes) / rows) / (levels - 1)
+    size = (between - within) / (between + (typical_size - 1) * within)
+    return Correlation(size, float(fdtrc(levels - 1, rows - levels, between / within)))
+
+
+def group_means(values: Floats, groups: Numbers) -> Floats:
+    means: Floats = np.bincount(groups, values) / np.maximum(np.bincount(groups), 1)
+    return means
+
+
+def _successive(centred: Floats, units: Numbers) -> Correlation:
+    """The correlation of each value with the next one of its unit."""
+    same = units[1:] == units[:-1]
+    before, after = centred[:-1][same], centred[1:][same]
+    if not (before.any() and after.any()):
+        return Correlation()
+    # Centring makes unrelated values of one unit correlate at −1 / (its rows − 1).
+    others = np.bincount(units)[units[1:][same]] - 1
+    products = before * after + (before**2 + after**2) / 2 / others
+    size = products.sum() / np.sqrt((before @ before) * (after @ after))
+    spread = np.sqrt(products @ products)
+    return Correlation(float(size), float(ndtr(-products.sum() / spread)) if spread else 1.0)
+
+
+def _ranks(values: Floats) -> Floats:
+    return pd.Series(values).rank(pct=True).to_numpy()
+
+
+def _standardised(values: Floats) -> Floats:
+    """Scale to a mean of 0 and an SD of 1, with 0 for a missing value."""
+    known = np.isfinite(values)
+    if not known.any():
+        return np.zeros(len(values))
+    scaled = values / max(np.abs(values[known]).max(), 1e-300)
+    centred = np.where(known, scaled - scaled[known].mean(), 0)
+    return np.asarray(centred / max(float(centred.std()), 1e-300), np.float64)

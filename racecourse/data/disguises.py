@@ -1,0 +1,223 @@
+"""Columns that give the answer away: the target in disguise, or in parts."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import gammaln
+
+from racecourse.data.names import words
+from racecourse.data.screening import is_measure
+
+Vector = NDArray[np.float64]
+
+#: With more numeric columns than this, no formula is looked for.
+_MOST_TERMS = 200
+#: A formula may leave this many times the error of rounding, and this share of the target's SD.
+_ROUNDINGS, _MOST_LEFT = 3, 0.03
+#: Programs often write numbers to six digits.
+_PRECISION = 1e-5
+_RANK_NAME = re.compile(r"rank|percentile|\b(position|pos|place|placing|standing)\b")
+#: A column has to agree with the target's order in a way that chance gives once in this many times.
+_LEAST_ORDERS = 1e7
+#: The cuts between bands leave no gap in the target over this many times those beside them.
+_WIDEST_CUT = 8
+
+
+def disguises(
+    columns: Mapping[str, pd.Series], y: Vector, periods: NDArray[np.int64] | None
+) -> dict[str, str]:
+    """Say, of each column that restates the target, how it does."""
+    # A target that only grows over time is in the order of everything else that does.
+    steady = periods is not None and _rank_correlation(y, periods) ** 2 > 0.98
+    found = {}
+    for name, column in columns.items():
+        how = _rescaled(column.to_numpy(), y) if column.dtype == np.float64 else None
+        if not (how or steady or column.dtype.kind == "M"):
+            how = _ranked_or_banded(name, column, y)
+        if how:
+            found[name] = how
+    return found
+
+
+def _rank_correlation(y: Vector, periods: NDArray[np.int64]) -> float:
+    step = 1 + len(y) // 2000
+    return float(pd.DataFrame({0: y[::step], 1: periods[::step]}).corr("spearman").to_numpy()[0, 1])
+
+
+def _ranked_or_banded(name: str, column: pd.Series, y: Vector) -> str | None:
+    """Tell a column that keeps nothing of the target but its order."""
+    for rows in (slice(1000), slice(None)):
+        levels, low, high, sizes = _ranges(column.array[rows], y[rows])
+        if (high[:-1] > low[1:]).any():
+            return None
+    if gammaln(sizes.sum() + 1) - gammaln(sizes + 1).sum() < np.log(_LEAST_ORDERS):
+        return None
+    is_number = column.dtype == np.float64
+    if is_number and not _RANK_NAME.search(words(name)) and is_measure(name, column.to_numpy()):
+        return None
+    known = y[column.notna().to_numpy() & ~np.isnan(y)]
+    values = np.unique(known)
+    if len(values) >= 2 * len(levels):
+        return "a banding of" if _is_cut(values, high[:-1]) else None
+    x = np.asarray(levels)
+    if not is_number or len(x) < 10 or not _in_order(x, low):
+        return None
+    # A rank that some rows have left is still whole numbers, but a percentile is evenly spaced.
+    by_rows = abs(np.corrcoef(x / np.abs(x).max(), np.cumsum(sizes) - sizes / 2)[0, 1]) > 0.999
+    is_rank = not (x % 1).any() and (len(x) > 0.9 * len(known) or np.ptp(x) == len(x) - 1 > x.min())
+    return "the rank of" if by_rows or is_rank or _RANK_NAME.search(words(name)) else None
+
+
+def _ranges(cells: Any, y: Vector) -> tuple[Any, Vector, Vector, NDArray[np.int64]]:
+    """Return a column's values, the least and the most target of each, and its rows, by target."""
+    known = pd.notna(cells) & ~np.isnan(y)
+    codes, levels = pd.factorize(cells[known])
+    low, high = np.full(len(levels), np.inf), np.full(len(levels), -np.inf)
+    np.minimum.at(low, codes, y[known])
+    np.maximum.at(high, codes, y[known])
+    order = np.lexsort((high, low))
+    return levels[order], low[order], high[order], np.bincount(codes)[order]
+
+
+def _is_cut(values: Vector, cuts: Vector) -> bool:
+    """Tell bands from an honest, strong feature, whose levels leave gaps in the target."""
+    if list(cuts) == [0] == [values[0]]:
+        return True  # Whether there is any of it at all.
+    gaps = np.diff(values)
+    at = np.searchsorted(values, cuts).clip(max=len(gaps) - 1)
+    beside = np.array([np.median(gaps[max(0, i - 5) : i + 6]) for i in at])
+    return bool(np.median(gaps[at] / beside) <= _WIDEST_CUT)
+
+
+def _rescaled(x: Vector, y: Vector) -> str | None:
+    """Say how `x` restates the target `y`, if it does so exactly or up to rounding.
+
+    Rounding never reverses an order, so one pair of rows out of order clears a column, however
+    strong a predictor it is. Only a plain copy is allowed a few corrected cells.
+    """
+    known = np.isfinite(x) & np.isfinite(y)
+    same = x == y
+    count = np.count_nonzero(known)
+    nearly = np.count_nonzero(same) >= max(5, 0.95 * count)
+    if nearly and (same[known].all() or len(np.unique(y[same])) > max(10, count / 10)):
+        return "a copy of"
+    # Zero has no log, so people write 0 for it, wherever that falls in the order.
+    nonzero = known & (x != 0) & (y != 0)
+    if not _in_order(x[:1000][nonzero[:1000]], y[:1000][nonzero[:1000]]):
+        return None
+    if (how := _relation(x[known], y[known])) or 2 * nonzero.sum() < known.sum():
+        return how
+    return _relation(x[nonzero], y[nonzero]) if len(np.unique(y[nonzero])) >= 10 else None
+
+
+def formula(columns: Mapping[str, Vector], y: Vector) -> tuple[str, list[str]] | None:
+    """Find the columns that the target is worked out from, as revenue is from price and quantity.
+
+    A product or ratio is a weighted sum of logs. Either counts if it leaves no more than the
+    rounding of its terms would.
+    """
+    if not 2 <= len(columns) <= _MOST_TERMS:
+        return None
+    step = 1 + len(y) // 2000
+    names = np.array(list(columns), dtype=object)
+    table = np.column_stack([values[::step] for values in (y, *columns.values())])
+    steps = np.array([_step(values[np.isfinite(values)][:200]) for values in table.T])
+    steps[1:][steps[1:] >= 1] = 0  # Whole numbers are mostly counts, and exact.
+    errors = np.maximum(steps, _PRECISION * np.abs(table)) / 12**0.5
+    with np.errstate(all="ignore"):
+        forms = {
+            "a weighted sum": (table, errors),
+            "a product or ratio": (np.log(np.abs(table)), errors / np.abs(table)),
+        }
+    for kind, (values, errors) in forms.items():
+        known = np.isfinite(values)
+        usable = 20 * known[known[:, 0]].sum(axis=0) >= 19 * known[:, 0].sum()
+        cells = np.ix_(known[:, usable].all(axis=1), usable)
+        terms = names[usable[1:]][_terms(values[cells], errors[cells])]
+        if len(terms) > 1:
+            return kind, list(terms)
+    return None
+
+
+def _terms(table: Vector, errors: Vector) -> NDArray[np.int64]:
+    """Return the places, among the later columns, of those that add up to the first."""
+    if len(table) < 2 * table.shape[1] + 10 or np.ptp(table[:, 0]) == 0:
+        return np.empty(0, np.int64)
+    sizes = np.maximum(np.abs(table), errors).max(axis=0).clip(1e-300)
+    centred = table / sizes - (table / sizes).mean(axis=0)
+    spreads = np.maximum(centred.std(axis=0), 1e-12)
+    standard = centred / spreads
+    weights = np.linalg.lstsq(standard[:, 1:], standard[:, 0])[0]
+    left = np.std(standard[:, 0] - standard[:, 1:] @ weights)
+    rounding = np.sqrt(((errors / sizes / spreads) ** 2).mean(axis=0) @ np.append(1, weights**2))
+    is_exact = left < min(_ROUNDINGS * rounding, _MOST_LEFT)
+    return np.flatnonzero(is_exact & (np.abs(weights) > max(5e-3, left)))
+
+
+def _relation(x: Vector, y: Vector) -> str | None:
+    if len(y) < 5 or not _in_order(x, y):
+        return None
+    for relation, rounded, other in _relations(x, y):
+        usable = np.isfinite(other)
+        if usable.sum() >= max(5, 0.2 * len(y)) and _restates(rounded[usable], other[usable]):
+            return relation
+    return None
+
+
+def _in_order(x: Vector, y: Vector) -> bool:
+    steps = np.sign(np.diff(x)) * np.sign(np.diff(y))
+    if (steps > 0).any() and (steps < 0).any():
+        return False
+    return any((np.diff(z[np.lexsort((z, y))]) >= 0).all() for z in (x, -x))
+
+
+def _relations(x: Vector, y: Vector) -> Iterator[tuple[str, Vector, Vector]]:
+    """Yield each disguise, with a column as written and what it would be a rescaling of."""
+    yield "a rescaling of", x, y
+    yield "a rescaling of", y, x
+    for relation, logged, plain in (("the log of", x, y), ("the exponential of", y, x)):
+        with np.errstate(all="ignore"):
+            logs, powers = (np.log(plain), np.log1p(plain)), (np.exp(logged), 10**logged)
+        yield from ((relation, logged, log) for log in logs)
+        yield from ((relation, plain, power) for power in powers if (power < 1e100).all())
+
+
+def _restates(rounded: Vector, other: Vector) -> bool:
+    """Tell whether a straight line in `other` leaves of `rounded` only what rounding would."""
+    levels, other_levels = len(np.unique(rounded)), len(np.unique(other))
+    if min(levels, other_levels) < 2:
+        return False
+    a, b = rounded - rounded.mean(), other - other.mean()
+    line = b * (a @ b) / (b @ b)
+    residual = float(np.std(a - line))
+    if residual < 1e-6 * a.std():
+        return True
+    if len(rounded) < 10 or levels < 4:
+        return False
+    if residual < 0.005 * a.std() and (levels >= 10 or levels == other_levels):
+        return True
+    if np.ptp(np.diff(np.sort(rounded))) == 0:
+        return False  # Any steady trend is close to a rescaling of the years.
+    # Rounding to steps of q leaves an error of q/√12, also among the rows that it makes equal.
+    # Where those lie much closer together, the levels are real.
+    error = _step(rounded) / 12**0.5
+    if (ties := len(rounded) - levels) >= 5:
+        within = line - pd.Series(line).groupby(rounded).transform("mean").to_numpy()
+        if within @ within / ties < (error / 2) ** 2:
+            return False
+    return 0.5 < residual / error < 1.5
+
+
+def _step(values: Vector) -> float:
+    """Return the coarsest power of ten of which every value is a multiple."""
+    for power in range(9, -7, -1):
+        steps = values / 10.0**power
+        if np.abs(steps).max(initial=0) >= 1 and np.allclose(
+            steps, np.rint(steps), rtol=0, atol=1e-4
+        ):
+            break
+    return 10.0**power
