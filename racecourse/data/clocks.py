@@ -26,6 +26,7 @@ _PARTS = {
     "hour": ("hour|hr|hh|stunde|heure|hora|ora|uur", 24),
     "minute": ("minute", 59),
 }
+_PART_BY_WORD = {word: part for part, (names, _) in _PARTS.items() for word in names.split("|")}
 _MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
 _SECONDS_IN = {"week": 7 * 86_400, "day": 86_400, "hour": 3600, "minute": 60}
 _MONTH_NUMBERS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
@@ -157,13 +158,7 @@ def _part_of(table: Table, name: str) -> str | None:
     if table.read_as[name].startswith("time"):
         part: str | None = "hour"
     else:
-        named = (
-            part
-            for word in words(name).split()
-            for part, (spellings, _) in _PARTS.items()
-            if re.fullmatch(spellings, word)
-        )
-        part = next(named, None)
+        part = next(filter(None, map(_PART_BY_WORD.get, words(name).split())), None)
     if part is None or table.frame[name].dtype.kind == "M" or " per " in f" {words(name)} ":
         return None
     values = _part_values(table, name)

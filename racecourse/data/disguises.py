@@ -50,19 +50,23 @@ def _rank_correlation(y: Vector, periods: NDArray[np.int64]) -> float:
 
 def _ranked_or_banded(name: str, column: pd.Series, y: Vector) -> str | None:
     """Tell a column that keeps nothing of the target but its order."""
+    is_number = column.dtype == np.float64
+    if is_number and not _starts_in_order(column.to_numpy(), y):
+        return None
     for rows in (slice(1000), slice(None)):
         levels, low, high, sizes = _ranges(column.array[rows], y[rows])
         if (high[:-1] > low[1:]).any():
             return None
     if gammaln(sizes.sum() + 1) - gammaln(sizes + 1).sum() < np.log(_LEAST_ORDERS):
         return None
-    is_number = column.dtype == np.float64
     if is_number and not _RANK_NAME.search(words(name)) and is_measure(name, column.to_numpy()):
         return None
     known = y[column.notna().to_numpy() & ~np.isnan(y)]
     values = np.unique(known)
     if len(values) >= 2 * len(levels):
-        return "a banding of" if _is_cut(values, high[:-1]) else None
+        # Only bands of equal size part rows that have the same target.
+        is_clean = np.ptp(sizes) <= 1 or (high[:-1] < low[1:]).all()
+        return "a banding of" if is_clean and _is_cut(values, high[:-1]) else None
     x = np.asarray(levels)
     if not is_number or len(x) < 10 or not _in_order(x, low):
         return None
@@ -105,10 +109,9 @@ def _rescaled(x: Vector, y: Vector) -> str | None:
     nearly = np.count_nonzero(same) >= max(5, 0.95 * count)
     if nearly and (same[known].all() or len(np.unique(y[same])) > max(10, count / 10)):
         return "a copy of"
-    # Zero has no log, so people write 0 for it, wherever that falls in the order.
-    nonzero = known & (x != 0) & (y != 0)
-    if not _in_order(x[:1000][nonzero[:1000]], y[:1000][nonzero[:1000]]):
+    if not _starts_in_order(x, y):
         return None
+    nonzero = known & (x != 0) & (y != 0)
     if (how := _relation(x[known], y[known])) or 2 * nonzero.sum() < known.sum():
         return how
     return _relation(x[nonzero], y[nonzero]) if len(np.unique(y[nonzero])) >= 10 else None
@@ -125,37 +128,39 @@ def formula(columns: Mapping[str, Vector], y: Vector) -> tuple[str, list[str]] |
     step = 1 + len(y) // 2000
     names = np.array(list(columns), dtype=object)
     table = np.column_stack([values[::step] for values in (y, *columns.values())])
-    steps = np.array([_step(values[np.isfinite(values)][:200]) for values in table.T])
-    steps[1:][steps[1:] >= 1] = 0  # Whole numbers are mostly counts, and exact.
-    errors = np.maximum(steps, _PRECISION * np.abs(table)) / 12**0.5
     with np.errstate(all="ignore"):
-        forms = {
-            "a weighted sum": (table, errors),
-            "a product or ratio": (np.log(np.abs(table)), errors / np.abs(table)),
-        }
-    for kind, (values, errors) in forms.items():
+        logs = np.log(np.abs(table))
+    for kind, values in (("a weighted sum", table), ("a product or ratio", logs)):
         known = np.isfinite(values)
         usable = 20 * known[known[:, 0]].sum(axis=0) >= 19 * known[:, 0].sum()
         cells = np.ix_(known[:, usable].all(axis=1), usable)
-        terms = names[usable[1:]][_terms(values[cells], errors[cells])]
+        terms = names[usable[1:]][_terms(values[cells], table[cells] if values is logs else None)]
         if len(terms) > 1:
             return kind, list(terms)
     return None
 
 
-def _terms(table: Vector, errors: Vector) -> NDArray[np.int64]:
+def _terms(table: Vector, unlogged: Vector | None) -> NDArray[np.int64]:
     """Return the places, among the later columns, of those that add up to the first."""
+    none = np.empty(0, np.int64)
     if len(table) < 2 * table.shape[1] + 10 or np.ptp(table[:, 0]) == 0:
-        return np.empty(0, np.int64)
-    sizes = np.maximum(np.abs(table), errors).max(axis=0).clip(1e-300)
+        return none
+    sizes = np.maximum(np.abs(table).max(axis=0), 1e-300)
     centred = table / sizes - (table / sizes).mean(axis=0)
     spreads = np.maximum(centred.std(axis=0), 1e-12)
     standard = centred / spreads
     weights = np.linalg.lstsq(standard[:, 1:], standard[:, 0])[0]
-    left = np.std(standard[:, 0] - standard[:, 1:] @ weights)
-    rounding = np.sqrt(((errors / sizes / spreads) ** 2).mean(axis=0) @ np.append(1, weights**2))
-    is_exact = left < min(_ROUNDINGS * rounding, _MOST_LEFT)
-    return np.flatnonzero(is_exact & (np.abs(weights) > max(5e-3, left)))
+    if (left := np.std(standard[:, 0] - standard[:, 1:] @ weights)) > _MOST_LEFT:
+        return none
+    terms = np.flatnonzero(np.abs(weights) > max(5e-3, left))
+    used = np.append(0, 1 + terms)
+    written = (table if unlogged is None else unlogged)[:, used]
+    steps = np.array([_step(values) for values in written.T])
+    steps[1:][steps[1:] >= 1] = 0  # Whole numbers are mostly counts, and exact.
+    errors = np.maximum(steps, _PRECISION * np.abs(written)) / 12**0.5
+    errors /= (1 if unlogged is None else written) * sizes[used] * spreads[used]
+    rounding = np.sqrt((errors**2).mean(axis=0) @ np.append(1, weights[terms] ** 2))
+    return terms if left < max(_ROUNDINGS * rounding, _PRECISION) else none
 
 
 def _relation(x: Vector, y: Vector) -> str | None:
@@ -166,6 +171,14 @@ def _relation(x: Vector, y: Vector) -> str | None:
         if usable.sum() >= max(5, 0.2 * len(y)) and _restates(rounded[usable], other[usable]):
             return relation
     return None
+
+
+def _starts_in_order(x: Vector, y: Vector) -> bool:
+    """Clear most columns by their first rows."""
+    x, y = x[:1000], y[:1000]
+    # Zero has no log, so people write 0 for it, wherever that falls in the order.
+    usable = np.isfinite(x) & np.isfinite(y) & (x != 0) & (y != 0)
+    return _in_order(x[usable], y[usable])
 
 
 def _in_order(x: Vector, y: Vector) -> bool:
@@ -216,8 +229,6 @@ def _step(values: Vector) -> float:
     """Return the coarsest power of ten of which every value is a multiple."""
     for power in range(9, -7, -1):
         steps = values / 10.0**power
-        if np.abs(steps).max(initial=0) >= 1 and np.allclose(
-            steps, np.rint(steps), rtol=0, atol=1e-4
-        ):
+        if np.abs(steps).max() >= 1 and np.allclose(steps, np.rint(steps), rtol=0, atol=1e-4):
             break
     return 10.0**power

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from racecourse.errors import InputError, unknown
 
@@ -35,6 +36,7 @@ def as_option(*names: str) -> str:
     return "'" + ",".join(cells).replace("'", "'\"'\"'") + "'"
 
 
+@lru_cache(maxsize=1024)
 def words(name: str) -> str:
     """Spell a name as lower-case words.
 

@@ -12,7 +12,7 @@ from racecourse.stats.scores import Scores
 
 #: A gain on the constant guess that no test shows makes a leader only from this size, at which
 #: the test more likely lacks power than the strategy skill.
-SMALL_GAIN = 0.1
+SMALL_GAIN = 0.05
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,6 +71,7 @@ def judge(race: Race, room: Text | None = None, questions: Sequence[Question] = 
         lead = {
             "Leader": _leader(race) if race.cohort == "full" else routine(_leader(race)),
             **between_strategies,
+            "Guessing": _against_guessing(race),
             "Cheapest": _cheapest(race),
             "Rank tests": caveats.rank_tests(comparison),
             "Outlier": caveats.outlier(race),
@@ -128,6 +129,12 @@ def _unbeaten(race: Race, guess: Guess) -> tuple[Text, Text]:
     return headline, sentences(say("{}.", headline), nearest, hint if guess.is_usual else None)
 
 
+def _against_guessing(race: Race) -> Text | None:
+    if (guess := race.guess) is None or guess.shown or race.comparison.design is None:
+        return None
+    return say("{} is not shown to beat guessing the {}.", Name(guess.rival), guess.name)
+
+
 def _headline(race: Race) -> Text:
     comparison = race.comparison
     leader, anchor = Name(race.order[0]), Name(comparison.anchor)
@@ -167,7 +174,7 @@ def _headline(race: Race) -> Text:
 
 
 def _leader(race: Race) -> Text:
-    comparison, measure, guess = race.comparison, race.measure, race.guess
+    comparison, measure = race.comparison, race.measure
     best = comparison.standings[0]
     leaders = [standing.strategy for standing in comparison.ranked if standing.place == 1]
     verb = "has" if len(race.order) == 1 else "leads with" if len(leaders) == 1 else "lead with"
@@ -189,9 +196,6 @@ def _leader(race: Race) -> Text:
     return sentences(
         say("{} {} {}{}.", listed(leaders), verb, where, aside),
         fitted if race.cohort == "full" else None,
-        f"It is not shown to beat guessing the {guess.name}."
-        if guess and not guess.shown
-        else None,
     )
 
 

@@ -1,5 +1,10 @@
-import numpy as np
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
+import pytest
+
+import racecourse
 from racecourse.report.measures import MAE_SKILL
 from racecourse.report.race import Race
 from racecourse.report.verdict import judge
@@ -84,3 +89,15 @@ def test_the_basis_counts_the_datasets_that_the_tests_have():
     assert "3 paired t-tests over 4 datasets" in verdict_on(values, reference="d")["Basis"]
     values[1:, 3] = np.nan
     assert "each shares fewer than 3 datasets" in verdict_on(values, reference="d")["Basis"]
+
+
+@pytest.mark.parametrize("rows", [30, 12])
+def test_a_strategy_that_is_last_on_every_dataset_is_not_called_undecided(rows):
+    table = pd.read_csv(Path(__file__).parents[1] / "cases" / "always_last_undecided.csv")[:rows]
+    analysis = racecourse.compare(table)
+    (verdict,) = analysis.verdicts
+    assert str(verdict.headline).endswith("beat 2 of 2 rivals, broken by the rank test only")
+    assert "The rank tests show that steady beats broken." in analysis.verdict[0]
+    assert (
+        "undecided" not in analysis.markdown().split("###")[0] + analysis.markdown().split("###")[1]
+    )

@@ -32,7 +32,7 @@ def find_copies(columns: Iterable[pd.Series], y: Floats) -> Numbers | None:
     sizes = np.bincount(groups)[groups]
     common = sizes > max(_COMMON_SHARE * len(y), _COMMON_ROWS)
     copies = _pairs(groups[~common])
-    if not copies:
+    if not copies or 2 * common.sum() > len(y):
         return None
     rest = np.delete(np.arange(len(y)), rows[common])
     by_chance = _pairs_by_chance(

@@ -89,8 +89,7 @@ def intraclass(values: Floats, groups: Numbers) -> Correlation:
 
 
 def group_means(values: Floats, groups: Numbers) -> Floats:
-    means: Floats = np.bincount(groups, values) / np.maximum(np.bincount(groups), 1)
-    return means
+    return np.asarray(np.bincount(groups, values) / np.bincount(groups).clip(1), np.float64)
 
 
 def _successive(centred: Floats, units: Numbers) -> Correlation:
@@ -108,7 +107,7 @@ def _successive(centred: Floats, units: Numbers) -> Correlation:
 
 
 def _ranks(values: Floats) -> Floats:
-    return pd.Series(values).rank(pct=True).to_numpy()
+    return np.asarray(pd.Series(values).rank(pct=True), np.float64)
 
 
 def _standardised(values: Floats) -> Floats:

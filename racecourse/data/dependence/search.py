@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,19 @@ from racecourse.data.clocks import clocks_of, periods_of
 from racecourse.data.dataset import Dependence
 from racecourse.data.dependence.copies import find_copies
 from racecourse.data.dependence.likeness import Floats, Likeness, Numbers
-from racecourse.data.dependence.subjects import Labels, find_subjects, is_named, plural_of
+from racecourse.data.dependence.subjects import (
+    Labels,
+    find_subjects,
+    has_fractions,
+    may_name_subjects,
+    plural_of,
+)
 from racecourse.data.dependence.time import find_time
 from racecourse.data.reading import Table
 from racecourse.data.screening import is_named_as_id
+
+#: In a wide table of counts, many columns look like years.
+_MOST_CLOCKS = 10
 
 
 @dataclass(frozen=True)
@@ -48,7 +58,7 @@ def search(table: Table, y: Floats, features: Sequence[str], others: Sequence[st
     columns = {
         name: frame[name] if len(rows) == len(y) else frame[name].iloc[rows] for name in names
     }
-    clocks = list(clocks_of(table, names))
+    clocks = list(islice(clocks_of(table, names), _MOST_CLOCKS))
     in_clocks = {name for clock in clocks if clock.certain for name in clock.columns}
     described = {name: columns[name] for name in features if name in columns}
     numbers = [
@@ -94,9 +104,8 @@ def _joined(units: Numbers, copies: Numbers) -> Numbers:
 
 def _may_be_id(name: str, column: pd.Series) -> bool:
     """Tell a column in which a row and its copy may differ."""
-    if is_named_as_id(name) or is_named(name):
+    if is_named_as_id(name) or may_name_subjects(name):
         return True
-    first = column[:1000]
-    return (
-        first.dtype == np.float64 and not (first % 1).any() and first.is_unique and column.is_unique
-    )
+    if column.dtype != np.float64 or has_fractions(column):
+        return False
+    return column[:1000].is_unique and column.is_unique

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -44,8 +45,8 @@ _MOST_TREATMENTS = 14
 _LEAST_REPEATED = 0.1
 #: The correlation among a subject's rows, and its p, that is enough with and without an id's name.
 _NAMED_EVIDENCE, _UNNAMED_EVIDENCE = (0.02, 0.05), (0.2, 0.001)
-#: The successive rows of a subject that are compared, to find what never changes.
-_MOST_COMPARED = 2000
+#: What never changes within a subject is looked for in this many pairs of rows, and features.
+_MOST_COMPARED, _MOST_TRAITS = 2000, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ class Labels:
 
     @staticmethod
     def of(name: str, column: pd.Series) -> "Labels | None":
-        if column.dtype.kind == "M" or (column.dtype == np.float64 and (column[:100] % 1).any()):
+        if column.dtype.kind == "M" or (column.dtype == np.float64 and has_fractions(column)):
             return None
         labels = Labels(name, *Labels.number(column))
         return labels if len(labels.values) > 1 and labels.repeated >= _LEAST_REPEATED else None
@@ -94,7 +95,7 @@ class Labels:
 
     @property
     def is_named(self) -> bool:
-        return self.is_studied or is_named(self.name)
+        return self.is_studied or _is_named(self.name)
 
     def is_arbitrary(self, measure: Floats) -> bool:
         """Tell labels from amounts, whose neighbouring values go with a like `measure`."""
@@ -104,7 +105,16 @@ class Labels:
         return bool(means.nunique() > 1 and (means.diff() ** 2).mean() > 1.2 * means.var())
 
 
-def is_named(name: str) -> bool:
+def has_fractions(column: pd.Series) -> bool:
+    first = column.to_numpy()[:1000]
+    return bool((first > np.floor(first)).any())
+
+
+def may_name_subjects(name: str) -> bool:
+    return _is_named(name) or any(p.fullmatch(words(name)) for p in (_NAMED_STUDIED, _NAMED_OTHER))
+
+
+def _is_named(name: str) -> bool:
     """Tell whether a column is named as the id of something that is no mere kind."""
     name = words(name)
     return bool(_NAMED_AS_ID.fullmatch(name) and not (_KIND.search(name) or _NO_ID.search(name)))
@@ -122,15 +132,15 @@ def find_subjects(
         # As a number, "school" may name a school or count years of it.
         is_noun = _NAMED_OTHER.fullmatch(words(labels.name))
         named = labels.is_named or bool(is_noun and labels.is_arbitrary(likeness.target))
-        if named:
-            least, level = _NAMED_EVIDENCE
-            shown = [each.size for each in likeness.within(labels.groups) if each.p < level]
-        elif _is_laid_out_as_subjects(labels, features) and labels.is_arbitrary(likeness.target):
-            least, level = _UNNAMED_EVIDENCE
-            shown = [each.size for each in likeness.within(labels.groups)[1:] if each.p < level]
-        else:
+        if not (named or _is_evenly_spread(labels)):
             continue
-        if (size := max(shown, default=0)) >= least or labels.is_studied:
+        least, level = _NAMED_EVIDENCE if named else _UNNAMED_EVIDENCE
+        # With no name to go by, only what the features leave unexplained counts.
+        correlations = likeness.within(labels.groups)[0 if named else 1 :]
+        size = max((each.size for each in correlations if each.p < level), default=0)
+        if (size >= least or labels.is_studied) and (
+            named or (labels.is_arbitrary(likeness.target) and _is_a_register(labels, features))
+        ):
             found.append((named, size, labels))
     if not found:
         return None
@@ -138,11 +148,15 @@ def find_subjects(
     return labels, size
 
 
-def _is_laid_out_as_subjects(labels: Labels, features: Mapping[str, pd.Series]) -> bool:
+def _is_evenly_spread(labels: Labels) -> bool:
     """Subjects have like numbers of rows, where a few levels of a category hold most of them."""
+    is_even = labels.sizes.std() <= labels.sizes.mean() and labels.repeated >= 0.5
+    return bool(is_even and not _KIND.search(words(labels.name)))
+
+
+def _is_a_register(labels: Labels, features: Mapping[str, pd.Series]) -> bool:
+    """Tell whether the groups were entered one by one: in blocks, under codes, or with traits."""
     sizes = labels.sizes
-    if _KIND.search(words(labels.name)) or sizes.std() > sizes.mean() or labels.repeated < 0.5:
-        return False
     are_balanced = (sizes == np.median(sizes)).mean() >= 0.8
     are_in_blocks = np.count_nonzero(np.diff(labels.groups)) < len(sizes)
     is_a_list = len(sizes) > _MOST_TREATMENTS and bool(are_balanced or are_in_blocks)
@@ -154,7 +168,7 @@ def _has_traits(labels: Labels, features: Mapping[str, pd.Series]) -> bool:
     order = np.argsort(labels.groups, kind="stable")
     at = np.flatnonzero(np.diff(labels.groups[order]) == 0)
     at = at[:: 1 + len(at) // _MOST_COMPARED]
-    for name, column in features.items():
+    for name, column in islice(features.items(), _MOST_TRAITS):
         if name != labels.name and column.dtype == np.float64:
             values = np.nan_to_num(column.to_numpy()[order[np.append(at, at + 1)]])
             before, after = np.split(values, 2)

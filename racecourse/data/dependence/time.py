@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -68,11 +69,13 @@ def _panel_keys(periods: Numbers, labels: list[Labels]) -> Iterator[tuple[Labels
     """Yield the sets of columns whose units have one row a period, mostly in successive ones."""
     dated = periods >= 0
     busiest = np.flatnonzero(periods == np.bincount(periods[dated]).argmax())
+    fewest = (1 - _MOST_REPEATS) * len(busiest)
     labels = [each for each in labels if each.repeated >= 1 - _MOST_UNDATED]
     labels.sort(key=lambda each: (not each.is_named, each.values.dtype == np.float64))
     sets = [combinations(labels if size == 1 else labels[:_MOST_KEYS], size) for size in (1, 2, 3)]
     for keys in (keys for each in sets for keys in each):
-        if _units(keys, busiest).max() + 1 < (1 - _MOST_REPEATS) * len(busiest):
+        possible = prod(len(key.values) for key in keys)
+        if not fewest <= possible <= len(periods) or _units(keys, busiest).max() + 1 < fewest:
             continue
         span = 2 * (periods.max() + 1)
         cells = np.sort(_units(keys)[dated] * span + periods[dated])
