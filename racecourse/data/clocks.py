@@ -16,25 +16,32 @@ from racecourse.errors import InputError
 
 Floats = NDArray[np.float64]
 
-#: The parts of a time, coarsest first, with the words that name each and its largest value.
-_PARTS = {
-    "year": ("year|yr|yyyy|fy|fyear|season|jahr|année|annee|año|ano|anno|jaar", 2100),
-    "quarter": ("quarter|qtr|quartal|trimestre", 4),
-    "month": ("month|mo|mon|mnth|mm|monat|mois|mes|mês|mese|maand", 12),
-    "week": ("week|wk|woche|semaine|semana", 53),
-    "day": ("day|dd|dy|doy|tag|jour|día|dia|giorno|dag", 366),
-    "hour": ("hour|hr|hh|stunde|heure|hora|ora|uur", 24),
-    "minute": ("minute", 59),
+#: The parts of a time, coarsest first, with the largest value of each.
+_PARTS = {"year": 2100, "quarter": 4, "month": 12, "week": 53, "day": 366, "hour": 24, "minute": 59}
+#: Words that name a part wherever they stand, and those that do only as a whole name.
+_PART_BY_WORD = {part: part for part in _PARTS} | {"yr": "year", "mo": "month", "mnth": "month"}
+_PART_BY_NAME = {
+    name: part
+    for part, names in {
+        "year": "yyyy yy fy fyear jahr année annee año ano anno jaar",
+        "quarter": "qtr quartal trimestre",
+        "month": "mm mon monat mois mes mês mese maand",
+        "week": "wk woche semaine semana",
+        "day": "dd dy doy tag jour día dia giorno dag",
+        "hour": "hh hr stunde heure hora ora uur",
+    }.items()
+    for name in names.split()
 }
-_PART_BY_WORD = {word: part for part, (names, _) in _PARTS.items() for word in names.split("|")}
 _MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
 _SECONDS_IN = {"week": 7 * 86_400, "day": 86_400, "hour": 3600, "minute": 60}
 _MONTH_NUMBERS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
 #: A date under such a name describes the thing in the row, and is not when it was observed.
 _ATTRIBUTE = re.compile(
     r"birth|\b(born|dob|bday|built|build|blt|construct|remod|renovat|found|establish|model"
-    r"|manufactur|vintage|expir|hire)"
+    r"|manufactur|vintage|regist|expir|hire)"
 )
+#: A year under such a name is when the row was observed, also outside a panel.
+_OCCASION = re.compile(r"\b(sold|sale|survey|wave|report|fiscal|fy|order|transaction|obs\w*)\b")
 _MOMENT = re.compile(r"time|date|stamp|epoch|\b(ts|dt|at|unix|utc|created|updated)\b")
 _COUNT = re.compile(
     r"(t|time|trend|period|step|tick|year|quarter|month|week|day|hour)( ?(no|nr|num|number|id))?"
@@ -43,7 +50,7 @@ _COUNT = re.compile(
 #: Unix times from 1980 to 2040, in seconds. They are also written in ms, µs and ns.
 _UNIX_RANGE = 3.15e8, 2.21e9
 #: A spreadsheet's day numbers from 1950 to 2060, and years that a table may be dated by.
-_SERIAL_RANGE, YEAR_RANGE = (18_264, 58_440), (1700, 2100)
+_SERIAL_RANGE, _YEAR_RANGE = (18_264, 58_440), (1700, 2100)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +95,10 @@ def clocks_of(table: Table, names: Sequence[str]) -> Iterator[Clock]:
         yield Clock(tuple(within_year), "dates", False)
     for name in numbers:
         values = table.frame[name].to_numpy()
-        if name == parts.get("year") or _lies_in(values, *YEAR_RANGE):
-            yield Clock((name,), "years", False)
+        if name == parts.get("year") or _lies_in(values, *_YEAR_RANGE):
+            yield Clock(
+                (name,), "years", bool(name == parts.get("year") and _OCCASION.search(words(name)))
+            )
         elif _COUNT.fullmatch(words(name)):
             yield Clock((name,), "periods", False)
 
@@ -158,15 +167,16 @@ def _part_of(table: Table, name: str) -> str | None:
     if table.read_as[name].startswith("time"):
         part: str | None = "hour"
     else:
-        part = next(filter(None, map(_PART_BY_WORD.get, words(name).split())), None)
+        named = filter(None, map(_PART_BY_WORD.get, words(name).split()))
+        part = next(named, _PART_BY_NAME.get(words(name)))
     if part is None or table.frame[name].dtype.kind == "M" or " per " in f" {words(name)} ":
         return None
     values = _part_values(table, name)
     known = values[~np.isnan(values)]
-    if not _lies_in(known, 0, _PARTS[part][1]) or (part != "hour" and (known % 1).any()):
+    if not _lies_in(known, 0, _PARTS[part]) or (part != "hour" and (known % 1).any()):
         return None
     # Two-digit years that cross a century are out of order, and a weekday comes round again.
-    if part == "year" and known.min() < YEAR_RANGE[0] and (np.ptp(known) > 60 or known.max() > 99):
+    if part == "year" and known.min() < _YEAR_RANGE[0] and (np.ptp(known) > 60 or known.max() > 99):
         return None
     return None if part == "day" and known.max() <= 7 else part
 

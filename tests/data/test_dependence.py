@@ -205,10 +205,20 @@ def test_rows_of_one_day_that_are_stored_by_size_do_not_run_on():
     assert split_by(chosen(table)) is None
 
 
+def test_the_year_of_a_sale_is_a_time_outside_a_panel_too():
+    year = np.random.default_rng(0).integers(2000, 2015, 200)
+    assert_later(chosen(plain().assign(YrSold=year, y=lambda f: f["y"] + year / 2)), year)
+
+
 def test_a_year_or_a_date_that_describes_the_row_is_no_time():
     age = np.random.default_rng(0).integers(0, 30, 200)
     table = plain().assign(y=lambda f: f["y"] - age)
-    for column in [{"year": 2020 - age}, {"birth_date": DAYS[age]}, {"time": age + table["b"]}]:
+    for column in [
+        {"year": 2020 - age},
+        {"birth_date": DAYS[age]},
+        {"time": age + table["b"]},
+        {"year": 2020 - age, "rain_mm": np.arange(200) % 12},
+    ]:
         assert split_by(chosen(table.assign(**column))) is None
 
 

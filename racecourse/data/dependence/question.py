@@ -1,5 +1,7 @@
 """Which question a split of a user's table answers, and what it leaks."""
 
+import shlex
+
 import numpy as np
 
 from racecourse.data.dataset import Dataset, Dependence
@@ -67,7 +69,7 @@ def _about(dependence: Dependence) -> str:
 
 
 def _option(dependence: Dependence) -> str:
-    columns = repr(",".join(dependence.columns))
+    columns = shlex.quote(",".join(dependence.columns))
     return f"--time {columns} --lags 0" if dependence.kind == "time" else f"--unit {columns}"
 
 
