@@ -84,7 +84,10 @@ class Columns(Group):
         list[str] | None,
         _option(_COLUMNS, "Columns to use though they look like an id or the target.", "A,B"),
     ] = None
-    time: Annotated[str | None, _option(_COLUMNS, "Orders a series or a panel.", "COLUMN")] = None
+    time: Annotated[
+        str | None,
+        _option(_COLUMNS, "Orders a series or a panel; or its parts, as date,hour.", "COLUMN"),
+    ] = None
     unit: Annotated[str | None, _option(_COLUMNS, "Names each row's unit.", "COLUMN")] = None
     lags: Annotated[int | None, _option(_COLUMNS, "Earlier periods to use as features.")] = None
 
@@ -106,7 +109,7 @@ class Choices(Group):
         _option(
             _STUDY,
             "random:F, holdout:F, ordered:F, kfold:K, kfold:KxR, rolling:K, column:NAME or full. "
-            "Repeatable.",
+            "Repeatable. By default, the one that the rows call for.",
         ),
     ] = None
     trials: Annotated[int | None, _option(_STUDY, "Trials of each random split.")] = None

@@ -25,6 +25,8 @@ _RANK_NAME = re.compile(r"rank|percentile|\b(position|pos|place|placing|standing
 _LEAST_ORDERS = 1e7
 #: The cuts between bands leave no gap in the target over this many times those beside them.
 _WIDEST_CUT = 8
+#: A band of this many distinct values is wide.
+_WIDE_BAND = 4
 
 
 def disguises(
@@ -64,8 +66,8 @@ def _ranked_or_banded(name: str, column: pd.Series, y: Vector) -> str | None:
     known = y[column.notna().to_numpy() & ~np.isnan(y)]
     values = np.unique(known)
     if len(values) >= 2 * len(levels):
-        # Only bands of equal size part rows that have the same target.
-        is_clean = np.ptp(sizes) <= 1 or (high[:-1] < low[1:]).all()
+        # Two bands may share a value if it was rounded afterwards, but narrow ones do so by chance.
+        is_clean = (high[:-1] < low[1:]).all() or len(values) >= _WIDE_BAND * len(levels)
         return "a banding of" if is_clean and _is_cut(values, high[:-1]) else None
     x = np.asarray(levels)
     if not is_number or len(x) < 10 or not _in_order(x, low):

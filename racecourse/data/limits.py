@@ -5,6 +5,9 @@ from racecourse.errors import InputError
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 100_000_000
+#: A column's largest size, and the inverse of its least. Boosting keeps errors in 32-bit floats,
+#: and least squares squares its features.
+MAX_TARGET, MAX_FEATURE = 1e36, 1e150
 #: Of one file, once it is decompressed.
 MAX_BYTES = 2_000_000_000
 

@@ -23,8 +23,6 @@ from racecourse.errors import InputError
 from racecourse.plurals import count
 
 Rows = NDArray[np.int64]
-#: Beyond this size, or below its inverse, sums of squared errors leave a float's range.
-_LARGEST_TARGET = 1e150
 
 
 def prepare_table(spec: DatasetSpec, fold_columns: Sequence[str], choose_split: bool) -> Dataset:
@@ -155,15 +153,19 @@ class _Preparation:
                 f"{self.table.place(row)}, holds the {self.table.read_as[self.target]} "
                 f"{str(column.iloc[row])!r}. racecourse predicts numbers, not classes."
             )
-        if (size := column.abs().max()) > _LARGEST_TARGET or 0 < size < 1 / _LARGEST_TARGET:
-            row = int(column.abs().argmax())
-            raise InputError(
-                f"The target {self.target!r} reaches {column.iloc[row]:g} ({self.table.label}, "
-                f"{self.table.place(row)}). Its errors can be squared only if its largest value is "
-                f"from {1 / _LARGEST_TARGET:g} to {_LARGEST_TARGET:g} in size. Give it in another "
-                "unit, or as a logarithm."
-            )
+        self._check_magnitude(self.target, limits.MAX_TARGET)
         return column.to_numpy()
+
+    def _check_magnitude(self, name: str, limit: float) -> None:
+        values = self.table.frame[name].to_numpy()
+        size = max(np.fmax.reduce(values), -np.fmin.reduce(values))
+        if size > limit or 0 < size < 1 / limit:
+            row = int(np.nanargmax(np.abs(values)))
+            raise InputError(
+                f"{self.table.label}, {self.table.place(row)}: {name!r} reaches {values[row]:g}, "
+                f"but models compute reliably only with sizes from {1 / limit:g} to {limit:g}. "
+                "Correct it, or give the column in another unit or as a logarithm."
+            )
 
     def _having(self, name: str, rows: Rows) -> NDArray[np.bool_]:
         absent = self.table.column(name).isna().to_numpy()[rows]
@@ -193,6 +195,8 @@ class _Preparation:
             if self.roles[name].startswith("feature"):
                 column = table.column(name)
                 self.notes += self._hints(name, column)
+                if column.dtype == np.float64:
+                    self._check_magnitude(name, limits.MAX_FEATURE)
                 column = column if column.dtype.kind in "fM" else self._category(name)
                 sources[name] = as_features(name, column)
             elif name == self.target and timing.lags:

@@ -133,6 +133,11 @@ def test_a_subject_entered_under_two_ids_stays_together():
     assert_apart(chosen(both, unit="patient"), both["patient"] % 100)
 
 
+def test_a_serial_number_within_each_treatment_is_no_subject():
+    table = plain(200).assign(treatment=np.arange(200) // 25).sort_values(["treatment", "a"])
+    assert split_by(chosen(table.assign(ID=np.arange(200) % 25))) is None
+
+
 def test_categories_and_amounts_are_no_subjects():
     rng = np.random.default_rng(0)
     table, level = plain(600), rng.integers(0, 30, 600)

@@ -35,6 +35,7 @@ ORDERS = {
     "quartiles": lambda y: pd.qcut(y, 4, labels=False),
     "equal deciles": lambda y: pd.qcut(y.rank(method="first"), 10, labels=False),
     "labels": lambda y: pd.cut(y, [0, 1, 3, np.inf], labels=["low", "mid", "high"]).astype(str),
+    "cut before rounding": lambda y: y + (y.index % 2 - 0.5) / 200 > y.quantile(0.4, "lower"),
     "above the median": lambda y: y > y.median(),
     "bands with gaps": lambda y: pd.qcut(y, 3, labels=False).where(y.index % 7 > 0),
 }
@@ -94,7 +95,7 @@ def test_a_name_that_the_reader_gave_gets_no_hint():
     assert not any("column 1" in note for note in case("no_header", "column 3", header=0).notes)
 
 
-@pytest.mark.parametrize("size", [1e160, 1e-170])
-def test_a_target_whose_errors_cannot_be_squared_is_refused(size):
-    with pytest.raises(InputError, match="another unit"):
-        load_frame(plain().assign(y=lambda f: f["y"] * size), "y")
+@pytest.mark.parametrize(("name", "size"), [("y", 1e160), ("y", 1e40), ("y", 1e-50), ("b", 1e160)])
+def test_numbers_that_models_cannot_compute_with_are_refused(name, size):
+    with pytest.raises(InputError, match=f"'{name}' reaches .* another unit"):
+        load_frame(plain().assign(**{name: plain()[name] * size}), "y")

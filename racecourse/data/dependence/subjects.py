@@ -135,8 +135,9 @@ def find_subjects(
         if not (named or _is_evenly_spread(labels)):
             continue
         least, level = _NAMED_EVIDENCE if named else _UNNAMED_EVIDENCE
-        # With no name to go by, only what the features leave unexplained counts.
-        correlations = likeness.within(labels.groups)[0 if named else 1 :]
+        # A straight line in the subjects' traits, such as age, may have taken up their effect.
+        in_target, unexplained = likeness.within(labels.groups)
+        correlations = [unexplained, *([in_target] * (named and _has_traits(labels, features)))]
         size = max((each.size for each in correlations if each.p < level), default=0)
         if (size >= least or labels.is_studied) and (
             named or (labels.is_arbitrary(likeness.target) and _is_a_register(labels, features))
