@@ -1,7 +1,7 @@
 """Columns that give the answer away: the target in disguise, or in parts."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from racecourse.data.names import words
+from racecourse.data.formulas import Vector, formula, rounding_step
+from racecourse.data.names import as_option, words
+from racecourse.data.reading import Table
 from racecourse.data.screening import is_measure
+from racecourse.errors import InputError
 
-Vector = NDArray[np.float64]
-
-#: With more numeric columns than this, no formula is looked for.
-_MOST_TERMS = 200
-#: A formula may leave this many times the error of rounding, and this share of the target's SD.
-_ROUNDINGS, _MOST_LEFT = 3, 0.03
-#: Programs often write numbers to six digits.
-_PRECISION = 1e-5
 _RANK_NAME = re.compile(r"rank|percentile|\b(position|pos|place|placing|standing)\b")
 #: A column has to agree with the target's order in a way that chance gives once in this many times.
 _LEAST_ORDERS = 1e7
@@ -29,7 +24,30 @@ _WIDEST_CUT = 8
 _WIDE_BAND = 4
 
 
-def disguises(
+def check_for_leaks(
+    table: Table, target: str, features: Sequence[str], periods: NDArray[np.int64] | None
+) -> list[str]:
+    """Refuse features that restate the target. Return a note if it is worked out from them."""
+    y, columns = table.frame[target].to_numpy(), {name: table.frame[name] for name in features}
+    if found := _disguises(columns, y, periods):
+        claims = " and ".join(f"{name!r} is {how}" for name, how in found.items())
+        listed = as_option(*found)
+        raise InputError(
+            f"In {table.label}, {claims} the target {target!r}, which gives the answer away. "
+            f"Pass --drop {listed}, or --keep {listed} if it is a fair feature."
+        )
+    # No refusal, since a simulation without noise is a fair table that looks the same.
+    numeric = {name: c.to_numpy() for name, c in columns.items() if c.dtype == np.float64}
+    if not (worked_out := formula(numeric, y)):
+        return []
+    kind, terms = worked_out
+    return [
+        f"The target {target!r} is {kind} of {', '.join(map(repr, terms))}, so strategies only "
+        "rediscover that. --drop those that are not known beforehand."
+    ]
+
+
+def _disguises(
     columns: Mapping[str, pd.Series], y: Vector, periods: NDArray[np.int64] | None
 ) -> dict[str, str]:
     """Say, of each column that restates the target, how it does."""
@@ -119,52 +137,6 @@ def _rescaled(x: Vector, y: Vector) -> str | None:
     return _relation(x[nonzero], y[nonzero]) if len(np.unique(y[nonzero])) >= 10 else None
 
 
-def formula(columns: Mapping[str, Vector], y: Vector) -> tuple[str, list[str]] | None:
-    """Find the columns that the target is worked out from, as revenue is from price and quantity.
-
-    A product or ratio is a weighted sum of logs. Either counts if it leaves no more than the
-    rounding of its terms would.
-    """
-    if not 2 <= len(columns) <= _MOST_TERMS:
-        return None
-    step = 1 + len(y) // 2000
-    names = np.array(list(columns), dtype=object)
-    table = np.column_stack([values[::step] for values in (y, *columns.values())])
-    with np.errstate(all="ignore"):
-        logs = np.log(np.abs(table))
-    for kind, values in (("a weighted sum", table), ("a product or ratio", logs)):
-        known = np.isfinite(values)
-        usable = 20 * known[known[:, 0]].sum(axis=0) >= 19 * known[:, 0].sum()
-        cells = np.ix_(known[:, usable].all(axis=1), usable)
-        terms = names[usable[1:]][_terms(values[cells], table[cells] if values is logs else None)]
-        if len(terms) > 1:
-            return kind, list(terms)
-    return None
-
-
-def _terms(table: Vector, unlogged: Vector | None) -> NDArray[np.int64]:
-    """Return the places, among the later columns, of those that add up to the first."""
-    none = np.empty(0, np.int64)
-    if len(table) < 2 * table.shape[1] + 10 or np.ptp(table[:, 0]) == 0:
-        return none
-    sizes = np.maximum(np.abs(table).max(axis=0), 1e-300)
-    centred = table / sizes - (table / sizes).mean(axis=0)
-    spreads = np.maximum(centred.std(axis=0), 1e-12)
-    standard = centred / spreads
-    weights = np.linalg.lstsq(standard[:, 1:], standard[:, 0])[0]
-    if (left := np.std(standard[:, 0] - standard[:, 1:] @ weights)) > _MOST_LEFT:
-        return none
-    terms = np.flatnonzero(np.abs(weights) > max(5e-3, left))
-    used = np.append(0, 1 + terms)
-    written = (table if unlogged is None else unlogged)[:, used]
-    steps = np.array([_step(values) for values in written.T])
-    steps[1:][steps[1:] >= 1] = 0  # Whole numbers are mostly counts, and exact.
-    errors = np.maximum(steps, _PRECISION * np.abs(written)) / 12**0.5
-    errors /= (1 if unlogged is None else written) * sizes[used] * spreads[used]
-    rounding = np.sqrt((errors**2).mean(axis=0) @ np.append(1, weights[terms] ** 2))
-    return terms if left < max(_ROUNDINGS * rounding, _PRECISION) else none
-
-
 def _relation(x: Vector, y: Vector) -> str | None:
     if len(y) < 5 or not _in_order(x, y):
         return None
@@ -219,18 +191,9 @@ def _restates(rounded: Vector, other: Vector) -> bool:
         return False  # Any steady trend is close to a rescaling of the years.
     # Rounding to steps of q leaves an error of q/√12, also among the rows that it makes equal.
     # Where those lie much closer together, the levels are real.
-    error = _step(rounded) / 12**0.5
+    error = rounding_step(rounded) / 12**0.5
     if (ties := len(rounded) - levels) >= 5:
         within = line - pd.Series(line).groupby(rounded).transform("mean").to_numpy()
         if within @ within / ties < (error / 2) ** 2:
             return False
     return 0.5 < residual / error < 1.5
-
-
-def _step(values: Vector) -> float:
-    """Return the coarsest power of ten of which every value is a multiple."""
-    for power in range(9, -7, -1):
-        steps = values / 10.0**power
-        if np.abs(steps).max() >= 1 and np.allclose(steps, np.rint(steps), rtol=0, atol=1e-4):
-            break
-    return 10.0**power

@@ -1,6 +1,6 @@
 """From a user's table to a dataset: what each column is for, and which rows take part."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from racecourse.data import limits
 from racecourse.data.dataset import Column, Dataset
 from racecourse.data.dependence.search import Found, of_named_time, of_subjects, search
-from racecourse.data.disguises import disguises, formula
+from racecourse.data.disguises import check_for_leaks
 from racecourse.data.features import as_category, as_features, merging_note
 from racecourse.data.names import as_option, plain
 from racecourse.data.periods import lag_name, numbered, with_lags
 from racecourse.data.reading import Table, read_table
-from racecourse.data.screening import is_named_as_id, is_row_id, may_count_days
+from racecourse.data.screening import check_magnitude, hints, is_named_as_id, is_row_id
 from racecourse.data.spec import DatasetSpec, ReadOptions
 from racecourse.data.timing import Timing, arrange
 from racecourse.errors import InputError
@@ -92,7 +92,9 @@ class _Preparation:
                 f"{table.label} ({len(rows):,}), so there is nothing to predict."
             )
         if not timing.lags:
-            self._check_for_leaks(y, found)
+            names = [name for name in self._with_role("feature") if name not in self.kept]
+            periods = found.time.labels if found.time else None
+            self.notes += check_for_leaks(table, self.target, names, periods)
         X = self._varying(X if len(used) == len(X) else X.iloc[used])
         last_value = lag_name(self.target, 1)
         units = None if timing.units is None else timing.units[used]
@@ -153,19 +155,8 @@ class _Preparation:
                 f"{self.table.place(row)}, holds the {self.table.read_as[self.target]} "
                 f"{str(column.iloc[row])!r}. racecourse predicts numbers, not classes."
             )
-        self._check_magnitude(self.target, limits.MAX_TARGET)
+        check_magnitude(self.table, self.target, limits.MAX_TARGET)
         return column.to_numpy()
-
-    def _check_magnitude(self, name: str, limit: float) -> None:
-        values = self.table.frame[name].to_numpy()
-        size = max(np.fmax.reduce(values), -np.fmin.reduce(values))
-        if size > limit or 0 < size < 1 / limit:
-            row = int(np.nanargmax(np.abs(values)))
-            raise InputError(
-                f"{self.table.label}, {self.table.place(row)}: {name!r} reaches {values[row]:g}, "
-                f"but models compute reliably only with sizes from {1 / limit:g} to {limit:g}. "
-                "Correct it, or give the column in another unit or as a logarithm."
-            )
 
     def _having(self, name: str, rows: Rows) -> NDArray[np.bool_]:
         absent = self.table.column(name).isna().to_numpy()[rows]
@@ -194,9 +185,9 @@ class _Preparation:
         for name in table.frame.columns:
             if self.roles[name].startswith("feature"):
                 column = table.column(name)
-                self.notes += self._hints(name, column)
+                self.notes += hints(name, column, bool(self.time)) if name not in self.kept else ()
                 if column.dtype == np.float64:
-                    self._check_magnitude(name, limits.MAX_FEATURE)
+                    check_magnitude(table, name, limits.MAX_FEATURE)
                 column = column if column.dtype.kind in "fM" else self._category(name)
                 sources[name] = as_features(name, column)
             elif name == self.target and timing.lags:
@@ -249,44 +240,6 @@ class _Preparation:
             self.notes.append(f"Left out {name!r} as a row id. To use it, pass {keep}.")
             return "left out: row id"
         return "left out: constant" if _is_constant(column) else None
-
-    def _hints(self, name: str, column: pd.Series) -> Iterator[str]:
-        """Say how else a feature might be meant."""
-        if name in self.kept:
-            return
-        if column.dtype.kind == "M" and not self.time and column.is_unique:
-            yield f"If the rows are a series over {name!r}, pass --time {name!r}."
-        # The reader itself names a column "column 1", where the file does not.
-        if column.dtype == np.float64 and is_named_as_id(name) and name != "column 1":
-            yield (
-                f"{name!r} is used as a number. If it names groups, pass it as --unit "
-                "or --categorical."
-            )
-        if may_count_days(name, column):
-            yield (
-                f"{name!r} is used as a number. If it holds dates, write them as 2024-01-31, "
-                "which gives their month and weekday too."
-            )
-
-    def _check_for_leaks(self, y: NDArray[np.float64], dependences: Found) -> None:
-        names = [name for name in self._with_role("feature") if name not in self.kept]
-        columns = {name: self.table.frame[name] for name in names}
-        numeric = {name: c.to_numpy() for name, c in columns.items() if c.dtype == np.float64}
-        found = disguises(columns, y, dependences.time.labels if dependences.time else None)
-        if found:
-            claims = " and ".join(f"{name!r} is {how}" for name, how in found.items())
-            listed = as_option(*found)
-            raise InputError(
-                f"In {self.table.label}, {claims} the target {self.target!r}, which gives the "
-                f"answer away. Pass --drop {listed}, or --keep {listed} if it is a fair feature."
-            )
-        # No refusal, since a simulation without noise is a fair table that looks the same.
-        if worked_out := formula(numeric, y):
-            kind, terms = worked_out
-            self.notes.append(
-                f"The target {self.target!r} is {kind} of {', '.join(map(repr, terms))}, so "
-                "strategies only rediscover that. --drop those that are not known beforehand."
-            )
 
     def _varying(self, X: pd.DataFrame) -> pd.DataFrame:
         """Keep what the rows in the race have: features with a value, levels that occur."""

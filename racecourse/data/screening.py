@@ -1,12 +1,15 @@
 """Columns that would spoil a race: row ids, and numbers that are not what they seem."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from racecourse.data.names import words
+from racecourse.data.reading import Table
+from racecourse.errors import InputError
 
 _ID_NAME = re.compile(
     r"(.* )?(id|uuid|guid|key)|id .*|#|unnamed \d+|column 1|no|nr|idx|index|obs|case|row ?names?"
@@ -25,9 +28,34 @@ def is_named_as_id(name: str) -> bool:
     return _ID_NAME.fullmatch(words(name)) is not None
 
 
-def may_count_days(name: str, column: pd.Series) -> bool:
-    """Tell a column of dates that a spreadsheet has saved as serial numbers, such as 45322."""
-    return column.dtype == np.float64 and "date" in words(name).split() and column.min() > 10_000
+def hints(name: str, column: pd.Series, has_time: bool) -> Iterator[str]:
+    """Say how else a feature might be meant."""
+    if column.dtype.kind == "M" and not has_time and column.is_unique:
+        yield f"If the rows are a series over {name!r}, pass --time {name!r}."
+    if column.dtype != np.float64:
+        return
+    # The reader itself names a column "column 1", where the file does not.
+    if is_named_as_id(name) and name != "column 1":
+        yield f"{name!r} is used as a number. If it names groups, pass it as --unit or --categorical."
+    # A spreadsheet saves a date with no format as a serial number, such as 45322.
+    if "date" in words(name).split() and column.min() > 10_000:
+        yield (
+            f"{name!r} is used as a number. If it holds dates, write them as 2024-01-31, "
+            "which gives their month and weekday too."
+        )
+
+
+def check_magnitude(table: Table, name: str, limit: float) -> None:
+    """Refuse numbers whose largest size is over `limit`, or under its inverse."""
+    values = table.frame[name].to_numpy()
+    size = max(np.fmax.reduce(values), -np.fmin.reduce(values))
+    if size > limit or 0 < size < 1 / limit:
+        row = int(np.nanargmax(np.abs(values)))
+        raise InputError(
+            f"{table.label}, {table.place(row)}: {name!r} reaches {values[row]:g}, but models "
+            f"compute reliably only with sizes from {1 / limit:g} to {limit:g}. "
+            "Correct it, or give the column in another unit or as a logarithm."
+        )
 
 
 def is_measure(name: str, values: NDArray[np.float64]) -> bool:

@@ -1,13 +1,14 @@
 """A race's result in plain words."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from racecourse.data.dependence.question import Question
 from racecourse.plurals import count
 from racecourse.report import caveats
-from racecourse.report.race import Guess, Race, split_in_words
+from racecourse.report.questions import asked_in_brief, asked_in_words, leak_in_words
+from racecourse.report.race import Guess, Race
 from racecourse.report.wording import (
     Name,
     Text,
@@ -21,9 +22,6 @@ from racecourse.report.wording import (
     significant,
 )
 from racecourse.stats.designs import Datasets, Periods, Rows, Trials
-
-#: The verdict on several datasets spells out the question, or the leak, of this many.
-_MOST_DESCRIBED = 3
 
 
 @dataclass(frozen=True)
@@ -46,14 +44,14 @@ def judge(race: Race, room: Text | None = None, questions: Sequence[Question] = 
     `room` says how much better any model could do, and `questions` are those of the race's split.
     """
     comparison = race.comparison
-    setting = ", ".join(filter(None, [race.split, _asked(race, questions)]))
+    setting = ", ".join(filter(None, [race.split, asked_in_brief(race, questions)]))
     if all(standing.never_finished for standing in comparison.standings):
         failed = say("Every fit failed, so there is nothing to compare.")
         return Verdict(race.split, setting, say("No strategy finished"), {"Failures": failed})
     ahead, behind, undecided = comparison.outcomes()
     anchor = Name(comparison.anchor)
     undecided = [rival for rival in undecided if rival not in comparison.decided_by_ranks_alone()]
-    leak = _of_each(race, {q.dataset: q.leak for q in questions})
+    leak = leak_in_words(race, questions)
     between_strategies = {
         "Shown": sentences(
             say("{} {} shown to beat {}.", listed(ahead), is_are(ahead), anchor) if ahead else None,
@@ -77,9 +75,9 @@ def judge(race: Race, room: Text | None = None, questions: Sequence[Question] = 
             "Outlier": caveats.outlier(race),
         }
     findings = {
-        "Leak": leak and say("This split leaks. {}", leak),
+        "Leak": leak,
         **lead,
-        "Question": _question(race, questions),
+        "Question": asked_in_words(race, questions),
         "Failures": caveats.failures(race),
         "Room left": room,
         "Basis": _basis(race),
@@ -87,32 +85,6 @@ def judge(race: Race, room: Text | None = None, questions: Sequence[Question] = 
     said = {topic: text for topic, text in findings.items() if text}
     headline = say("On a split that leaks: {}", headline) if leak else headline
     return Verdict(race.split, setting, headline, said)
-
-
-def _asked(race: Race, questions: Sequence[Question]) -> str:
-    """Such as "for new patients", or else what the split does."""
-    abouts = {question.about for question in questions}
-    if len(abouts) == 1 and any(question.reason for question in questions):
-        return f"for {abouts.pop()}"
-    return split_in_words(race.split)
-
-
-def _question(race: Race, questions: Sequence[Question]) -> Text | None:
-    told = {q.dataset: f"This is for {q.about}. {q.reason}" for q in questions if q.reason}
-    if told or not questions or any(question.leak for question in questions):
-        return _of_each(race, told)
-    other = "For new subjects or later dates, name their column as --unit or --time."
-    return routine(say("This is for {}. {}", questions[0].about, other))
-
-
-def _of_each(race: Race, texts: Mapping[str, str]) -> Text:
-    """Say what holds for each dataset, with its name if the race has others."""
-    texts = {dataset: text for dataset, text in texts.items() if text}
-    if race.single:
-        return sentences(*texts.values())
-    named, rest = list(texts)[:_MOST_DESCRIBED], list(texts)[_MOST_DESCRIBED:]
-    others = say("The data notes have the like for {}.", listed(rest, 5)) if rest else None
-    return sentences(*(say("{}: {}", Name(dataset), texts[dataset]) for dataset in named), others)
 
 
 def _unbeaten(race: Race, guess: Guess) -> tuple[Text, Text]:
