@@ -18,7 +18,6 @@ from prefect.schedules import Cron, Schedule
 from prefect.types.entrypoint import EntrypointType
 from slugify import slugify
 
-from racecourse.data.locations import redact
 from racecourse.errors import InputError, unknown
 from racecourse.flows.monitor import PREFECT_AWAY
 from racecourse.flows.nightly import SERVED_BY, nightly
@@ -72,7 +71,7 @@ def serve(
         runner = Runner(name=deployment.name, query_seconds=5, limit=None)
         await runner.aadd_deployment(deployment)
         say(f"Deployment nightly/{deployment.name} runs at '{cron}' ({schedule.timezone}).")
-        say(f"The Prefect UI is at {redact(api.ui)} (Ctrl-C pauses the schedule).")
+        say(api.directions("pauses the schedule"))
         await runner.start()
 
     os.environ[SERVED_BY] = str(os.getpid())

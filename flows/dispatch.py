@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import Any
 
 from distributed import Future, KilledWorker
-from prefect.context import SettingsContext, get_settings_context
 
 from racecourse import work
+from racecourse.data.locations import redact
 from racecourse.errors import InputError, RunStopped
 from racecourse.flows.context import Venue
 from racecourse.flows.monitor import Monitor
@@ -19,6 +19,7 @@ from racecourse.plan.survey import survey
 from racecourse.plan.units import Job, Receipt
 from racecourse.services.cluster import Cluster, Worker
 from racecourse.tasks import checks
+from racecourse.tasks.context import WorkerSettings, task_context
 from racecourse.tasks.fit import fit
 from racecourse.tasks.sealed import Sealed, unseal
 
@@ -29,16 +30,6 @@ _HOPELESS = 40
 #: Seconds for which a run waits when no worker can take its next task.
 _DESERTED = 120
 _KILLED = "It, or a trial beside it, killed its worker: a native crash, or too little memory."
-
-
-class _PickledSettings(SettingsContext):
-    """Sends Prefect's settings with each task as the object that they are.
-
-    As a dict, they cost the driver 20 ms to write out and the worker 35 ms to validate again.
-    """
-
-    def serialize(self, include_secrets: bool = True) -> dict[str, Any]:
-        return dict(self)
 
 
 class Dispatcher:
@@ -57,8 +48,10 @@ class Dispatcher:
         manifest = self.plan.manifest
         libraries = [manifest.versions, *(s.fingerprint["libraries"] for s in manifest.strategies)]
         self.versions = checks.versions(name for names in libraries for name in names)
+        self.settings = WorkerSettings(redact(venue.api.url), venue.api.login, manifest.id)
+        self.context = task_context(self.settings)
         if not cluster.own:
-            self._admit(venue.api.url)
+            self._admit()
 
     def run(self) -> list[Receipt]:
         client, run = self.cluster.client, self.plan.manifest.id
@@ -83,7 +76,7 @@ class Dispatcher:
                 future.release()  # type: ignore[no-untyped-call]
         return self.receipts
 
-    def _admit(self, api: str) -> None:
+    def _admit(self) -> None:
         """Name at once what an outside cluster's workers lack."""
         manifest, versions = self.plan.manifest, self.versions
         self.cluster.wait_for_workers()
@@ -91,7 +84,9 @@ class Dispatcher:
         try:
             # The scheduler unpickles each task, so it too must be able to import this.
             client.run_on_scheduler(checks.check_versions, {})  # type: ignore[no-untyped-call]
-            faults = client.run(checks.inspect, versions, self.plan.store, manifest.id, api)
+            faults = client.run(
+                checks.inspect, versions, self.plan.store, manifest.id, self.settings
+            )
         except Exception as error:
             raise InputError(
                 f"The scheduler or a worker cannot run racecourse {versions['racecourse']} "
@@ -111,14 +106,14 @@ class Dispatcher:
             was_cheap = not self.queue.only_budgeted
             pack, deaths = self.retries.popleft() if self.retries else (self.queue.take(slots), 0)
             job, limits = self._job(pack), pack[0].limits
-            with _PickledSettings(**dict(get_settings_context())):
-                future = self.cluster.client.submit(  # type: ignore[no-untyped-call]
-                    fit,
-                    parameters={"sealed": Sealed(job)},
-                    return_type="state",
-                    pure=False,
-                    resources=limits and {"cores": limits.cores, "memory": limits.memory},
-                )
+            future = self.context.run(
+                self.cluster.client.submit,
+                fit,
+                parameters={"sealed": Sealed(job)},
+                return_type="state",
+                pure=False,
+                resources=limits and {"cores": limits.cores, "memory": limits.memory},
+            )
             self.running[future] = (job, deaths)
             future.add_done_callback(self.ended.put)
             if was_cheap and self.queue.only_budgeted and self.plan.limits:
@@ -148,6 +143,10 @@ class Dispatcher:
             return
         except (CancelledError, OSError):
             raise self.cluster.lost() from None
+        except Exception:
+            # Prefect could not start the task, as on a worker that joined with no credentials.
+            self._admit()
+            raise
         finally:
             # Or Dask would compute it again if the worker that holds its result died.
             future.release()  # type: ignore[no-untyped-call]

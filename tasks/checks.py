@@ -6,11 +6,14 @@ import socket
 from collections.abc import Iterable, Mapping
 from importlib.metadata import PackageNotFoundError
 
+from prefect.context import SettingsContext
+
 from racecourse.errors import InputError, RunStopped
 from racecourse.fingerprint import OWN_CODE, code_digest, library_versions
 from racecourse.services import keep_traffic_local
 from racecourse.services.prefect_api import flush, unreachable
 from racecourse.store import Store, runs
+from racecourse.tasks.context import WorkerSettings
 
 _PYTHON, _CODE = "Python", "racecourse code"
 
@@ -37,7 +40,9 @@ def check_versions(expected: Mapping[str, str]) -> None:
             )
 
 
-async def inspect(expected: Mapping[str, str], store: Store, run: str, api: str) -> str | None:
+async def inspect(
+    expected: Mapping[str, str], store: Store, run: str, settings: WorkerSettings
+) -> str | None:
     """On a worker: why it cannot take part in the run, or None if it can."""
 
     def look() -> str | None:
@@ -52,13 +57,19 @@ async def inspect(expected: Mapping[str, str], store: Store, run: str, api: str)
             return f"{here} cannot reach the store. {error}"
         if not sees_run:
             return f"{here} does not see the store at {store.url}. Use one that all share, such as s3://…"
-        if fault := unreachable(api):
-            return (
-                f"{here} cannot reach Prefect. {fault} Set PREFECT_API_URL to a server that it can."
-            )
-        return None
+        return _prefect_fault(settings)
 
     return await asyncio.to_thread(look)
+
+
+def _prefect_fault(settings: WorkerSettings) -> str | None:
+    advice = "Set PREFECT_API_URL to a server that it can."
+    try:
+        with SettingsContext(**settings):
+            fault = unreachable(advice)
+    except OSError:
+        fault = f"Only the driver's user, on its machine, can use the embedded server. {advice}"
+    return fault and f"A worker on {socket.gethostname()} cannot reach Prefect. {fault}"
 
 
 async def send_queued() -> None:

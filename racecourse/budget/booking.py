@@ -47,7 +47,7 @@ def book(
     check_fits(cores, memory, *machine)
     # A cluster's hosts may share one home folder.
     folder = state_dir() / "bookings" / socket.gethostname()
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     ticket = _Ticket(uuid.uuid4().hex, cores, memory, allowed_cpus())
     try:
         with FileLock(folder / ticket.name):

@@ -56,7 +56,7 @@ def ui(
         if api.server is None:
             _say(f"Runs go to your own Prefect server. Its UI is at {redact(api.ui)}")
             return
-        _say(f"The Prefect UI is at {api.ui} (Ctrl-C stops it).")
+        _say(api.directions("stops it"))
         api.server.process.wait()
         raise api.server.failure("The Prefect server")
 

@@ -2,8 +2,8 @@
 
 import os
 
-_NO_TELEMETRY = {
-    "DO_NOT_TRACK": "1",
+#: Prefect's settings.
+NO_TELEMETRY = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
 }
@@ -14,7 +14,7 @@ def keep_traffic_local() -> None:
 
     Call this before Prefect is imported, since importing it can send a first event.
     """
-    os.environ.update(_NO_TELEMETRY)
+    os.environ.update(NO_TELEMETRY, DO_NOT_TRACK="1")
     direct = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))
     if direct != "*" and "127.0.0.1" not in direct.split(","):
         os.environ["no_proxy"] = f"{direct},127.0.0.1".lstrip(",")

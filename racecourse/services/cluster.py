@@ -2,6 +2,7 @@
 
 import logging
 import os
+import pickle
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -12,10 +13,12 @@ from typing import TYPE_CHECKING, Any
 from racecourse.budget.limits import Limits, this_machine
 from racecourse.errors import InputError, RunStopped
 from racecourse.services.lifeline import Child, child
+from racecourse.services.prefect_api import settings_for_child
 from racecourse.services.quiet import hushed
 from racecourse.services.workers import ONE_THREAD
 
 if TYPE_CHECKING:
+    from distributed.security import Security
     from prefect_dask.client import PrefectDaskClient
 
 #: Seconds to wait for a scheduler's answer, and for an outside cluster's first worker.
@@ -94,13 +97,13 @@ def _worker(known: dict[str, Any]) -> Worker:
 
 
 @contextmanager
-def connected(address: str, own: Child | None = None) -> Iterator[Cluster]:
-    """Connect to a scheduler. TLS follows Dask's own settings."""
-    from distributed.security import Security
+def connected(
+    address: str, own: Child | None = None, security: "Security | None" = None
+) -> Iterator[Cluster]:
+    """Connect to a scheduler. With no `security`, TLS follows Dask's own settings."""
     from distributed.versions import VersionMismatchWarning
     from prefect_dask.client import PrefectDaskClient
 
-    security = Security(require_encryption=False) if own else None  # type: ignore[no-untyped-call]
     with hushed(logging.getLogger("distributed").handlers):
         try:
             with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
@@ -121,18 +124,21 @@ def own_cluster(preload: Sequence[str]) -> Iterator[Callable[[], Cluster]]:
     """Start a worker on each core. Yields at once, with a function that waits and connects."""
     with ExitStack() as stack:
         reading, writing = os.pipe()
-        pipe = stack.enter_context(open(reading))
+        pipe = stack.enter_context(open(reading, "rb"))
         arguments = [str(writing), str(this_machine()[0]), *preload]
+        env = settings_for_child() | ONE_THREAD
         try:
             process = stack.enter_context(
-                child("racecourse.services.workers", *arguments, env=ONE_THREAD, pass_fds=[writing])
+                child("racecourse.services.workers", *arguments, env=env, pass_fds=[writing])
             )
         finally:
             os.close(writing)
 
         def connect() -> Cluster:
-            if not (address := pipe.readline().strip()):
-                raise process.failure("The run's Dask cluster")
-            return stack.enter_context(connected(address, process))
+            try:
+                address, security = pickle.load(pipe)
+            except EOFError:
+                raise process.failure("The run's Dask cluster") from None
+            return stack.enter_context(connected(address, process, security))
 
         yield connect

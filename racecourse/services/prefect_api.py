@@ -1,17 +1,20 @@
 """The Prefect API that a run reports to: the user's own, or else an embedded server."""
 
 import os
+import re
 import socket
+import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from racecourse.data.locations import redact
 from racecourse.errors import InputError
-from racecourse.home import state_dir
+from racecourse.home import make_private, prefect_home
 from racecourse.services.lifeline import Child, child
+from racecourse.services.login import Login
 
 _LEASES_ON_DISK = "prefect.server.concurrency.lease_storage.filesystem"
 
@@ -21,6 +24,8 @@ class Api:
     url: str
     #: The embedded server's process.
     server: Child | None = None
+    #: Where the password is, if the server is embedded in this process or another of the user's.
+    login: Login | None = None
 
     @property
     def ui(self) -> str:
@@ -29,14 +34,35 @@ class Api:
         theirs = None if self.server else get_current_settings().ui_url
         return theirs or self.url.removesuffix("/api")
 
+    def directions(self, ctrl_c: str) -> str:
+        """How the owner gets into the UI. Only a terminal is shown the password, and no log."""
+        lines = [f"The Prefect UI is at {redact(self.ui)} (Ctrl-C {ctrl_c})."]
+        if self.login:
+            lines += [f"Log in by opening {self.login.page.as_uri()}"]
+            shown = f": {self.login.password()}" if sys.stdout.isatty() else ""
+            lines += [f"or with the password in {self.login.file}{shown}"]
+        return "\n".join(lines)
+
+    def _selected(self) -> AbstractContextManager[object]:
+        from prefect.settings import temporary_settings
+
+        # Prefect logs the UI's address, which it would derive from the API's, password and all.
+        settings = {"PREFECT_API_URL": self.url, "PREFECT_UI_URL": redact(self.ui)}
+        if self.login:
+            settings |= self.login.settings()
+        return temporary_settings(settings)  # type: ignore[arg-type]
+
     def wait(self) -> None:
         """Return once the API answers. An embedded server is given time to start."""
+        with self._selected():
+            self._wait()
+
+    def _wait(self) -> None:
         deadline = time.monotonic() + 300
-        while fault := unreachable(self.url):
+        advice = "Start it, or unset PREFECT_API_URL to use an embedded server."
+        while fault := unreachable(advice):
             if self.server is None:
-                raise InputError(
-                    f"{fault} Start it, or unset PREFECT_API_URL to use an embedded server."
-                )
+                raise InputError(fault)
             if self.server.process.poll() is not None or time.monotonic() > deadline:
                 raise self.server.failure("The embedded Prefect server")
             time.sleep(0.05)
@@ -44,12 +70,8 @@ class Api:
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Point Prefect at this API, and send what is still queued for it at the end."""
-        from prefect.settings import temporary_settings
-
-        self.wait()
-        # Prefect logs the UI's address, which it would derive from the API's, password and all.
-        urls = {"PREFECT_API_URL": self.url, "PREFECT_UI_URL": redact(self.ui)}
-        with temporary_settings(urls):  # type: ignore[arg-type]
+        with self._selected():
+            self._wait()
             try:
                 yield
             finally:
@@ -66,18 +88,30 @@ def named_api() -> str | None:
     return get_current_settings().api.url or (str(outer.client.api_url) if outer else None)
 
 
+def settings_for_child() -> dict[str, str]:
+    """This process's Prefect settings, some of which a program may have made in memory alone."""
+    if "prefect" not in sys.modules:
+        return {}
+    from prefect.settings import get_current_settings
+
+    return get_current_settings().to_environment_variables(exclude_unset=True)
+
+
 @contextmanager
 def prefect_api(port: int | None = None) -> Iterator[Api]:
     """Yield at once, with an embedded server perhaps still starting. A `port` adds its UI."""
     if url := named_api():
-        yield Api(url.rstrip("/"))
+        yield Api(url.rstrip("/"), login=_login_at(url))
         return
+    if not os.environ.get("PREFECT_HOME"):
+        make_private(prefect_home())
     try:
         # Bound here, so that the address is known and no other process can take it meanwhile.
         listener = socket.create_server(("127.0.0.1", port or 0), backlog=1024)
     except OSError as error:
         reason = os.strerror(error.errno or 0)
         raise InputError(f"Port {port}: {reason}. Choose another with --port.") from None
+    login = Login.make(listener.getsockname()[1])
     origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
     mode, descriptor = "api" if port is None else "ui", listener.fileno()
     with child(
@@ -88,11 +122,23 @@ def prefect_api(port: int | None = None) -> Iterator[Api]:
         pass_fds=[descriptor],
     ) as server:
         listener.close()
-        yield Api(f"{origin}/api", server)
+        yield Api(f"{origin}/api", server, login)
+
+
+def _login_at(url: str) -> Login | None:
+    """The login of the user's `racecourse ui` or `racecourse schedule`, if `url` names that."""
+    from prefect.settings import get_current_settings
+
+    local = re.fullmatch(r"http://(?:127\.0\.0\.1|localhost):(\d+)/api/?", url)
+    if not local or not os.path.exists((login := Login.of(int(local[1]))).file):
+        return None
+    # A server that was killed leaves its files, and one of the user's own may have taken its port.
+    given = get_current_settings().api.auth_string
+    return login if not given or given.get_secret_value() == login.password() else None
 
 
 def _settings(origin: str) -> dict[str, str]:
-    home = os.environ.get("PREFECT_HOME") or str(state_dir() / "prefect")
+    home = str(prefect_home())
     return {
         "PREFECT_HOME": home,
         "PREFECT_SERVER_UI_API_URL": "/api",
@@ -109,24 +155,27 @@ def _settings(origin: str) -> dict[str, str]:
     }
 
 
-def unreachable(url: str) -> str | None:
-    """Why this process cannot use the API at `url`, or None if it can."""
+def unreachable(advice: str) -> str | None:
+    """Why this process cannot use the API of its current settings, or None if it can."""
     import httpx
     from prefect.client.orchestration import get_client
-    from prefect.settings import temporary_settings
+    from prefect.settings import get_current_settings, temporary_settings
 
-    quick = {"PREFECT_API_URL": url, "PREFECT_CLIENT_MAX_RETRIES": 0}
-    quick |= {
+    url = get_current_settings().api.url or ""
+    quick = {
+        "PREFECT_CLIENT_MAX_RETRIES": 0,
         "PREFECT_API_REQUEST_TIMEOUT": 10,
         "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": False,
     }
     try:
         with temporary_settings(quick), get_client(sync_client=True) as client:  # type: ignore[arg-type]
             client.hello().raise_for_status()
-    except httpx.HTTPStatusError as error:
-        return f"The Prefect API at {redact(url)} answers {error.response.status_code}."
-    except (httpx.HTTPError, httpx.InvalidURL):
-        return f"The Prefect API at {redact(url)} does not answer."
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
+        fault = f"answers {status}" if status else "does not answer"
+        if status in (401, 403):
+            advice = "Set PREFECT_API_KEY or PREFECT_API_AUTH_STRING to what it asks for."
+        return f"The Prefect API at {redact(url)} {fault}. {advice}"
     return None
 
 

@@ -1,15 +1,38 @@
 """The embedded Prefect server's process: `python -m racecourse.services.server SOCKET MODE`."""
 
 import asyncio
+import hmac
+import os
+import shutil
 import socket
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from racecourse.services.lifeline import end_group, loading, wait_for_parent, when
+from racecourse.services.login import ENTRANCE, Login, authorization
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp, Receive, Scope, Send
+
+#: Keeps the token where the UI's own login form would.
+_ENTRANCE_PAGE = """<!DOCTYPE html><script>
+localStorage.setItem("prefect-password", location.hash.slice(1));
+location.replace("/runs");
+</script>"""
 
 
 def main(descriptor: int, with_ui: bool) -> None:
-    when(wait_for_parent, end_group)
+    os.umask(0o077)
+    listener = socket.socket(fileno=descriptor)
+    login = Login.of(listener.getsockname()[1])
+    password = os.environ["PREFECT_SERVER_API_AUTH_STRING"] = login.password()
+
+    def end() -> None:
+        shutil.rmtree(login.folder, ignore_errors=True)
+        end_group()
+
+    when(wait_for_parent, end)
     with loading():
         import uvicorn
         from prefect.server.api.server import create_app
@@ -17,9 +40,33 @@ def main(descriptor: int, with_ui: bool) -> None:
 
         _migrate(get_current_settings().home)
         # An "ephemeral" server records runs, and leaves out the UI and the scheduler.
-        app = create_app(ephemeral=not with_ui)
+        app = _guarded(create_app(ephemeral=not with_ui), password, with_ui)
     config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_keep_alive=60)
-    uvicorn.Server(config).run([socket.socket(fileno=descriptor)])
+    uvicorn.Server(config).run([listener])
+
+
+def _guarded(app: "ASGIApp", password: str, with_ui: bool) -> "ASGIApp":
+    """Close the pages that Prefect leaves open, but for what a browser needs before it logs in.
+
+    Prefect itself guards the rest of its API, and its websockets.
+    """
+    from starlette.responses import HTMLResponse, JSONResponse
+
+    expected = authorization(password).encode()
+
+    def answerer(scope: "Scope") -> "ASGIApp":
+        path, given = scope["path"], dict(scope["headers"]).get(b"authorization", b"")
+        if with_ui and path == ENTRANCE:
+            return HTMLResponse(_ENTRANCE_PAGE)
+        is_public = with_ui and (path == "/api/health" or not path.startswith("/api/"))
+        if is_public or hmac.compare_digest(given, expected):
+            return app
+        return JSONResponse({"exception_message": "Unauthorized"}, 401)
+
+    async def guard(scope: "Scope", receive: "Receive", send: "Send") -> None:
+        await (answerer(scope) if scope["type"] == "http" else app)(scope, receive, send)
+
+    return guard
 
 
 def _migrate(home: Path) -> None:

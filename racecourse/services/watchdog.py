@@ -7,21 +7,20 @@ from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from racecourse.services.lifeline import child, wait_for_parent
+from racecourse.services.prefect_api import Api, settings_for_child
 
 if TYPE_CHECKING:
     from prefect import State
-
-    from racecourse.services.prefect_api import Api
 
 #: A filter for flow runs and task runs.
 UNFINISHED = {"state": {"type": {"any_": ["PENDING", "RUNNING"]}}}
 
 
 @contextmanager
-def watched(api: "Api", flow_run: UUID) -> Iterator[None]:
+def watched(api: Api, flow_run: UUID) -> Iterator[None]:
     # The watchdog holds the embedded server's lifeline too, so that the server waits for it.
     held = [api.server.lifeline.fileno()] if api.server else []
-    env = {"PREFECT_API_URL": api.url, "PREFECT_CLIENT_MAX_RETRIES": "1"}
+    env = settings_for_child() | {"PREFECT_CLIENT_MAX_RETRIES": "1"}
     with child(__name__, str(flow_run), env=env, pass_fds=held) as watchdog:
         try:
             yield

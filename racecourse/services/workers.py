@@ -1,13 +1,15 @@
 """A host's Dask workers, forked from one process that has imported everything once.
 
 As a module it is a run's own cluster, scheduler included:
-`python -m racecourse.services.workers PIPE CORES [MODULE...]`.
+`python -m racecourse.services.workers PIPE CORES [MODULE...]`. It writes its address to the pipe,
+with the TLS key that it asks of every connection.
 """
 
 import asyncio
 import importlib
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import tempfile
@@ -17,11 +19,14 @@ from contextlib import contextmanager
 from functools import partial
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from racecourse.budget.limits import this_machine
 from racecourse.fingerprint import CORE, OWN_CODE, code_digest, library_versions
 from racecourse.services.lifeline import clear_group, end_group, loading, when
+
+if TYPE_CHECKING:
+    from distributed.security import Security
 
 #: One worker to a core, so no library may start threads of its own.
 ONE_THREAD = {
@@ -38,7 +43,13 @@ _UNWATCHED = {
 }
 #: How a worker ends of its own accord. A fit can make it exit with 0.
 _UNCONNECTED, _RELEASED = 75, 76
-_LOOPBACK = "127.0.0.1:0"
+
+
+class _WithoutHttp:
+    """Dask's nodes serve HTTP even with no dashboard, and ask for no key there."""
+
+    def start_http_server(self, *_: Any, **__: Any) -> None:
+        pass
 
 
 def offers(cores: int, memory: int) -> list[dict[str, float]]:
@@ -68,13 +79,19 @@ def host(modules: Sequence[str]) -> Iterator[None]:
         yield
 
 
-def supervise(address: str, cores: int, memory: int, until: Sequence[int] = ()) -> bool:
+def supervise(
+    address: str,
+    cores: int,
+    memory: int,
+    until: Sequence[int] = (),
+    security: "Security | None" = None,
+) -> bool:
     """Run workers, replacing any that is killed, and return whether they found their scheduler.
 
     This ends when the scheduler lets them all go, or when a descriptor in `until` is readable.
     """
     connected = True
-    jobs = [partial(_work, address, offer) for offer in offers(cores, memory)]
+    jobs = [partial(_work, address, offer, security) for offer in offers(cores, memory)]
     running = {_fork(job): job for job in jobs}
     try:
         while running:
@@ -113,14 +130,18 @@ def _fork(serve: Callable[[], Coroutine[Any, Any, int]]) -> BaseProcess:
     return process
 
 
-async def _work(address: str, offer: dict[str, float]) -> int:
+async def _work(address: str, offer: dict[str, float], security: "Security | None") -> int:
     from distributed import Worker
     from distributed.comm.addressing import get_address_host
     from distributed.utils import get_ip
 
+    class ClosedWorker(_WithoutHttp, Worker):
+        pass
+
     try:
-        worker = await Worker(
+        worker = await ClosedWorker(
             address,
+            security=security,
             # Only the interface that leads to the scheduler. Dask's default is all of them.
             host=get_ip(get_address_host(address)),  # type: ignore[no-untyped-call]
             nthreads=1,
@@ -128,7 +149,6 @@ async def _work(address: str, offer: dict[str, float]) -> int:
             # Budgets and bookings govern memory; Dask would only pause a fit that needs it.
             memory_limit=0,
             dashboard=False,
-            dashboard_address=_LOOPBACK,
             death_timeout=CONNECT_WITHIN,
         )
     except Exception as error:
@@ -138,15 +158,18 @@ async def _work(address: str, offer: dict[str, float]) -> int:
     return _RELEASED
 
 
-async def _schedule(announce: Callable[[str], None]) -> int:
+async def _schedule(announce: Callable[[str], None], security: "Security") -> int:
     from distributed import Scheduler
 
-    scheduler = await Scheduler(
+    class ClosedScheduler(_WithoutHttp, Scheduler):
+        pass
+
+    scheduler = await ClosedScheduler(
         host="127.0.0.1",
         port=0,
-        protocol="tcp",
+        protocol="tls",
+        security=security,
         dashboard=False,
-        dashboard_address=_LOOPBACK,
         # The driver hears of each death at once, and finds out which unit causes it.
         allowed_failures=0,
     )
@@ -159,21 +182,23 @@ def main(descriptor: int, cores: int, modules: Sequence[str]) -> None:
     # The scheduler unpickles each task, and so needs the same imports as the workers.
     with host(modules):
         import dask.config
+        from distributed.security import Security
 
         dask.config.set(
             {
-                "distributed.comm.require-encryption": False,
                 "distributed.scheduler.worker-ttl": None,
                 "distributed.scheduler.http.routes": [],
                 "distributed.worker.http.routes": [],
             }
         )
+        security = Security.temporary()  # type: ignore[no-untyped-call]
         receiver, sender = multiprocessing.Pipe(duplex=False)
-        scheduler = _fork(partial(_schedule, sender.send))
+        scheduler = _fork(partial(_schedule, sender.send, security))
         sender.close()
         address = receiver.recv()
-        os.write(descriptor, f"{address}\n".encode())
-        supervise(address, cores, this_machine()[1], until=[0, scheduler.sentinel])
+        with open(descriptor, "wb") as pipe:
+            pickle.dump((address, security), pipe)
+        supervise(address, cores, this_machine()[1], [0, scheduler.sentinel], security)
 
 
 if __name__ == "__main__":

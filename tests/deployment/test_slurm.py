@@ -1,14 +1,12 @@
 import os
 import re
-import socket
-import ssl
-from contextlib import suppress
 
 import pytest
 
 from tests.deployment.files import INFRA
 from tests.racing import assert_same_scores, race
 from tests.system.shell import BIN, HOUSES, until
+from tests.system.strangers import greets
 
 SCRIPT = INFRA / "slurm.sbatch"
 #: Stands in for srun: one task, here.
@@ -32,20 +30,6 @@ def job(alone):
         "SLURM_MEM_PER_NODE": "6144",
     }
     return alone
-
-
-def greets(port, keys=None):
-    """Whether the scheduler begins Dask's handshake with a TLS client that has these keys."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    if keys:
-        context.load_cert_chain(keys / "cert.pem", keys / "key.pem")
-    with (
-        suppress(ssl.SSLError, ConnectionError),
-        context.wrap_socket(socket.create_connection(("127.0.0.1", port), 60)) as connection,
-    ):
-        return bool(connection.recv(1))
-    return False
 
 
 def test_a_job_races_over_tls_and_leaves_nothing_behind(job, store):

@@ -17,7 +17,8 @@ import psutil
 
 BIN = Path(sys.executable).parent
 
-#: Strategies that misbehave, for a file beside a study. Each fit of `Slow` leaves a mark.
+#: Strategies that misbehave, for a file beside a study. Each fit of `Slow` leaves a mark, and
+#: lasts while the file `GATE` exists.
 MODELS = """
 import ctypes, os, time
 from sklearn.linear_model import Ridge
@@ -27,6 +28,8 @@ class Slow(Ridge):
         with open(os.environ["TALLY"], "a") as tally:
             tally.write(".")
         time.sleep(float(os.environ.get("PAUSE", 0.1)))
+        while os.path.exists(os.environ.get("GATE", "")):
+            time.sleep(0.05)
         return super().fit(X, y)
 
 class Raises(Ridge):
@@ -139,6 +142,10 @@ class Shell:
             and process.info["status"] != psutil.STATUS_ZOMBIE
         ]
 
+    def files(self):
+        """The content of every file in the folder, the commands' output included."""
+        return [path.read_bytes() for path in self.folder.rglob("*") if path.is_file()]
+
     def close(self):
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):
@@ -148,12 +155,16 @@ class Shell:
 class Prefect:
     """A Prefect API, as the tests query it."""
 
-    def __init__(self, url):
-        self.url = url
+    auth = None
+
+    def __init__(self, url, password=None):
+        self.url, self.auth = url, password and tuple(password.split(":"))
 
     def post(self, path, **body):
         def answer():
-            response = httpx.post(f"{self.url}/{path}", json=body, timeout=30, verify=False)
+            response = httpx.post(
+                f"{self.url}/{path}", json=body, auth=self.auth, timeout=30, verify=False
+            )
             # While SQLite is locked the server asks to be tried again, as Prefect's client does.
             return response.status_code != 503 and response
 

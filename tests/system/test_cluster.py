@@ -4,19 +4,24 @@ import json
 import time
 import uuid
 
+import cloudpickle
 import psutil
 import pytest
+from distributed import Client
 
 from tests.racing import assert_same_scores
-from tests.system.servers import DaskCluster
+from tests.system.servers import DaskCluster, PrefectServer
 from tests.system.shell import HOUSES, NOBODY, SLOW, until
 
 QUICK = [*HOUSES, "--strategies", "ols", "--trials", "2"]
+PASSWORD = f"racer:{uuid.uuid4().hex}"
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory, s3):
-    cluster = DaskCluster(tmp_path_factory.mktemp("cluster"), **s3.env)
+    cluster = DaskCluster(
+        tmp_path_factory.mktemp("cluster"), PREFECT_API_AUTH_STRING=PASSWORD, **s3.env
+    )
     yield cluster.start()
     cluster.shell.close()
 
@@ -44,16 +49,71 @@ def test_a_cluster_gets_the_local_scores_and_shows_the_secret_nowhere(
     assert driver.fits_begun() == 60
     assert_same_scores(driver.scores(), unbroken)
     assert "Stored" in until(lambda: prefect_server.logs(prefect_server.flow_run(run["run"])))
-    folders = [driver.folder, cluster.shell.folder, prefect_server.shell.folder]
-    contents = [
-        path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()
-    ]
+    contents = driver.files() + cluster.shell.files() + prefect_server.shell.files()
     contents += s3.fs.cat(s3.fs.find("races")).values()
     assert not any(s3.secret.encode() in content for content in contents)
     driver.run("prune", "--keep", 0)
     assert [name.rsplit("/")[-1] for name in s3.fs.find(driver.env["RACECOURSE_STORE"])] == [
         "racecourse.json"
     ]
+
+
+@pytest.fixture
+def guarded(tmp_path):
+    """A user's Prefect server that asks for a password."""
+    server = PrefectServer(tmp_path / "prefect", PREFECT_SERVER_API_AUTH_STRING=PASSWORD)
+    server.auth = tuple(PASSWORD.split(":"))
+    yield server.start()
+    server.shell.close()
+
+
+def tasks_received(cluster):
+    """The tasks that the workers hold, once there are any, as they would be sent on."""
+
+    def held(dask_worker):
+        return b"".join(cloudpickle.dumps(task.run_spec) for task in dask_worker.state.executing)
+
+    with Client(cluster.address, set_as_default=False) as client:
+        return until(lambda: b"".join(client.run(held).values()))
+
+
+def test_the_drivers_prefect_secrets_stay_with_it_and_workers_use_their_own(
+    driver, cluster, s3, guarded
+):
+    planted = uuid.uuid4().hex
+    driver.env |= {
+        "PREFECT_API_URL": guarded.url.replace("//", f"//{PASSWORD}@"),
+        "PREFECT_API_AUTH_STRING": PASSWORD,
+        "PREFECT_API_KEY": planted,
+        "PREFECT_CLIENT_CUSTOM_HEADERS": json.dumps({"X-Token": planted}),
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"postgresql+asyncpg://me:{planted}@/prefect",
+        "PREFECT_SERVER_DATABASE_PASSWORD": planted,
+    }
+    process = under_way(driver, cluster, "--trials", 3000)
+    received = tasks_received(cluster)
+    assert guarded.url.encode() in received
+    (run,) = driver.json("runs")["runs"]
+    flow_run = guarded.flow_run(run["run"])
+    until(lambda: "COMPLETED" in {task["state_type"] for task in guarded.of(flow_run, "task_runs")})
+    until(lambda: "Stored" in guarded.logs(flow_run))
+
+    stranger = cluster.add_worker(PREFECT_API_AUTH_STRING="")
+    try:
+        said = driver.finish(process, 2).err().splitlines()[-1]
+    finally:
+        stranger.terminate()
+        stranger.wait()
+    assert "A worker on" in said
+    assert "answers 401. Set PREFECT_API_KEY or PREFECT_API_AUTH_STRING" in said
+    contents = [received, *driver.files(), *cluster.shell.files(), *guarded.shell.files()]
+    contents += s3.fs.cat(s3.fs.find("races")).values()
+    for secret in (planted, PASSWORD.split(":")[1]):
+        assert not any(secret.encode() in content for content in contents)
+
+
+def test_workers_on_the_drivers_machine_can_use_its_embedded_server(driver, cluster):
+    del driver.env["PREFECT_API_URL"]
+    assert driver.json(*QUICK, "--cluster", cluster.address)["fits_computed"] == 2
 
 
 def test_a_study_and_its_tables_are_read_from_s3(driver, s3):

@@ -5,11 +5,12 @@ import subprocess
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import pytest
 
+from racecourse.budget.limits import this_machine
 from tests.racing import assert_same_scores, race
 from tests.system.shell import BIN, HOUSES, NOBODY, SLOW, until
+from tests.system.strangers import assert_closed, assert_hidden, is_private, listeners
 
 
 def test_a_first_run_needs_no_setup_and_a_second_computes_nothing(alone):
@@ -18,6 +19,7 @@ def test_a_first_run_needs_no_setup_and_a_second_computes_nothing(alone):
         (alone.folder / f"{name}.py").write_text("raise SystemExit('shadowed')")
     alone.env["http_proxy"] = NOBODY
     alone.env.pop("no_proxy", None)
+    alone.env["PREFECT_CLIENT_CUSTOM_HEADERS"] = '{"Authorization": "Bearer for-another-server"}'
     first = alone.run("run", "houses.csv", "--target", "Price", "--trials", 3)
     assert "town" in first.err()
     assert "21 fits computed" in first.out()
@@ -52,9 +54,6 @@ def test_scores_are_the_same_on_one_worker_with_a_task_for_each_trial(shell, sto
 def test_the_same_command_finishes_a_broken_run(alone, unbroken, how, code):
     driver = alone.start(*SLOW)
     until(lambda: alone.fits_begun() >= 35)
-    for process in alone.processes():
-        listening = [c for c in process.net_connections() if c.status == psutil.CONN_LISTEN]
-        assert {connection.laddr.ip for connection in listening} <= {"127.0.0.1"}
     os.killpg(driver.pid, how)
     alone.finish(driver, code)
     until(lambda: not alone.processes(), 30)
@@ -155,11 +154,27 @@ asyncio.run(as_in_a_notebook())
     assert alone.processes() == []
 
 
-def test_two_runs_share_one_store_at_once(alone, unbroken):
-    alone.env["RACECOURSE_HOME"] = str(alone.folder / "new home")
+def test_two_runs_share_one_store_at_once_and_let_no_stranger_in(alone, unbroken):
+    home, gate = alone.folder / "new home", alone.folder / "gate"
+    home.mkdir(mode=0o755)
+    gate.touch()
+    alone.env |= {"RACECOURSE_HOME": str(home), "GATE": str(gate)}
     drivers = [alone.start(*SLOW, "--json", PAUSE="0.02") for _ in range(2)]
+    # Each has a Prefect server, a scheduler and a worker on each core.
+    expected = ["dask"] * 2 * (1 + this_machine()[0]) + ["prefect"] * 2
+    until(lambda: len(listeners(alone)) >= len(expected) and alone.fits_begun())
+    assert sorted(assert_closed(alone)) == expected
+    passwords = {path.read_text() for path in home.glob("prefect/logins/*/password")}
+    assert len(passwords) == 2
+    for password in passwords:
+        assert_hidden(password, alone)
+    folders = [home / "prefect", *home.glob("bookings/*"), *(alone.folder / "tmp").iterdir()]
+    assert all(map(is_private, folders))
+    gate.unlink()
     for driver in drivers:
         alone.finish(driver)
+    for password in passwords:
+        assert not any(password.encode() in content for content in alone.files())
     for run in alone.json("runs")["runs"]:
         assert_same_scores(alone.scores(run["run"]), unbroken)
 

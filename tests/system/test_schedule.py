@@ -9,6 +9,7 @@ import pytest
 
 from tests.racing import houses
 from tests.system.shell import BIN, SLOW, Prefect, free_port, until
+from tests.system.strangers import assert_closed, assert_hidden, printed_password
 
 ROOT = Path(__file__).parents[2]
 STUDY = """
@@ -52,8 +53,9 @@ def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone,
     alone.env |= {"PYTHONPATH": str(wheel), "RACECOURSE_HOME": str(alone.folder / "home")}
     every_20_seconds = ["--cron", "* * * * * */20", "--timezone", "Asia/Tokyo"]
     server = alone.start("schedule", "prices.toml", *every_20_seconds, "--port", port)
-    until(lambda: "Prefect UI" in server.out() or server.poll() is not None)
-    prefect, store = Prefect(f"http://127.0.0.1:{port}/api"), alone.folder / "racecourse-store"
+    password = until(lambda: printed_password(server))
+    prefect = Prefect(f"http://127.0.0.1:{port}/api", password)
+    store = alone.folder / "racecourse-store"
 
     (deployment,) = prefect.post("deployments/filter")
     assert deployment["entrypoint"] == "racecourse.flows.nightly.nightly"
@@ -67,11 +69,13 @@ def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone,
 
     until(lambda: list(store.glob("runs/*/started.json")), 180)
     houses(9).to_csv(alone.folder / "data" / "south.csv", index=False)
+    assert "prefect" in assert_closed(alone, with_ui=True)
     (artifact,) = until(
         lambda: prefect.post("artifacts/filter", artifacts={"key": {"any_": ["changes"]}}), 300
     )
     assert "south" in artifact["data"]
     assert "north" not in artifact["data"]
+    assert_hidden(password, alone)
     os.killpg(server.pid, signal.SIGINT)
     server.wait(60)
     until(lambda: not alone.processes(), 30)

@@ -1,9 +1,11 @@
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.system.shell import HOUSES, SLOW, Prefect, free_port, until
+from tests.system.strangers import assert_closed, assert_hidden, printed_password
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
@@ -25,18 +27,24 @@ def test_the_ui_shows_past_and_live_runs_and_cancels_one(alone, page):
     past = alone.json(*HOUSES, "--strategies", "ols,cart", "--trials", 4, "--task-per", "strategy")
     origin, outside = f"http://127.0.0.1:{(port := free_port())}", []
     ui = alone.start("ui", "--port", port)
-    until(lambda: origin in ui.out())
-    prefect = Prefect(f"{origin}/api")
+    password = until(lambda: printed_password(ui))
+    prefect, login = Prefect(f"{origin}/api", password), re.search(r"file://\S+", ui.out())[0]
+    assert origin in ui.out()
+    assert assert_closed(alone, with_ui=True) == ["prefect"]
+    settings = {"PREFECT_API_URL": prefect.url, "PREFECT_API_AUTH_STRING": password}
+    assert "race" in alone.run("flow", "ls", program="prefect", **settings).out()
 
     def keep_to_loopback(route):
-        if route.request.url.startswith(origin):
+        if route.request.url.startswith((origin, login)):
             route.continue_()
         else:
             outside.append(route.request.url)
             route.abort()
 
     page.route("**/*", keep_to_loopback)
-    page.goto(f"{origin}/runs")
+    page.goto(origin)
+    expect(page.get_by_role("button", name="Login")).to_be_visible()
+    page.goto(login)
     page.get_by_role("link", name=f"price in houses {past['run']}").first.click()
     expect(page.get_by_text("Completed").first).to_be_visible()
     expect(page.get_by_text("Stored 4 fits.").first).to_be_visible()
@@ -63,6 +71,7 @@ def test_the_ui_shows_past_and_live_runs_and_cancels_one(alone, page):
     alone.finish(live, 130)
     assert prefect.flow_run(flow_run["name"])["state_type"] == "CANCELLED"
     assert outside == []
+    assert_hidden(password, alone)
 
     ui.terminate()
     alone.finish(ui, 130)
