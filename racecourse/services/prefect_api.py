@@ -39,8 +39,9 @@ class Api:
         lines = [f"The Prefect UI is at {redact(self.ui)} (Ctrl-C {ctrl_c})."]
         if self.login:
             lines += [f"Log in by opening {self.login.page.as_uri()}"]
-            shown = f": {self.login.password()}" if sys.stdout.isatty() else ""
-            lines += [f"or with the password in {self.login.file}{shown}"]
+            lines += [f"or with the password in {self.login.file}"]
+            if sys.stdout.isatty():
+                lines += [f"which is {self.login.password()}"]
         return "\n".join(lines)
 
     def _selected(self) -> AbstractContextManager[object]:

@@ -44,6 +44,8 @@ def test_the_ui_shows_past_and_live_runs_and_cancels_one(alone, page):
     page.route("**/*", keep_to_loopback)
     page.goto(origin)
     expect(page.get_by_role("button", name="Login")).to_be_visible()
+    refused = []
+    page.on("response", lambda response: response.status == 401 and refused.append(response.url))
     page.goto(login)
     page.get_by_role("link", name=f"price in houses {past['run']}").first.click()
     expect(page.get_by_text("Completed").first).to_be_visible()
@@ -70,7 +72,7 @@ def test_the_ui_shows_past_and_live_runs_and_cancels_one(alone, page):
     page.get_by_role("button", name="Cancel Flow Run").click()
     alone.finish(live, 130)
     assert prefect.flow_run(flow_run["name"])["state_type"] == "CANCELLED"
-    assert outside == []
+    assert outside == refused == []
     assert_hidden(password, alone)
 
     ui.terminate()
