@@ -24,6 +24,8 @@ import ctypes, os, time
 from sklearn.linear_model import Ridge
 
 class Slow(Ridge):
+    racecourse_reads = []
+
     def fit(self, X, y):
         with open(os.environ["TALLY"], "a") as tally:
             tally.write(".")
