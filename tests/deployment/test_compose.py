@@ -9,7 +9,7 @@ from prefect.settings.legacy import _get_valid_setting_names
 from typer.main import get_command
 
 from racecourse.cli import app
-from racecourse.services import _NO_TELEMETRY
+from racecourse.services import NO_TELEMETRY
 from tests.deployment import files
 from tests.programs import conda_program
 
@@ -85,7 +85,7 @@ def test_the_image_is_not_root_and_sends_no_telemetry():
     stage = files.dockerfile_stages()[-1]
     assert [rest for kind, rest in stage if kind == "USER"] == ["$UID"]
     assert ("ARG", "UID=1000") in stage
-    assert _NO_TELEMETRY.items() <= files.stage_environment(stage).items()
+    assert (NO_TELEMETRY | {"DO_NOT_TRACK": "1"}).items() <= files.stage_environment(stage).items()
 
 
 def test_the_image_is_installed_by_the_locked_uv():
