@@ -36,7 +36,7 @@ def hints(name: str, column: pd.Series, has_time: bool) -> Iterator[str]:
         return
     # The reader itself names a column "column 1", where the file does not.
     if is_named_as_id(name) and name != "column 1":
-        yield f"{name!r} is used as a number. If it names groups, pass it as --unit or --categorical."
+        yield f"{name!r} is used as a number. For groups, pass it as --unit or --categorical."
     # A spreadsheet saves a date with no format as a serial number, such as 45322.
     if "date" in words(name).split() and column.min() > 10_000:
         yield (
