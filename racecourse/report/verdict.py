@@ -130,8 +130,8 @@ def _headline(race: Race) -> Text:
         won = [rival for rival, winner in by_ranks.items() if winner == leader]
         if won and len(won) == len(by_ranks):
             shown = f"{len(behind) + len(won)} of {count(rivals, 'rival')}"
-            beats = "{} {}, and is shown to beat {}, {} by the rank test only"
-            return say(beats, leader, leads, shown, listed(won, 2))
+            beats = "{} {}, and is shown to beat {} ({} by the rank tests only)"
+            return say(beats, leader, leads, shown, str(len(won)))
         return say("{} {} on average, but the rank tests disagree", leader, leads)
     if not behind:
         return say("{} {}, but is not shown to beat any rival", leader, leads)
