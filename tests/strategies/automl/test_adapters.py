@@ -107,13 +107,13 @@ def test_auto_sklearns_silent_dummy_model_is_an_error_that_gives_the_cause():
 
 
 @pytest.mark.skipif(not WATCHING or len(allowed_cpus()) < 2, reason="needs strace and two cores")
-def test_auto_sklearns_cluster_for_several_cores_stays_on_loopback(tmp_path):
+def test_auto_sklearn_on_several_cores_opens_no_port(tmp_path):
     strategy = resolve(StrategySpec(name="auto-sklearn", params=TWO_RUNS))
     limits, cpus = Limits(seconds=120, memory=MEMORY, cores=2), allowed_cpus()[:2]
     ensure("auto-sklearn")
     result, addresses = watched_fit(tmp_path, strategy, *awkward_table(), 0, 0, limits, cpus)
     assert result.status == "ok", f"{result.message}\n{result.details.log}"
-    assert beyond_loopback(addresses) == []
+    assert addresses == {(ip_address("127.0.0.9"), 4999)}  # the watcher's own
 
 
 def test_changing_test_targets_changes_no_prediction():

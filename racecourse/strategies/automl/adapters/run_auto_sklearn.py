@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
+from autosklearn.automl import AutoML
 from autosklearn.metrics import REGRESSION_METRICS
 from autosklearn.regression import AutoSklearnRegressor
-from distributed import Client, LocalCluster
+from autosklearn.util.logging_ import get_named_client_logger
+from distributed.comm.inproc import global_manager
+from distributed.node import ServerNode
 from sklearn.dummy import DummyRegressor
 
 from .exchange import DummyModel, Job, serve
@@ -18,22 +21,20 @@ _SHORTEST = 30
 _LEAST_MEMORY = 3072
 
 
-def _client(cores: int) -> Any:
-    """A cluster on loopback: the one that auto-sklearn would start listens on every interface."""
-    if cores == 1:
-        return None
-    cluster = LocalCluster(  # type: ignore[no-untyped-call]
-        n_workers=cores,
-        threads_per_worker=1,
-        processes=False,
-        protocol="tcp://",
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        memory_limit=0,
-    )
-    return Client(cluster)  # type: ignore[no-untyped-call]
+def _listen_nowhere() -> None:
+    """Any user of the machine can reach a port, and auto-sklearn's log server unpickles its input.
+
+    Its Dask cluster talks within this process, but would still serve HTTP.
+    """
+
+    def without_server(automl: Any, name: str) -> Any:
+        automl._logger_port = None
+        return get_named_client_logger(name, port=None)
+
+    AutoML._get_logger = without_server
+    ServerNode.start_http_server = lambda *_, **__: None  # type: ignore[method-assign]
+    # Or Dask would look for a route to the internet, only to name its nodes.
+    global_manager._ip = "127.0.0.1"
 
 
 def _describe(automl: Any, runs: Any) -> str:
@@ -60,7 +61,7 @@ def _describe(automl: Any, runs: Any) -> str:
 def main() -> None:
     job = Job()
     frame = job.frame()
-    client = _client(job.cores)
+    _listen_nowhere()
 
     def after_run(smac: Any, *_: Any) -> bool | None:
         def predict() -> tuple[Any, str]:
@@ -87,7 +88,6 @@ def main() -> None:
     search = AutoSklearnRegressor(
         time_left_for_this_task=seconds,
         n_jobs=job.cores,
-        dask_client=client,
         memory_limit=max(int(0.8 * job.memory / 2**20 / job.cores), _LEAST_MEMORY),
         metric=REGRESSION_METRICS[settings.pop("metric", "mean_absolute_error")],
         delete_tmp_folder_after_terminate=False,
