@@ -38,19 +38,21 @@ _MONTH_NUMBERS = {name.lower(): number for number, name in enumerate(calendar.mo
 #: A date under such a name describes the thing in the row, and is not when it was observed.
 _ATTRIBUTE = re.compile(
     r"birth|\b(born|dob|bday|built|build|blt|construct|remod|renovat|found|establish|model"
-    r"|manufactur|vintage|regist|expir|hire)"
+    r"|manufactur|mfg|vintage|regist|expir|hire|age\b)"
 )
 #: A year under such a name is when the row was observed, also outside a panel.
 _OCCASION = re.compile(r"\b(sold|sale|survey|wave|report|fiscal|fy|order|transaction|obs\w*)\b")
 _MOMENT = re.compile(r"time|date|stamp|epoch|\b(ts|dt|at|unix|utc|created|updated)\b")
 _COUNT = re.compile(
     r"(t|time|trend|period|step|tick|year|quarter|month|week|day|hour)( ?(no|nr|num|number|id))?"
-    r"|time ?(step|period|index|idx)"
+    r"|time ?(step|period|index|idx|stamp)|(elapsed )?(t|time)( (s|sec|ms|min|h))?|elapsed|seconds"
+    r"|millis"
 )
 #: Unix times from 1980 to 2040, in seconds. They are also written in ms, µs and ns.
 _UNIX_RANGE = 3.15e8, 2.21e9
-#: A spreadsheet's day numbers from 1950 to 2060, and years that a table may be dated by.
-_SERIAL_RANGE, _YEAR_RANGE = (18_264, 58_440), (1700, 2100)
+_YEAR_RANGE = 1700, 2100
+#: A spreadsheet's day numbers from 1950 to 2060, and digits from 198001 to 202001010030.
+_DATE_RANGES = [(18_264, 58_440), *(np.multiply(_YEAR_RANGE, 100**parts) for parts in range(1, 6))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,10 @@ def clocks_of(table: Table, names: Sequence[str]) -> Iterator[Clock]:
     for name in names:
         if part := _part_of(table, name):
             parts.setdefault(part, name)
+    # A day that never passes 7 is a weekday, unless the table lies within one month.
+    is_short = "month" in parts and table.frame[parts["month"]].nunique() == 1
+    if "day" in parts and np.nanmax(_part_values(table, parts["day"])) <= 7 and not is_short:
+        del parts["day"]
     time_of_day = [parts[part] for part in ("hour", "minute") if part in parts and "hour" in parts]
     numbers = [name for name in names if table.frame[name].dtype == np.float64]
     for name in names:
@@ -175,10 +181,10 @@ def _part_of(table: Table, name: str) -> str | None:
     known = values[~np.isnan(values)]
     if not _lies_in(known, 0, _PARTS[part]) or (part != "hour" and (known % 1).any()):
         return None
-    # Two-digit years that cross a century are out of order, and a weekday comes round again.
+    # Two-digit years that cross a century are out of order.
     if part == "year" and known.min() < _YEAR_RANGE[0] and (np.ptp(known) > 60 or known.max() > 99):
         return None
-    return None if part == "day" and known.max() <= 7 else part
+    return None if part == "day" and "week" in words(name) else part
 
 
 def _part_values(table: Table, name: str) -> Floats:
@@ -194,9 +200,9 @@ def _part_values(table: Table, name: str) -> Floats:
 
 
 def _is_moment(name: str, column: pd.Series) -> bool:
-    """Tell a Unix time, or a spreadsheet's day number, from an amount of that size."""
+    """Tell a Unix time, or a date that is written as a number, from an amount of that size."""
     values, named = column.to_numpy(), _MOMENT.search(words(name)) is not None
-    if named and re.search(r"date|stamp", words(name)) and _lies_in(values, *_SERIAL_RANGE):
+    if re.search(r"\bdate|stamp", words(name)) and any(_lies_in(values, *r) for r in _DATE_RANGES):
         return True
     if not any(_lies_in(values, *np.multiply(_UNIX_RANGE, 1000**power)) for power in range(4)):
         return False

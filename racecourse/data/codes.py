@@ -15,8 +15,11 @@ from racecourse.data.cells import FEW_LEVELS, is_text, mask, matches
 
 Vector = NDArray[np.float64]
 
-#: Runs of nines, the ends of 16-bit integers, and the null of well logs.
-_USUAL_CODE = re.compile(r"-?9+\.?9+|-999\.25|-3276[78]|32767|65535")
+#: Runs of nines, the ends of integers and 32-bit floats, and the fills of loggers and grids.
+_USUAL_CODE = re.compile(
+    r"-?9+\.?9+|-3276[78]|32767|65535|-?214748364[78]|-?340282\d{33}"
+    r"|-999\.25|-6999|99692\d{32}|-?10{20}"
+)
 #: Those, and others that are as often real values: -9, 98, -8888, -200.
 _POSSIBLE_CODE = re.compile(rf"{_USUAL_CODE.pattern}|-[7-9]|-?(9+[5-8]|77+|88+)|-[1-9]00+|-1111+")
 #: A value that occurs this often is no accident.
@@ -24,6 +27,8 @@ RECURS = 3
 #: Gaps between a code and the rest of its column, in ranges of that rest. Upper tails are the
 #: heavier ones, and a value that does not recur has only its distance to speak for it.
 _FAR_BELOW, _FAR_ABOVE, _FAR_ALONE = 1, 2, 10
+#: A usual code that recurs is doubtful from these smaller gaps.
+_APART_BELOW, _APART_ABOVE = 0.2, 1
 
 #: Such as "billing zip", but not "sales by zip".
 _POSTCODE_NAME = re.compile(
@@ -82,14 +87,20 @@ def _outlying(column: Vector) -> MissingCodes | None:
     if len(rest := distinct[low:high]) < 2:
         return None
     span = rest[-1] - rest[0]
-    codes = [x for x in distinct[:low] if rest[0] - x > _FAR_BELOW * span or rest[0] >= 0]
+    gaps = {x: max(rest[0] - x, x - rest[-1]) / span for x in (*distinct[:low], *distinct[high:])}
     # Among prices such as 19.99 and 249, one of 999 is a price too.
-    if 2 * sum(spelled(x).endswith("9") for x in rest[-FEW_LEVELS:]) <= len(rest[-FEW_LEVELS:]):
-        codes += [x for x in distinct[high:] if x - rest[-1] > _FAR_ABOVE * span]
+    if 2 * sum(spelled(x).endswith("9") for x in rest[-FEW_LEVELS:]) > len(rest[-FEW_LEVELS:]):
+        gaps = {x: gap for x, gap in gaps.items() if x < 0}
+    codes = [x for x in gaps if gaps[x] > (_FAR_BELOW if x < 0 else _FAR_ABOVE) or x < 0 <= rest[0]]
+    if not codes:
+        # In a heavy tail, such as that of top-coded gains, wide gaps are natural.
+        above = _APART_ABOVE if np.nanmedian(column) - rest[0] > span / 10 else _FAR_ABOVE
+        near = (x for x in gaps if gaps[x] > (_APART_BELOW if x < 0 else above))
+        usual = [x for x in near if _USUAL_CODE.fullmatch(spelled(x))]
+        recurring = tuple(float(x) for x in usual if np.count_nonzero(column == x) >= RECURS)
+        return MissingCodes(recurring, certain=False) if recurring else None
     usual = [x for x in codes if _USUAL_CODE.fullmatch(spelled(x))]
-    is_clear = np.isin(column, codes).sum() >= RECURS or any(
-        max(rest[0] - x, x - rest[-1]) > _FAR_ALONE * span for x in usual
-    )
+    is_clear = np.isin(column, codes).sum() >= RECURS or any(gaps[x] > _FAR_ALONE for x in usual)
     is_negative = bool(usual) and usual[0] < 0
     if not (is_clear or is_negative):
         return None

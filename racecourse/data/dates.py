@@ -18,9 +18,11 @@ _MONTH = (
 DOTTED_MONTH = r"(?:0?[1-9]|1[0-2])\.(?:19|20)\d\d"
 #: ISO 8601 with no separators, as in 20210930T101500.
 _COMPACT = r"^(\d{4})([01]\d)([0-3]\d)[t ]([0-2]\d):?([0-5]\d):?"
+#: As C's `ctime` writes it: Wed Jan  1 00:00:00 2020, perhaps with a zone before the year.
+_YEAR_LAST = r"^(.+) (\d\d:\d\d:\d\d(?: utc| gmt| [-+]\d{4})?) (\d{4})$"
 _LOOKS_LIKE = (
     rf"(?i)\d[-/.] ?\d\d?[-/.] ?\d\d?(?:\d\d)?(?:$|[ t,:])"
-    rf"|^\d{{4}}[-/ ]?[mq]\d|^q\d[-/ ]\d{{4}}$|^\d{{4}}[-/]\d\d?$"
+    rf"|^\d{{4}}[-/ ]?[mqw]\d|^q\d[-/ ]\d{{4}}$|^\d{{4}}[-/]\d\d?$"
     rf"|^\d\d?/\d{{4}}$|(?:^|[^a-z])(?:{_MONTH})[-/., ]*(?:\d\d?\b|\d{{4}})"
     rf"|^\d{{4}}[-/ ](?:{_MONTH})(?:$|[^a-z])|{_COMPACT}"
 )
@@ -32,7 +34,7 @@ _SPELLINGS = {
     "mdy": ("%m %d %Y", "%m %d %y"),
     "ymd": ("%y %m %d",),
 }
-_CERTAIN = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y")
+_CERTAIN = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y", "%G w%V %u")
 _MONTHS = ("%Y %m", "%m %Y", "%b %Y", "%Y %b", "%b %y")
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
@@ -90,6 +92,7 @@ def read_dates(column: Any, order: str | None) -> Dates:
     if matches(column, _COMPACT).any():
         column = pc.replace_substring_regex(column, _COMPACT + r"(\d\d)", r"\1-\2-\3 \4:\5:\6")
         column = pc.replace_substring_regex(column, _COMPACT, r"\1-\2-\3 \4:\5")
+    column = pc.replace_substring_regex(column, _YEAR_LAST, r"\1 \3 \2")
     parts = pc.extract_regex(column, rf"^(?P<day>.*?)(?:(?:t|:|,? +|,? at ){_CLOCK}{_ZONE})?$")
     clock, ahead = _as_span(_seconds(parts)), _as_span(_offset(parts))
     codes, written = pd.factorize(pc.struct_field(parts, "day").to_pandas())
@@ -178,6 +181,7 @@ def _with_spaces(days: pd.Series) -> pd.Series:
         (r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", ""),
         (r"(\d)(st|nd|rd|th)\b", r"\1"),
         (r"([a-z]{3})[a-z]*", r" \1 "),
+        (r"^(\d{4})\W?w(\d\d?)$", r"\1 w\2 1"),
         (r"^q(\d)\W(\d{4})$", r"\2q\1"),
         (r"^(\d{4})\W?m(\d+)$", r"\1 \2"),
         *((rf"\W?q{quarter}$", f" {3 * quarter - 2}") for quarter in (1, 2, 3, 4)),

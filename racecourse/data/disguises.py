@@ -18,6 +18,8 @@ from racecourse.errors import InputError
 _RANK_NAME = re.compile(r"rank|percentile|\b(position|pos|place|placing|standing)\b")
 #: A column has to agree with the target's order in a way that chance gives once in this many times.
 _LEAST_ORDERS = 1e7
+#: The squared rank correlation of two columns that are nearly in one order.
+_NEARLY = 0.95
 #: The cuts between bands leave no gap in the target over this many times those beside them.
 _WIDEST_CUT = 8
 #: A band of this many distinct values is wide.
@@ -52,20 +54,27 @@ def _disguises(
 ) -> dict[str, str]:
     """Say, of each column that restates the target, how it does."""
     # A target that only grows over time is in the order of everything else that does.
-    steady = periods is not None and _rank_correlation(y, periods) ** 2 > 0.98
+    steady = periods is not None and _rank_correlation(y, periods) ** 2 > _NEARLY
     found = {}
     for name, column in columns.items():
         how = _rescaled(column.to_numpy(), y) if column.dtype == np.float64 else None
         if not (how or steady or column.dtype.kind == "M"):
-            how = _ranked_or_banded(name, column, y)
+            how = _named_rank(name, column, y) or _ranked_or_banded(name, column, y)
         if how:
             found[name] = how
     return found
 
 
-def _rank_correlation(y: Vector, periods: NDArray[np.int64]) -> float:
+def _named_rank(name: str, column: pd.Series, y: Vector) -> str | None:
+    """A rank within each year, or one from before a correction, is only nearly in order."""
+    if column.dtype != np.float64 or not _RANK_NAME.search(words(name)) or column.nunique() < 20:
+        return None
+    return "the rank of" if _rank_correlation(y, column.to_numpy()) ** 2 > _NEARLY else None
+
+
+def _rank_correlation(y: Vector, x: NDArray[Any]) -> float:
     step = 1 + len(y) // 2000
-    return float(pd.DataFrame({0: y[::step], 1: periods[::step]}).corr("spearman").to_numpy()[0, 1])
+    return float(pd.DataFrame({0: y[::step], 1: x[::step]}).corr("spearman").to_numpy()[0, 1])
 
 
 def _ranked_or_banded(name: str, column: pd.Series, y: Vector) -> str | None:
@@ -166,6 +175,8 @@ def _relations(x: Vector, y: Vector) -> Iterator[tuple[str, Vector, Vector]]:
     """Yield each disguise, with a column as written and what it would be a rescaling of."""
     yield "a rescaling of", x, y
     yield "a rescaling of", y, x
+    if (x > 0).all() and (y > 0).all():
+        yield from (("the inverse of", a, 1 / b) for a, b in ((x, y), (y, x)) if b.min() > 1e-100)
     for relation, logged, plain in (("the log of", x, y), ("the exponential of", y, x)):
         with np.errstate(all="ignore"):
             logs, powers = (np.log(plain), np.log1p(plain)), (np.exp(logged), 10**logged)

@@ -1,5 +1,6 @@
 """From a user's table to a dataset: what each column is for, and which rows take part."""
 
+import csv
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -66,7 +67,9 @@ class _Preparation:
     def dataset(self, choose_split: bool) -> Dataset:
         table = self.table
         y = self._criterion()
-        self._screen(slice(None))
+        for name in table.read_as:
+            if self.roles.get(name, "feature") == "feature":
+                self.roles[name] = self._screen(name) or "feature"
         unit = self._category(self.unit) if self.unit else None
         found = self._dependences(y, unit)
         if choose_split and not (self.time or self.unit or self.lags):
@@ -131,7 +134,9 @@ class _Preparation:
         found = search(self.table, y, self._with_role("feature"), others)
         if found.copies:
             # An id that was copied with its row is a row id all the same.
-            self._screen(np.sort(np.unique(found.copies.labels, return_index=True)[1]))
+            originals = np.sort(np.unique(found.copies.labels, return_index=True)[1])
+            for name in self._with_role("feature"):
+                self.roles[name] = self._as_row_id(name, originals) or "feature"
         return replace(found, subjects=subjects or found.subjects)
 
     def _respect(self, found: Found) -> None:
@@ -220,26 +225,28 @@ class _Preparation:
         in_place = np.array_equal(rows, np.arange(len(X)))
         return X if in_place else X.iloc[rows].reset_index(drop=True)
 
-    def _screen(self, rows: Rows | slice) -> None:
-        """Make each column with no role a feature, unless its `rows` are of no use as one."""
-        for name in self.table.read_as:
-            if self.roles.get(name, "feature") == "feature":
-                column = self.table.frame[name].iloc[rows]
-                self.roles[name] = self._unusable(name, column) or "feature"
-
-    def _unusable(self, name: str, column: pd.Series) -> str | None:
+    def _screen(self, name: str) -> str | None:
+        """Return the role of a column that is to be no feature."""
+        column = self.table.frame[name]
         if not _has_values(column):
             return "left out: empty"
         if name in self.kept:
             return None
         if name in self.table.index:
             return "left out: index"
+        return self._as_row_id(name) or ("left out: constant" if _is_constant(column) else None)
+
+    def _as_row_id(self, name: str, rows: Rows | None = None) -> str | None:
         # Dates in an unknown order are text too, and must not pass for ids.
-        if (name not in self.table.faults or is_named_as_id(name)) and is_row_id(name, column):
-            keep = f"--keep {as_option(name)}"
-            self.notes.append(f"Left out {name!r} as a row id. To use it, pass {keep}.")
-            return "left out: row id"
-        return "left out: constant" if _is_constant(column) else None
+        if name in self.kept or (name in self.table.faults and not is_named_as_id(name)):
+            return None
+        column = self.table.frame[name]
+        if not is_row_id(name, column if rows is None else column.iloc[rows]):
+            return None
+        self.notes.append(
+            f"Left out {name!r} as a row id. To use it, pass --keep {as_option(name)}."
+        )
+        return "left out: row id"
 
     def _varying(self, X: pd.DataFrame) -> pd.DataFrame:
         """Keep what the rows in the race have: features with a value, levels that occur."""
@@ -280,7 +287,7 @@ def _parts(time: str | None, table: Table) -> list[str]:
     """Split a time at its commas, unless they are part of one column's name."""
     if not time:
         return []
-    return [time] if plain(time) in map(plain, table.read_as) else time.split(",")
+    return [time] if plain(time) in map(plain, table.read_as) else next(csv.reader([time]))
 
 
 def _has_values(column: pd.Series) -> bool:

@@ -1,6 +1,7 @@
 """Codes for "no value" and for places are no quantities, and their look-alikes are."""
 
 import datetime
+import re
 from pathlib import Path
 
 import numpy as np
@@ -197,3 +198,21 @@ def test_an_open_ended_date_is_missing_in_text_and_frames(tmp_path, spelling):
     frame = pd.DataFrame({"until": cells, "y": 1})
     for source in (frame, saved(frame, tmp_path, "csv")):
         assert read_table(source).column("until").tolist() == [*map(pd.Timestamp, days), pd.NaT]
+
+
+@pytest.mark.parametrize(
+    ("code", "low", "high"), [(-9.99, -5, 5), (-99, -10, 110), (9999, 0, 4000), (999, 0, 360)]
+)
+def test_a_usual_code_that_recurs_near_the_rest_is_asked_about(code, low, high):
+    values = np.append(np.linspace(low, high, 200).round(2), [code] * 10)
+    with pytest.raises(InputError, match=f"'{code}' may be a code"):
+        read_table(pd.DataFrame({"x": values})).column("x")
+
+
+@pytest.mark.parametrize("code", [-3.4028235e38, 9.96921e36, 1e20, 2147483647, -6999])
+def test_the_fills_of_grids_and_loggers_are_never_taken_for_values(code):
+    frame = pd.DataFrame({"x": np.append(np.linspace(5, 15, 200), [code] * 10)})
+    table = read_table(frame)
+    if advice := re.search(r"--missing=(\S+?)\. ", table.faults.get("x", "")):
+        table = read_table(frame, missing=[advice[1]])
+    assert table.column("x").isna().sum() == 10

@@ -74,6 +74,20 @@ def test_rows_that_are_equal_by_chance_are_no_copies(rows, columns, levels, targ
     assert split_by(chosen(table)) is None
 
 
+@pytest.mark.parametrize(
+    "column", [pd.date_range("2020", periods=600, freq="min"), np.repeat(list("xyz"), 200)]
+)
+def test_copies_may_differ_in_where_or_when_they_were_exported(column):
+    dataset = chosen(pd.concat([plain()] * 3).assign(c=column))
+    assert_apart(dataset, np.tile(np.arange(200), 3))
+    assert {column.role for column in dataset.columns} == {"feature", "target"}
+
+
+def test_copies_are_found_with_one_feature():
+    table = plain().assign(a=lambda f: f["a"] + f.index / 1e6)[["a", "y"]]
+    assert_apart(chosen(pd.concat([table] * 3)), np.tile(np.arange(200), 3))
+
+
 def test_a_common_case_is_no_copy():
     table = plain(300)
     table.iloc[:60] = 0
@@ -103,6 +117,13 @@ def test_subjects_are_split_as_if_named_as_the_unit(subjects, each, kept, name):
     pd.testing.assert_frame_equal(dataset.X, named.X)
     split = Split.parse("random:0.75")
     np.testing.assert_array_equal(*(split.roles(d, 0, range(3)) for d in (dataset, named)))
+
+
+@pytest.mark.parametrize("name", ["pat_no", "PatNr", "email", "author", "k"])
+def test_subjects_may_have_very_unlike_numbers_of_rows(name):
+    table = visits(80, 40).rename(columns={"who": name})
+    most = np.minimum(np.random.default_rng(0).lognormal(1.3, 1.2, 80), 40)[table[name]]
+    assert split_by(chosen(table[table.index % 40 <= most])) == (name,)
 
 
 def test_a_strong_feature_does_not_hide_the_subjects():
@@ -152,6 +173,10 @@ def test_categories_and_amounts_are_no_subjects():
         ("school", level, level / 3),
         ("paid", level, level / 3),
         ("store_id", level, 0),
+        ("child", level % 6, level % 6),
+        ("animal", np.array(["cat", "dog", "cow", "pig", "hen"])[level % 5], effect[level % 5]),
+        ("Company", [chr(65 + i % 19) for i in level], effect[level % 19]),
+        ("Ort", [f"{chr(65 + i)}heim" for i in np.sort(level)], effect[np.sort(level)]),
     ]:
         assert split_by(chosen(table.assign(**{name: column}, y=table["y"] + y))) is None, name
 
@@ -178,6 +203,11 @@ TIMES = {
     "Unix milliseconds": {"x7": 1000 * SECONDS},
     "serial days": {"order date": 45000 + np.arange(200)},
     "years": {"anno": 1801 + np.arange(200)},
+    "a logger's seconds": {"Time (s)": np.arange(200) / 2},
+    "months as digits": {"Date": MONTHS.strftime("%Y%m").astype(int)},
+    "minutes as digits": {"TIMESTAMP": HOURS.strftime("%Y%m%d%H%M").astype("int64")},
+    "ISO weeks": {"when": pd.date_range("2019-01-07", periods=200, freq="7D").strftime("%G-W%V")},
+    "as C writes it": {"when": [time.ctime() for time in HOURS]},
     "steps": {"t": np.arange(200)},
 }
 
@@ -210,6 +240,16 @@ def test_rows_of_one_day_that_are_stored_by_size_do_not_run_on():
     assert split_by(chosen(table)) is None
 
 
+def test_the_first_days_of_a_month_are_no_weekdays():
+    hours = pd.date_range("2020-03-01", periods=120, freq="h")
+    table = walk(120).assign(**parts(hours, year="year", month="month", day="day", hour="hour"))
+    assert_later(chosen(shuffled(table)), shuffled(table.assign(at=range(120)))["at"])
+
+
+def test_a_log_with_uneven_steps_is_a_series():
+    assert_later(chosen(walk().assign(time=np.arange(200) ** 1.5)), np.arange(200))
+
+
 def test_the_year_of_a_sale_is_a_time_outside_a_panel_too():
     year = np.random.default_rng(0).integers(2000, 2015, 200)
     assert_later(chosen(plain().assign(YrSold=year, y=lambda f: f["y"] + year / 2)), year)
@@ -231,14 +271,15 @@ def test_a_year_or_a_date_that_describes_the_row_is_no_time():
     "keys",
     [
         lambda f: {"state": "s" + f["unit"].astype(str), "Year": 1990 + f["period"]},
-        lambda f: {"firm_id": f["unit"], "FY": 80 + f["period"]},
+        lambda f: {"firm_id": f["unit"], "FY": 70 + f["period"]},
         lambda f: {"land": f["unit"], "periode": 1950 + 5 * f["period"]},
         lambda f: {"shop": f["unit"] % 3, "item": f["unit"] // 3, "date": DAYS[f["period"]]},
     ],
 )
-@pytest.mark.parametrize("kept", [1, 0.85])
-def test_a_panel_is_split_between_periods(keys, kept):
-    table = panel().sample(frac=kept, random_state=0, ignore_index=True)
+@pytest.mark.parametrize(("kept", "again"), [(1, 0), (0.85, 0), (0.45, 0), (1, 20)])
+def test_a_panel_is_split_between_periods(keys, kept, again):
+    table = panel(12, 24).sample(frac=kept, random_state=0)
+    table = pd.concat([table, table[:again].assign(y=lambda f: f["y"] + 0.1)], ignore_index=True)
     dataset = chosen(table[["a", "y"]].assign(**keys(table)))
     assert dataset.kind == "panel"
     assert_later(dataset, table["period"])
@@ -250,6 +291,7 @@ def test_a_panel_is_split_between_periods(keys, kept):
         (panel(30, 10), "patient", "year"),
         (panel(30, 10), "plot", "week"),
         (panel(30, 3), "country", "year"),
+        (panel(30, 5), "City", "year"),
         (panel(30, 10, step=0), "country", "year"),
     ],
 )

@@ -10,7 +10,7 @@ from racecourse.data.sources import load
 from racecourse.data.spec import DatasetSpec
 from racecourse.errors import InputError
 from tests.data.houses import load_frame
-from tests.data.tied import plain, shuffled
+from tests.data.tied import chosen, plain, shuffled
 
 CASES = Path(__file__).parents[1] / "cases"
 
@@ -32,6 +32,7 @@ ORDERS = {
     "dense ranks": lambda y: y.rank(method="dense"),
     "a percentile": lambda y: y.rank(pct=True).round(4),
     "ranks of a longer list": lambda y: y.rank(method="first") ** 1.3 // 1,
+    "an inverse": lambda y: (235.2 / y).round(3),
     "quartiles": lambda y: pd.qcut(y, 4, labels=False),
     "equal deciles": lambda y: pd.qcut(y.rank(method="first"), 10, labels=False),
     "labels": lambda y: pd.cut(y, [0, 1, 3, np.inf], labels=["low", "mid", "high"]).astype(str),
@@ -47,6 +48,14 @@ def test_ranks_and_bands_of_the_target_stop_the_run(order, rows):
     table = plain(rows).assign(y=lambda f: np.exp(f["y"] / 2 + 0.3).round(2))
     with pytest.raises(InputError, match=r"'other' is .* the target 'y'.*--keep 'other'"):
         load_frame(table.assign(other=ORDERS[order](table["y"])), "y")
+
+
+def test_a_rank_within_each_year_stops_the_run():
+    table = plain(750).assign(year=2015 + np.arange(750) % 5)
+    with pytest.raises(InputError, match="'Happiness Rank' is the rank of"):
+        chosen(table.assign(**{"Happiness Rank": table.groupby("year")["y"].rank("first")}))
+    honest = table.assign(rank=(table["y"] + table["b"]).rank())
+    assert "rank" in load_frame(honest, "y").X
 
 
 def test_whether_there_is_any_of_the_target_stops_the_run():

@@ -70,8 +70,8 @@ def test_the_verdict_names_its_question_and_options_that_ask_another(race, case)
     assert "Leak" not in verdict.findings
     first, *others = advice(verdict.findings["Question"])
     assert [race(case, target, **o).verdicts[0].setting for o in others] == (
-        ["random:0.75, for new countries"] if case == "country_year" else []
-    )
+        {"later years": ["random:0.75, for new countries"], "later dates": [verdict.setting]}
+    ).get(about, [])
 
     flattered = race(case, target, **first)
     assert scores(flattered)["cart"] > scores(analysis)["cart"]

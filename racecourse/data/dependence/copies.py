@@ -1,12 +1,12 @@
 """Rows that are copies of each other, and not just alike by chance."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import pdtrc
 
-from racecourse.data.dependence.likeness import Floats, Numbers
+from racecourse.data.dependence.likeness import Floats, Numbers, pairs_in
 
 #: Equal rows are copies if they are this many times as many as chance gives, at this level.
 _BEYOND_CHANCE, _LEVEL = 3, 0.01
@@ -14,16 +14,43 @@ _BEYOND_CHANCE, _LEVEL = 3, 0.01
 _PREDICTABLE = 10
 #: A row that is over this share of the table, and this many rows, is a common case: all zeros, say.
 _COMMON_SHARE, _COMMON_ROWS = 0.05, 10
+#: Copies may differ in one column if they are this share of a sample of so many rows and features.
+_LEAST_HIDDEN, _SAMPLE, _MOST_FEATURES = 0.1, 10_000, 200
+_MANY_VALUES = 50
 
 
-def find_copies(columns: Iterable[pd.Series], y: Floats) -> Numbers | None:
+def find_copies(features: Sequence[pd.Series], y: Floats) -> Numbers | None:
     """Number the rows so that copies share a number, or return None if there are none."""
+    if (odd := _hides_copies(features, y)) is not None:
+        others = [column for at, column in enumerate(features) if at != odd]
+        if (numbers := _exact_copies(others, y)) is not None:
+            return numbers
+    return _exact_copies(features, y)
+
+
+def _hides_copies(features: Sequence[pd.Series], y: Floats) -> int | None:
+    """Find a column, such as the time of an export, that alone tells many rows apart."""
+    # Sampling by target keeps a row and its copies together.
+    hashes = pd.util.hash_array(y)
+    rows = np.flatnonzero(hashes % np.uint64(1 + len(y) // _SAMPLE) == 0)[: 2 * _SAMPLE]
+    needed = _LEAST_HIDDEN * len(rows)
+    if not 2 < len(features) <= _MOST_FEATURES or len(rows) - len(pd.unique(y[rows])) <= needed:
+        return None
+    codes = (_codes(column.iloc[rows]) * len(features) + at for at, column in enumerate(features))
+    parts = [pd.util.hash_array(each) for each in codes]
+    whole = sum(parts, hashes[rows])
+    revealed = [len(pd.unique(whole)) - len(pd.unique(whole - part)) for part in parts]
+    # Among discrete columns, leaving out any one makes many rows equal.
+    *_, second, most = sorted(revealed)
+    return revealed.index(most) if most > max(needed, _BEYOND_CHANCE * second) else None
+
+
+def _exact_copies(features: Sequence[pd.Series], y: Floats) -> Numbers | None:
     target = pd.factorize(y)[0]
     rows = np.arange(len(y))
-    groups, features = target, []
+    groups = target
     # Most tables have no two equal rows, which shows after a column or two.
-    for column in columns:
-        features.append(column)
+    for column in features:
         repeated = np.bincount(groups)[groups] > 1
         if not repeated.any():
             return None
@@ -31,7 +58,7 @@ def find_copies(columns: Iterable[pd.Series], y: Floats) -> Numbers | None:
         groups = _refined(groups[repeated], _codes(column.iloc[rows]))
     sizes = np.bincount(groups)[groups]
     common = sizes > max(_COMMON_SHARE * len(y), _COMMON_ROWS)
-    copies = _pairs(groups[~common])
+    copies = pairs_in(groups[~common])
     if not copies or 2 * common.sum() > len(y):
         return None
     rest = np.delete(np.arange(len(y)), rows[common])
@@ -54,15 +81,17 @@ def _pairs_by_chance(features: list[Numbers], target: Numbers, copies: int) -> f
     """
     every = len(target) * (len(target) - 1) // 2
     groups, agreeing, expected = np.zeros(len(target), np.int64), every, 0.0
-    for pairs, codes in sorted(((_pairs(c), c) for c in features), key=lambda item: -item[0]):
+    for pairs, codes in sorted(((pairs_in(c), c) for c in features), key=lambda item: -item[0]):
         groups = _refined(groups, codes)
-        if (left := _pairs(groups)) < agreeing:
+        if (left := pairs_in(groups)) < agreeing:
+            # Among many values, the copies themselves would make up most of the equal pairs.
+            pairs -= copies if codes.max() >= _MANY_VALUES else 0
             expected = max(expected, agreeing - copies) * pairs / every
             agreeing = left
     if agreeing == copies:
         return expected if agreeing < every else every
     expected = max(expected, agreeing - copies)
-    return expected * min(1.0, _PREDICTABLE * _pairs(target) / every)
+    return expected * min(1.0, _PREDICTABLE * pairs_in(target) / every)
 
 
 def _codes(column: pd.Series) -> Numbers:
@@ -72,8 +101,3 @@ def _codes(column: pd.Series) -> Numbers:
 def _refined(groups: Numbers, codes: Numbers) -> Numbers:
     refined: Numbers = pd.factorize(groups * (codes.max() + 1) + codes)[0]
     return refined
-
-
-def _pairs(groups: Numbers) -> int:
-    sizes = np.bincount(groups)
-    return int(sizes @ (sizes - 1)) // 2

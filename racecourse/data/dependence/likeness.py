@@ -54,10 +54,6 @@ class Likeness:
         # What an exact formula leaves is rounding error.
         return _ranks(left) if left.std() > 1e-6 else np.zeros(len(y))
 
-    def within(self, groups: Numbers) -> list[Correlation]:
-        """The correlation of rows of one group: in the target, and in what is unexplained."""
-        return [intraclass(values, groups) for values in (self.target, self.unexplained)]
-
     def over(self, periods: Numbers, units: Numbers) -> list[Correlation]:
         """The correlation of a unit's successive rows, and of rows in one stretch of time.
 
@@ -86,6 +82,12 @@ def intraclass(values: Floats, groups: Numbers) -> Correlation:
     typical_size = (rows - float(sizes @ sizes) / rows) / (levels - 1)
     size = (between - within) / (between + (typical_size - 1) * within)
     return Correlation(size, float(fdtrc(levels - 1, rows - levels, between / within)))
+
+
+def pairs_in(groups: Numbers) -> int:
+    """Count the pairs of rows that share a group."""
+    sizes = np.bincount(groups)
+    return int(sizes @ (sizes - 1)) // 2
 
 
 def group_means(values: Floats, groups: Numbers) -> Floats:

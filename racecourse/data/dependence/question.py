@@ -5,6 +5,7 @@ import shlex
 import numpy as np
 
 from racecourse.data.dataset import Dataset, Dependence
+from racecourse.data.names import as_option
 from racecourse.data.splits import Split
 from racecourse.plurals import count
 from racecourse.schema import Record
@@ -42,6 +43,8 @@ def question_of(dataset: Dataset, split: Split, seed: int, named: bool) -> Quest
             leaks.append(_leak(each, share))
         else:
             reasons.append(_not_asked(each, share))
+    if apart and not apart[0].named and dataset.kind == "time_series":
+        reasons.append(f"To forecast from earlier values, pass {_option(apart[0], lags=True)}.")
     in_order = split.kind in ("ordered", "rolling")
     return Question(
         dataset=dataset.name,
@@ -68,9 +71,12 @@ def _about(dependence: Dependence) -> str:
     return f"{'later' if dependence.kind == 'time' else 'new'} {dependence.noun}"
 
 
-def _option(dependence: Dependence) -> str:
-    columns = shlex.quote(",".join(dependence.columns))
-    return f"--time {columns} --lags 0" if dependence.kind == "time" else f"--unit {columns}"
+def _option(dependence: Dependence, lags: bool = False) -> str:
+    first, *others = dependence.columns
+    columns = as_option(first, *others) if others else shlex.quote(first)
+    if dependence.kind == "time":
+        return f"--time {columns}" + " --lags 0" * (not lags)
+    return f"--unit {columns}"
 
 
 def _kept_apart(dependence: Dependence, split_is_named: bool) -> str:

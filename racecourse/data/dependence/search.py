@@ -10,15 +10,10 @@ import pandas as pd
 from racecourse.data.clocks import clocks_of, periods_of
 from racecourse.data.dataset import Dependence
 from racecourse.data.dependence.copies import find_copies
+from racecourse.data.dependence.ids import Naming, naming, plural_of
 from racecourse.data.dependence.likeness import Floats, Likeness, Numbers
-from racecourse.data.dependence.subjects import (
-    Labels,
-    find_subjects,
-    has_fractions,
-    may_name_subjects,
-    plural_of,
-)
-from racecourse.data.dependence.time import find_time
+from racecourse.data.dependence.subjects import Labels, find_subjects, has_fractions
+from racecourse.data.dependence.time import find_time, short_panel_units
 from racecourse.data.reading import Table
 from racecourse.data.screening import is_named_as_id
 
@@ -45,7 +40,11 @@ class Found:
 def search(table: Table, y: Floats, features: Sequence[str], others: Sequence[str]) -> Found:
     """Look at the rows that have a target. `others` are no features, but may be a time or an id."""
     frame, rows = table.frame, np.flatnonzero(~np.isnan(y))
-    compared = (frame[name].iloc[rows] for name in features if not _may_be_id(name, frame[name]))
+
+    def column(name: str) -> pd.Series:
+        return frame[name] if len(rows) == len(y) else frame[name].iloc[rows]
+
+    compared = [column(name) for name in features if not _may_be_id(name, frame[name])]
     copies = None
     if (groups := find_copies(compared, y[rows])) is not None:
         labels = np.arange(len(y)) + len(y)
@@ -55,26 +54,25 @@ def search(table: Table, y: Floats, features: Sequence[str], others: Sequence[st
         rows = rows[np.unique(groups, return_index=True)[1]]
 
     names = [name for name in (*features, *others) if name not in table.faults]
-    columns = {
-        name: frame[name] if len(rows) == len(y) else frame[name].iloc[rows] for name in names
-    }
+    columns = {name: column(name) for name in names}
     clocks = list(islice(clocks_of(table, names), _MOST_CLOCKS))
     in_clocks = {name for clock in clocks if clock.certain for name in clock.columns}
     described = {name: columns[name] for name in features if name in columns}
     numbers = [
         c for name, c in described.items() if c.dtype == np.float64 and name not in in_clocks
     ]
-    likeness = Likeness(y[rows], [column.to_numpy() for column in numbers])
+    likeness = Likeness(y[rows], [each.to_numpy() for each in numbers])
     candidates = [each for name, c in columns.items() if (each := Labels.of(name, c))]
     timeline = find_time(table, rows, clocks, candidates, likeness)
-    subjects, alike = find_subjects(candidates, described, likeness) or (None, 0.0)
+    units = [] if timeline else list(short_panel_units(table, rows, clocks, candidates))
+    subjects, alike = find_subjects(candidates, units, described, likeness) or (None, 0.0)
     time, by_time = None, False
     if timeline:
         clock, is_panel = timeline.clock, bool(timeline.keys)
         time = Dependence("time", clock.columns, clock.counts, periods_of(table, clock.columns)[0])
         is_sample = subjects is not None and subjects.is_studied
         by_time = not is_sample and (is_panel or timeline.correlation >= alike)
-        if is_panel and not subjects and len(timeline.keys) == 1:
+        if not subjects and len(timeline.keys) == 1 and timeline.keys[0].naming > Naming.KIND:
             (subjects,) = timeline.keys
     by_subject = of_subjects(subjects.name, frame[subjects.name]) if subjects else None
     return Found(copies, by_subject, time, by_time)
@@ -104,7 +102,7 @@ def _joined(units: Numbers, copies: Numbers) -> Numbers:
 
 def _may_be_id(name: str, column: pd.Series) -> bool:
     """Tell a column in which a row and its copy may differ."""
-    if is_named_as_id(name) or may_name_subjects(name):
+    if is_named_as_id(name) or naming(name) >= Naming.NOUN:
         return True
     if column.dtype != np.float64 or has_fractions(column):
         return False

@@ -1,7 +1,6 @@
 """The column that names a table's subjects, each of which has several rows."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -9,38 +8,15 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from racecourse.data.dependence.likeness import Floats, Likeness, Numbers, group_means
-from racecourse.data.names import words
+from racecourse.data.dependence.ids import Naming, is_a_being, is_code, naming
+from racecourse.data.dependence.likeness import Floats, Likeness, Numbers, group_means, intraclass
 
-#: Those that a study samples, so that its question is about others of their kind.
-_STUDIED = (
-    "subject|subj|patient|participant|person|individual|respondent|volunteer|donor|child|infant"
-    "|pupil|student|speaker|animal|rat|mouse|chick|dog|cow|pig|bird|specimen|proband|paciente"
-)
-_OTHERS = (
-    "customer|client|user|member|employee|worker|player|athlete|driver|teacher|prof|professor"
-    "|rater|household|family|litter|school|hospital|clinic|site|plot|tree|plant|batch|device"
-    "|machine|engine|sensor|vehicle|session|account|unit|cluster|firm|company|store|shop|station"
-)
-_NUMBER = "id|uuid|guid|key|no|nr|num|number|code|name|#"
-_NAMED_STUDIED = re.compile(rf"({_STUDIED})|(.* )?({_STUDIED}) ?({_NUMBER})|u?subjid|mrn")
-_NAMED_OTHER = re.compile(rf"(\w+ )?({_STUDIED}|{_OTHERS})")
-_NAMED_AS_ID = re.compile(rf"(.* )?(({_OTHERS}) ?({_NUMBER})|\w*id)|id .*|nr|name")
-_NO_ID = re.compile(
-    r"(paid|acid|solid|valid|grid|humid|lipid|fluid|liquid|oid|brid|covid|\b[abkm]id)$"
-)
-#: Under such a name, a column sorts rows into kinds or places that new rows will share.
-_KIND = re.compile(
-    r"\b(type|kind|cat|category|subcategory|status|level|grade|treatment|trt|variety|species|breed"
-    r"|model|make|manufacturer|brand|color|colour|size|region|zone|area|zip|zipcode|postcode|postal"
-    r"|neighbou?rhood|district|city|town|industry|sector|occupation|job|department|channel|segment"
-    r"|age|year|month|week|day|hour|date|time)s?\b"
-)
-_CODE = re.compile(rf"(\D{{0,5}}|({_STUDIED}|{_OTHERS})\D?)\d+|[0-9a-f-]{{8,}}", re.IGNORECASE)
 #: With fewer subjects, a split by subject has too little to train and test on.
-_FEWEST_STUDIED, _FEWEST = 5, 10
+_FEWEST_STUDIED, _FEWEST = 4, 10
 #: An experiment may have this many treatments, each with as many rows, stored together.
 _MOST_TREATMENTS = 14
+#: Blocks of more rows than this may be those of a category that the file is sorted by.
+_LONGEST_BLOCK = 10
 #: A split by subject changes little unless this share of the rows has a subject that recurs.
 _LEAST_REPEATED = 0.1
 #: The correlation among a subject's rows, and its p, that is enough with and without an id's name.
@@ -82,24 +58,38 @@ class Labels:
         return float(self.sizes[self.sizes > 1].sum() / len(self.groups))
 
     @property
+    def naming(self) -> Naming:
+        is_taught = self.name.lower() == "subject" and not any(
+            map(str.isdigit, str(self.values[0]))
+        )
+        return Naming.NOUN if is_taught else naming(self.name)
+
+    @property
+    def are_numbers(self) -> bool:
+        return bool(self.values.dtype == np.float64)
+
+    @property
     def are_codes(self) -> bool:
-        """Whether the values are text such as "P017"."""
-        some = self.values[:: 1 + len(self.values) // 100]
-        return some.dtype != np.float64 and all(_CODE.fullmatch(str(each)) for each in some)
+        return all(map(is_code, self.values[:: 1 + len(self.values) // 100]))
+
+    @property
+    def are_in_blocks(self) -> bool:
+        return bool(np.count_nonzero(np.diff(self.groups)) < len(self.sizes))
+
+    @property
+    def are_even(self) -> bool:
+        """Subjects have like numbers of rows, where a few levels of a category hold most."""
+        return bool(self.sizes.std() <= self.sizes.mean())
 
     @property
     def is_studied(self) -> bool:
-        name = words(self.name)
-        is_taught = name == "subject" and not any(map(str.isdigit, str(self.values[0])))
-        return _NAMED_STUDIED.fullmatch(name) is not None and not is_taught
-
-    @property
-    def is_named(self) -> bool:
-        return self.is_studied or _is_named(self.name)
+        """Whether these are a study's subjects. A `child` may be a count, an `animal` a species."""
+        are_numbered = self.are_codes or (self.are_numbers and self.are_in_blocks)
+        return self.naming == Naming.SUBJECT or (is_a_being(self.name) and are_numbered)
 
     def is_arbitrary(self, measure: Floats) -> bool:
         """Tell labels from amounts, whose neighbouring values go with a like `measure`."""
-        if self.values.dtype != np.float64:
+        if not self.are_numbers:
             return True
         means = pd.Series(group_means(measure, self.groups)[: len(self.values)]).rank()
         return bool(means.nunique() > 1 and (means.diff() ** 2).mean() > 1.2 * means.var())
@@ -110,36 +100,35 @@ def has_fractions(column: pd.Series) -> bool:
     return bool((first > np.floor(first)).any())
 
 
-def may_name_subjects(name: str) -> bool:
-    return _is_named(name) or any(p.fullmatch(words(name)) for p in (_NAMED_STUDIED, _NAMED_OTHER))
-
-
-def _is_named(name: str) -> bool:
-    """Tell whether a column is named as the id of something that is no mere kind."""
-    name = words(name)
-    return bool(_NAMED_AS_ID.fullmatch(name) and not (_KIND.search(name) or _NO_ID.search(name)))
-
-
 def find_subjects(
-    candidates: list[Labels], features: Mapping[str, pd.Series], likeness: Likeness
+    candidates: list[Labels],
+    panel_units: Collection[Labels],
+    features: Mapping[str, pd.Series],
+    likeness: Likeness,
 ) -> tuple[Labels, float] | None:
     """Return the subjects whose rows are most alike, and that correlation. Named ones go first."""
     found = []
     for labels in candidates:
-        fewest = _FEWEST_STUDIED if labels.is_studied else _FEWEST
-        if len(labels.values) < fewest or 3 * labels.sizes.max() > len(labels.groups):
+        studied, is_unit = labels.is_studied, labels in panel_units
+        if len(labels.values) < (_FEWEST_STUDIED if studied else _FEWEST):
             continue
-        # As a number, "school" may name a school or count years of it.
-        is_noun = _NAMED_OTHER.fullmatch(words(labels.name))
-        named = labels.is_named or bool(is_noun and labels.is_arbitrary(likeness.target))
-        if not (named or _is_evenly_spread(labels)):
+        if 2 * labels.sizes.max() > len(labels.groups):
             continue
+        if not is_unit and labels.naming == Naming.KIND:
+            continue
+        is_unit = is_unit and labels.is_arbitrary(likeness.target)
+        named = studied or is_unit or labels.naming == Naming.ID
+        if labels.naming == Naming.NOUN and not named:
+            # As a number, "school" may count years, and a few brands are a "company" too.
+            is_many = labels.are_numbers or labels.are_codes or len(labels.values) > 2 * _FEWEST
+            named = is_many and labels.is_arbitrary(likeness.target)
         least, level = _NAMED_EVIDENCE if named else _UNNAMED_EVIDENCE
+        correlations = [intraclass(likeness.unexplained, labels.groups)]
         # A straight line in the subjects' traits, such as age, may have taken up their effect.
-        in_target, unexplained = likeness.within(labels.groups)
-        correlations = [unexplained, *([in_target] * (named and _has_traits(labels, features)))]
+        if named and _has_traits(labels, features):
+            correlations.append(intraclass(likeness.target, labels.groups))
         size = max((each.size for each in correlations if each.p < level), default=0)
-        if (size >= least or labels.is_studied) and (
+        if (size >= least or studied) and (
             named or (labels.is_arbitrary(likeness.target) and _is_a_register(labels, features))
         ):
             found.append((named, size, labels))
@@ -149,19 +138,16 @@ def find_subjects(
     return labels, size
 
 
-def _is_evenly_spread(labels: Labels) -> bool:
-    """Subjects have like numbers of rows, where a few levels of a category hold most of them."""
-    is_even = labels.sizes.std() <= labels.sizes.mean() and labels.repeated >= 0.5
-    return bool(is_even and not _KIND.search(words(labels.name)))
-
-
 def _is_a_register(labels: Labels, features: Mapping[str, pd.Series]) -> bool:
     """Tell whether the groups were entered one by one: in blocks, under codes, or with traits."""
     sizes = labels.sizes
+    if labels.repeated < 0.5:
+        return False
     are_balanced = (sizes == np.median(sizes)).mean() >= 0.8
-    are_in_blocks = np.count_nonzero(np.diff(labels.groups)) < len(sizes)
-    is_a_list = len(sizes) > _MOST_TREATMENTS and bool(are_balanced or are_in_blocks)
-    return is_a_list or labels.are_codes or _has_traits(labels, features)
+    are_blocks = labels.are_in_blocks and (labels.are_numbers or sizes.mean() <= _LONGEST_BLOCK)
+    is_a_list = len(sizes) > _MOST_TREATMENTS and bool(are_balanced or are_blocks)
+    signs = [is_a_list, labels.are_codes, _has_traits(labels, features)]
+    return sum(signs) >= (1 if labels.are_even else 2)
 
 
 def _has_traits(labels: Labels, features: Mapping[str, pd.Series]) -> bool:
@@ -173,16 +159,7 @@ def _has_traits(labels: Labels, features: Mapping[str, pd.Series]) -> bool:
         if name != labels.name and column.dtype == np.float64:
             values = np.nan_to_num(column.to_numpy()[order[np.append(at, at + 1)]])
             before, after = np.split(values, 2)
-            is_trait = (before == after).all() and len(np.unique(before)) >= _FEWEST_STUDIED
+            is_trait = (before == after).all() and len(np.unique(before)) > _FEWEST_STUDIED
             if is_trait and labels.is_arbitrary(np.nan_to_num(column.to_numpy())):
                 return True
     return False
-
-
-def plural_of(name: str) -> str:
-    """Say what a column's values are, as "patients" for `patient_id`."""
-    nouns = f"{_STUDIED}|{_OTHERS}|country|state|county|city|product|item"
-    if not (named := re.fullmatch(rf"(.* )?({nouns}) ?({_NUMBER})?", words(name))):
-        return f"values of {name!r}"
-    irregular = {"person": "people", "child": "children", "mouse": "mice", "subj": "subjects"}
-    return irregular.get(named[2]) or re.sub(r"ys$", "ies", f"{named[2]}s").replace("chs", "ches")

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from math import prod
+from math import comb, prod
 
 import numpy as np
 import pandas as pd
 
 from racecourse.data.clocks import Clock, is_evenly_spaced, periods_of
-from racecourse.data.dependence.likeness import Likeness, Numbers
+from racecourse.data.dependence.ids import Naming
+from racecourse.data.dependence.likeness import Likeness, Numbers, pairs_in
 from racecourse.data.dependence.subjects import Labels
 from racecourse.data.reading import Table
 
@@ -19,8 +20,10 @@ _FEWEST_PERIODS = 6
 _MOST_UNDATED = 0.2
 #: A correlation over time counts from this size, at this level.
 _LEAST_CORRELATION, _LEVEL = 0.05, 0.002
-#: A series, or a unit of a panel, may repeat this share of its periods.
-_MOST_REPEATS = 0.05
+#: A series may repeat this share of its periods, and a period this share of a panel's units.
+_MOST_REPEATS, _MOST_REPEATED_UNITS = 0.05, 0.25
+#: In a panel, a unit has a row in this share of the periods from its first to its last.
+_LEAST_FILLED = 0.3
 #: A panel's units are looked for in up to three of this many columns, as store and product.
 _MOST_KEYS = 8
 
@@ -52,7 +55,9 @@ def find_time(
         is_series = len(sizes) >= (1 - _MOST_REPEATS) * sizes.sum()
         others = [each for each in labels if each.name not in clock.columns]
         keys = () if is_series else next(_panel_keys(periods, others), ())
-        is_regular = (is_series or keys) and is_evenly_spaced(times)
+        # A log may have uneven steps, but is written in order.
+        is_log = is_series and clock.counts == "periods" and (np.diff(periods) >= 0).all()
+        is_regular = is_log or ((is_series or keys) and is_evenly_spaced(times))
         if not (clock.certain or is_regular or (keys and clock.counts == "years")):
             continue
         # Days since each subject's own start share no calendar, unless they outnumber the units.
@@ -65,22 +70,37 @@ def find_time(
     return max(found, key=lambda each: (each.clock.certain, each.correlation), default=None)
 
 
+def short_panel_units(
+    table: Table, rows: Numbers, clocks: Sequence[Clock], labels: list[Labels]
+) -> Iterator[Labels]:
+    """Yield the units of each panel that has too few periods for a split by time."""
+    for clock in clocks:
+        periods, times = periods_of(table, clock.columns)
+        if 1 < len(times) < _FEWEST_PERIODS and (periods[rows] >= 0).any():
+            others = [each for each in labels if each.name not in clock.columns]
+            if len(keys := next(_panel_keys(periods[rows], others), ())) == 1:
+                yield keys[0]
+
+
 def _panel_keys(periods: Numbers, labels: list[Labels]) -> Iterator[tuple[Labels, ...]]:
-    """Yield the sets of columns whose units have one row a period, mostly in successive ones."""
+    """Yield the sets of columns whose units have one row a period, more often than by chance."""
     dated = periods >= 0
     busiest = np.flatnonzero(periods == np.bincount(periods[dated]).argmax())
-    fewest = (1 - _MOST_REPEATS) * len(busiest)
+    fewest = (1 - _MOST_REPEATED_UNITS) * len(busiest)
     labels = [each for each in labels if each.repeated >= 1 - _MOST_UNDATED]
-    labels.sort(key=lambda each: (not each.is_named, each.values.dtype == np.float64))
+    labels.sort(key=lambda each: (each.naming < Naming.NOUN, each.are_numbers))
     sets = [combinations(labels if size == 1 else labels[:_MOST_KEYS], size) for size in (1, 2, 3)]
     for keys in (keys for each in sets for keys in each):
         possible = prod(len(key.values) for key in keys)
         if not fewest <= possible <= len(periods) or _units(keys, busiest).max() + 1 < fewest:
             continue
-        span = 2 * (periods.max() + 1)
-        cells = np.sort(_units(keys)[dated] * span + periods[dated])
-        steps = np.diff(cells)[np.diff(cells // span) == 0]
-        if (steps == 0).sum() <= _MOST_REPEATS * len(cells) < len(cells) / 2 < (steps == 1).sum():
+        units, when = _units(keys)[dated], periods[dated]
+        by_chance = pairs_in(units) * pairs_in(when) / comb(len(when), 2)
+        repeats = pairs_in(pd.factorize(units * (when.max() + 1) + when)[0])
+        if 4 * (repeats + 1) > by_chance:
+            continue
+        spans = pd.Series(when).groupby(units).agg(["min", "max"])
+        if len(when) >= _LEAST_FILLED * (spans["max"] - spans["min"] + 1).sum():
             yield keys
 
 
