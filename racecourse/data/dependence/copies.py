@@ -33,6 +33,9 @@ def _hides_copies(features: Sequence[pd.Series], y: Floats) -> int | None:
     # Sampling by target keeps a row and its copies together.
     hashes = pd.util.hash_array(y)
     rows = np.flatnonzero(hashes % np.uint64(1 + len(y) // _SAMPLE) == 0)[: 2 * _SAMPLE]
+    # Rows with the commonest target, such as no income, are often empty but for one column.
+    targets = pd.factorize(y[rows])[0]
+    rows = rows[targets != np.bincount(targets, minlength=1).argmax()]
     needed = _LEAST_HIDDEN * len(rows)
     if not 2 < len(features) <= _MOST_FEATURES or len(rows) - len(pd.unique(y[rows])) <= needed:
         return None

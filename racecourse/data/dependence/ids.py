@@ -48,8 +48,8 @@ _PATTERNS = {
     rf"|\b({_SUBJECTS}|{_BEINGS}|pat|pt) ?({_NUMBER})$",
     Naming.KIND: _KINDS,
     Naming.NOTHING: _NO_ID,
-    Naming.ID: rf"\b({_OTHERS}) ?({_NUMBER})$|id$|^id |^(nr|(full )?name|e ?mail)$",
-    Naming.NOUN: rf"^(\w+ )?({_NOUNS}|ticker|no|nr)$",
+    Naming.ID: rf"\b({_OTHERS}) ?({_NUMBER})$|id$|^id |^(nr|e ?mail)$",
+    Naming.NOUN: rf"^(\w+ )?({_NOUNS}|ticker|no|nr)$|^(full )?name$",
 }
 
 

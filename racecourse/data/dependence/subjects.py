@@ -58,11 +58,15 @@ class Labels:
         return float(self.sizes[self.sizes > 1].sum() / len(self.groups))
 
     @property
+    def mostly_recur(self) -> bool:
+        """If not, the rows that share a value may be mere namesakes."""
+        return self.repeated >= 0.5
+
+    @property
     def naming(self) -> Naming:
-        is_taught = self.name.lower() == "subject" and not any(
-            map(str.isdigit, str(self.values[0]))
-        )
-        return Naming.NOUN if is_taught else naming(self.name)
+        are_few_words = len(self.values) < _FEWEST and not (self.are_numbers or self.are_codes)
+        is_taught = are_few_words and self.name.lower() == "subject"
+        return Naming.KIND if is_taught else naming(self.name)
 
     @property
     def are_numbers(self) -> bool:
@@ -121,7 +125,7 @@ def find_subjects(
         if labels.naming == Naming.NOUN and not named:
             # As a number, "school" may count years, and a few brands are a "company" too.
             is_many = labels.are_numbers or labels.are_codes or len(labels.values) > 2 * _FEWEST
-            named = is_many and labels.is_arbitrary(likeness.target)
+            named = is_many and labels.mostly_recur and labels.is_arbitrary(likeness.target)
         least, level = _NAMED_EVIDENCE if named else _UNNAMED_EVIDENCE
         correlations = [intraclass(likeness.unexplained, labels.groups)]
         # A straight line in the subjects' traits, such as age, may have taken up their effect.
@@ -141,7 +145,7 @@ def find_subjects(
 def _is_a_register(labels: Labels, features: Mapping[str, pd.Series]) -> bool:
     """Tell whether the groups were entered one by one: in blocks, under codes, or with traits."""
     sizes = labels.sizes
-    if labels.repeated < 0.5:
+    if not labels.mostly_recur:
         return False
     are_balanced = (sizes == np.median(sizes)).mean() >= 0.8
     are_blocks = labels.are_in_blocks and (labels.are_numbers or sizes.mean() <= _LONGEST_BLOCK)
