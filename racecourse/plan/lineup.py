@@ -24,6 +24,12 @@ _FUTURE = (
     "The split {} ignores time: a fold is predicted from later rows too, so its scores are not "
     "those of forecasts. rolling:5 gives forecasts."
 )
+_TIED = (
+    "A table whose default split keeps copies, subjects or times apart gets no error bound: the "
+    "bound would take tied rows for a signal."
+)
+#: The share of rows that may be tied to others before the bound is misled.
+_FEW_TIED = 0.05
 
 
 def _memory(dataset: Dataset) -> int:
@@ -84,7 +90,19 @@ class Lineup:
                 yield Omission(dataset=dataset.name, strategy=strategy.name, reason=reason)
             else:
                 yield from self._fits(dataset, data, strategy, splits)
-        yield from self._bounds(dataset, data, splits)
+        if self.study.bound_specs and self._has_chosen_ties(dataset):
+            self.notes[_TIED] = None
+        else:
+            yield from self._bounds(dataset, data, splits)
+
+    def _has_chosen_ties(self, dataset: Dataset) -> bool:
+        """Whether a default split keeps tied rows apart, and the study has no bounds of its own."""
+        if self.study.splits or self.study.bounds or not self.strategies:
+            return False
+        if any(dependence.named for dependence in dataset.dependences) or not dataset.dependences:
+            return False
+        units = len(dataset.y) if dataset.units is None else dataset.units.max() + 1
+        return dataset.periods is not None or units < (1 - _FEW_TIED) * len(dataset.y)
 
     def _splits(self, dataset: Dataset) -> list[Split]:
         if self.study.splits or not self.strategies:

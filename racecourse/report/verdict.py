@@ -129,9 +129,9 @@ def _headline(race: Race) -> Text:
     if by_ranks := comparison.decided_by_ranks_alone():
         won = [rival for rival, winner in by_ranks.items() if winner == leader]
         if won and len(won) == len(by_ranks):
-            shown = f"{len(behind) + len(won)} of {count(rivals, 'rival')}"
-            beats = "{} {}, and is shown to beat {} ({} by the rank tests only)"
-            return say(beats, leader, leads, shown, str(len(won)))
+            shown = f"{len(behind)} of {rivals} rivals, and {len(won)} more"
+            shown = shown if behind else f"{len(won)} of {count(rivals, 'rival')}"
+            return say("{} {}, and is shown to beat {} by ranks alone", leader, leads, shown)
         return say("{} {} on average, but the rank tests disagree", leader, leads)
     if not behind:
         return say("{} {}, but is not shown to beat any rival", leader, leads)

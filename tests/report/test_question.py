@@ -141,3 +141,14 @@ def test_noise_has_no_leader_and_a_signal_has_one(race, split, metric):
 def test_noise_in_several_tables_has_no_leader(race):
     tables = {f"t{s}": plain(80, s).assign(y=plain(80, s + 50)["y"]) for s in range(4)}
     assert str(race(tables).verdicts[0].headline).startswith("Nothing")
+
+
+def test_the_bound_is_left_out_where_tied_rows_would_pass_for_a_signal(tmp_path):
+    def bounds(table, **options):
+        planned = racing.plan(Store.open(tmp_path), table, target="y", bound=True, **options)
+        return len(planned.manifest.bounds)
+
+    patients = visits().rename(columns={"who": "patient"})
+    series = walk().assign(date=pd.date_range("2020-01-01", periods=200))
+    assert [bounds(table) for table in (patients, series, pd.concat([plain()] * 2))] == [0, 0, 0]
+    assert bounds(pd.concat([plain(), plain()[:4]])) == bounds(patients, unit="patient") == 1

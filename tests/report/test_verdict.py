@@ -96,7 +96,7 @@ def test_a_strategy_that_is_last_on_every_dataset_is_not_called_undecided(rows):
     table = pd.read_csv(Path(__file__).parents[1] / "cases" / "always_last_undecided.csv")[:rows]
     analysis = racecourse.compare(table)
     (verdict,) = analysis.verdicts
-    assert str(verdict.headline).endswith("beat 2 of 2 rivals (1 by the rank tests only)")
+    assert str(verdict.headline).endswith("beat 1 of 2 rivals, and 1 more by ranks alone")
     assert "The rank tests show that steady beats broken." in analysis.verdict[0]
     assert (
         "undecided" not in analysis.markdown().split("###")[0] + analysis.markdown().split("###")[1]
