@@ -24,6 +24,8 @@ _LEAST_CORRELATION, _LEVEL = 0.05, 0.002
 _MOST_REPEATS, _MOST_REPEATED_UNITS = 0.05, 0.25
 #: In a panel, a unit has a row in this share of the periods from its first to its last.
 _LEAST_FILLED = 0.3
+#: A panel's units share a period this many times less often than by chance, in about so many rows.
+_BELOW_CHANCE, _SAMPLE = 4, 20_000
 #: A panel's units are looked for in up to three of this many columns, as store and product.
 _MOST_KEYS = 8
 
@@ -86,6 +88,9 @@ def _panel_keys(periods: Numbers, labels: list[Labels]) -> Iterator[tuple[Labels
     """Yield the sets of columns whose units have one row a period, more often than by chance."""
     dated = periods >= 0
     busiest = np.flatnonzero(periods == np.bincount(periods[dated]).argmax())
+    used = np.unique(periods[dated])
+    step = 1 + min(len(periods) // _SAMPLE, len(used) // _FEWEST_PERIODS)
+    sample = np.flatnonzero(np.isin(periods, used[::step]))
     fewest = (1 - _MOST_REPEATED_UNITS) * len(busiest)
     labels = [each for each in labels if each.repeated >= 1 - _MOST_UNDATED]
     labels.sort(key=lambda each: (each.naming < Naming.NOUN, each.are_numbers))
@@ -94,13 +99,13 @@ def _panel_keys(periods: Numbers, labels: list[Labels]) -> Iterator[tuple[Labels
         possible = prod(len(key.values) for key in keys)
         if not fewest <= possible <= len(periods) or _units(keys, busiest).max() + 1 < fewest:
             continue
-        units, when = _units(keys)[dated], periods[dated]
-        by_chance = pairs_in(units) * pairs_in(when) / comb(len(when), 2)
-        repeats = pairs_in(pd.factorize(units * (when.max() + 1) + when)[0])
-        if 4 * (repeats + 1) > by_chance:
+        units, when = _units(keys, sample), periods[sample]
+        by_chance = pairs_in(units) * pairs_in(when) / max(1, comb(len(when), 2))
+        repeats = pairs_in(pd.factorize(units * (periods.max() + 1) + when)[0])
+        if _BELOW_CHANCE * (repeats + 1) > by_chance:
             continue
-        spans = pd.Series(when).groupby(units).agg(["min", "max"])
-        if len(when) >= _LEAST_FILLED * (spans["max"] - spans["min"] + 1).sum():
+        spans = pd.Series(periods[dated]).groupby(_units(keys)[dated]).agg(["min", "max"])
+        if dated.sum() >= _LEAST_FILLED * (spans["max"] - spans["min"] + 1).sum():
             yield keys
 
 
