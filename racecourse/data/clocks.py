@@ -141,7 +141,7 @@ def times_of(table: Table, columns: Sequence[str]) -> NDArray[Any]:
 
 def periods_of(table: Table, columns: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[Any]]:
     """Number each row's period from 0, with −1 for none. Also return the periods' times."""
-    dated = table.frame[list(columns)].notna().all(axis=1).to_numpy()
+    dated = ~np.any([table.frame[name].array.isna() for name in columns], axis=0)
     periods = np.full(len(dated), -1)
     periods[dated], times = pd.factorize(times_of(table, columns)[dated], sort=True)
     return periods, np.asarray(times)
