@@ -88,6 +88,11 @@ class Study(Spec):
         return self.metric or ("mse" if self.features == "binary" else "mae")
 
     @property
+    def chooses_split(self) -> bool:
+        """Whether each table gets the split that its rows call for."""
+        return bool(self.strategies and not self.splits)
+
+    @property
     def bound_specs(self) -> tuple[BoundSpec, ...]:
         if not self.bound or self.features == "binary":
             return ()

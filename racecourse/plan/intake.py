@@ -64,12 +64,12 @@ def read_datasets(
     """
     folds = [column for split in study.splits if (column := Split.parse(split).column)]
     misnamed: dict[tuple[object, ...], InputError] = {}
-    found, choose_split = set(), bool(study.strategies and not study.splits)
+    found = set()
     for spec in specs:
         names = (spec.target, spec.drop, spec.keep, spec.time, spec.unit)
         try:
             dataset = sources.load(
-                spec, features=study.features, fold_columns=folds, choose_split=choose_split
+                spec, features=study.features, fold_columns=folds, choose_split=study.chooses_split
             )
         except InputError as error:
             if len(specs) == 1:

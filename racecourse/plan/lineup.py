@@ -97,7 +97,7 @@ class Lineup:
 
     def _has_chosen_ties(self, dataset: Dataset) -> bool:
         """Whether a default split keeps tied rows apart, and the study has no bounds of its own."""
-        if self.study.splits or self.study.bounds or not self.strategies:
+        if not self.study.chooses_split or self.study.bounds:
             return False
         if any(dependence.named for dependence in dataset.dependences) or not dataset.dependences:
             return False
@@ -105,7 +105,7 @@ class Lineup:
         return dataset.periods is not None or units < (1 - _FEW_TIED) * len(dataset.y)
 
     def _splits(self, dataset: Dataset) -> list[Split]:
-        if self.study.splits or not self.strategies:
+        if not self.study.chooses_split:
             return [Split.parse(split) for split in self.study.splits]
         if any(strategy.tool for strategy in self.strategies.values()):
             split, why = "holdout:0.8", "an AutoML tool races"

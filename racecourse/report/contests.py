@@ -42,9 +42,8 @@ def hold_contests(tally: Tally, results: Results) -> list[Contest]:
             scores = tally.scores(split, cohort, measure).without_empty()
             if not scores.rows:
                 continue
-            nulls = None
             if lone and cohort == "test":
-                comparison, nulls = lone.compare(scores, measure)
+                comparison = lone.compare(scores, measure)
             elif lone:
                 reason = "These are errors on the rows that were fitted, so nothing is tested."
                 comparison = describe(scores, settings, reason)
@@ -52,7 +51,7 @@ def hold_contests(tally: Tally, results: Results) -> list[Contest]:
                 comparison = compare_datasets(scores, settings)
             contest = Contest(split, cohort, measure, comparison)
             if not decided:
-                guess = _guess(contest, measure, scores, nulls, tally) if cohort == "test" else None
+                guess = _guess(contest, measure, lone, tally) if cohort == "test" else None
                 contest = _as_race(contest, scores, guess, tally)
             contests.append(contest)
             decided = True
@@ -64,20 +63,19 @@ def hold_contests(tally: Tally, results: Results) -> list[Contest]:
 
 
 def _guess(
-    contest: Contest, measure: ErrorMeasure, by_dataset: Scores, nulls: Floats | None, tally: Tally
+    contest: Contest, measure: ErrorMeasure, lone: "_LoneDataset | None", tally: Tally
 ) -> Guess | None:
-    """Set the best strategy that uses features beside the constant guess.
-
-    `nulls` are the guess's scores on the contest's observations, unless those are datasets.
-    """
+    """Set the best strategy that uses features beside the constant guess."""
     comparison, means = contest.comparison, tally.means[contest.split, "test"]
     constants = {s.name: s.builtin for s in tally.manifest.strategies if s.builtin in _CONSTANTS}
     best = next((s for s in comparison.ranked if s.strategy not in constants), None)
     if best is None or best.never_finished:
         return None
     scores = comparison.scores
-    if nulls is None:
-        scores = by_dataset
+    # Where a lone dataset has no predictions to test, its one observation is the dataset itself.
+    if lone and scores.rows != [lone.name]:
+        nulls = lone.null_scores(measure)
+    else:
         errors = {name: np.array(means[name].null[measure.loss]) for name in scores.rows}
         nulls = np.array([measure.score(e, tally.datasets[d], means[d]) for d, e in errors.items()])
     name, null = "median" if measure.loss == "mae" else "mean", nulls
@@ -126,25 +124,35 @@ class _LoneDataset:
         self.tally, self.results, self.split = tally, results, split
         self.name = next(dataset for dataset, other in results.cells if other == split)
 
-    def compare(self, overall: Scores, measure: ErrorMeasure) -> tuple[Comparison, Floats | None]:
-        """Also return the constant guess's score on each observation."""
+    def compare(self, overall: Scores, measure: ErrorMeasure) -> Comparison:
         tally, settings = self.tally, settings_of(self.tally)
         fits = tally.fits[self.split]["test"]
         design: Design
-        if len(fits.trials) > 1 and not self.split.startswith("rolling"):
-            errors, failed, null = fits.errors[measure.loss], fits.failed, fits.null[measure.loss]
+        if self.by_trial:
+            errors, failed = fits.errors[measure.loss], fits.failed
             design = Trials(float(fits.sizes.sum() / tally.fits[self.split]["train"].sizes.sum()))
         elif rows := row_losses(fits, self.predictions, tally.strategies, measure.loss):
             row_ids, errors, failed = rows
-            design, null = self._design_of(row_ids), self._null_losses(fits, measure.loss)
+            design = self._design_of(row_ids)
         else:
-            return describe(overall, settings, "There are no predictions to test row by row."), None
+            return describe(overall, settings, "There are no predictions to test row by row.")
         means = tally.means[self.split, "test"][self.name]
         values = measure.score(errors, tally.datasets[self.name], means)
         unnamed, shares = [""] * len(values), failed.astype(np.float64)
         scores = Scores(unnamed, tally.strategies, values, shares, ceiling=measure.ceiling)
-        comparison = compare_scores(scores.without_rounding_noise(RESOLUTION), design, settings)
-        return comparison, measure.score(null, tally.datasets[self.name], means)
+        return compare_scores(scores.without_rounding_noise(RESOLUTION), design, settings)
+
+    def null_scores(self, measure: ErrorMeasure) -> Floats:
+        """The constant guess's score on each trial, or else on each test row."""
+        tally, loss = self.tally, measure.loss
+        fits, means = tally.fits[self.split]["test"], tally.means[self.split, "test"][self.name]
+        errors = fits.null[loss] if self.by_trial else self._null_losses(fits, loss)
+        return measure.score(errors, tally.datasets[self.name], means)
+
+    @property
+    def by_trial(self) -> bool:
+        trials = self.tally.fits[self.split]["test"].trials
+        return len(trials) > 1 and not self.split.startswith("rolling")
 
     def _null_losses(self, fits: Fits, loss: Loss) -> Floats:
         """The constant guess's loss on each test row, weighted as `row_losses` weights them."""

@@ -50,7 +50,8 @@ def judge(race: Race, room: Text | None = None, questions: Sequence[Question] = 
         return Verdict(race.split, setting, say("No strategy finished"), {"Failures": failed})
     ahead, behind, undecided = comparison.outcomes()
     anchor = Name(comparison.anchor)
-    undecided = [rival for rival in undecided if rival not in comparison.decided_by_ranks_alone()]
+    by_ranks = comparison.decided_by_ranks_alone()
+    undecided = [rival for rival in undecided if rival not in by_ranks]
     leak = leak_in_words(race, questions)
     between_strategies = {
         "Shown": sentences(

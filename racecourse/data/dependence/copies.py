@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtrc
 
-from racecourse.data.dependence.likeness import Floats, Numbers, pairs_in
+from racecourse.data.dependence.likeness import Floats, Numbers, pairs_in, refined
 
 #: Equal rows are copies if they are this many times as many as chance gives, at this level.
 _BEYOND_CHANCE, _LEVEL = 3, 0.01
@@ -58,7 +58,7 @@ def _exact_copies(features: Sequence[pd.Series], y: Floats) -> Numbers | None:
         if not repeated.any():
             return None
         rows = rows[repeated]
-        groups = _refined(groups[repeated], _codes(column.iloc[rows]))
+        groups = refined(groups[repeated], _codes(column.iloc[rows]))
     sizes = np.bincount(groups)[groups]
     common = sizes > max(_COMMON_SHARE * len(y), _COMMON_ROWS)
     copies = pairs_in(groups[~common])
@@ -85,7 +85,7 @@ def _pairs_by_chance(features: list[Numbers], target: Numbers, copies: int) -> f
     every = len(target) * (len(target) - 1) // 2
     groups, agreeing, expected = np.zeros(len(target), np.int64), every, 0.0
     for pairs, codes in sorted(((pairs_in(c), c) for c in features), key=lambda item: -item[0]):
-        groups = _refined(groups, codes)
+        groups = refined(groups, codes)
         if (left := pairs_in(groups)) < agreeing:
             # Among many values, the copies themselves would make up most of the equal pairs.
             pairs -= copies if codes.max() >= _MANY_VALUES else 0
@@ -99,8 +99,3 @@ def _pairs_by_chance(features: list[Numbers], target: Numbers, copies: int) -> f
 
 def _codes(column: pd.Series) -> Numbers:
     return pd.factorize(column, use_na_sentinel=False)[0]
-
-
-def _refined(groups: Numbers, codes: Numbers) -> Numbers:
-    refined: Numbers = pd.factorize(groups * (codes.max() + 1) + codes)[0]
-    return refined

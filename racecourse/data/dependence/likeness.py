@@ -84,6 +84,12 @@ def intraclass(values: Floats, groups: Numbers) -> Correlation:
     return Correlation(size, float(fdtrc(levels - 1, rows - levels, between / within)))
 
 
+def refined(groups: Numbers, codes: Numbers) -> Numbers:
+    """Part each group by a second numbering of its rows, and number the parts from 0."""
+    parts: Numbers = pd.factorize(groups * (codes.max() + 1) + codes)[0]
+    return parts
+
+
 def pairs_in(groups: Numbers) -> int:
     """Count the pairs of rows that share a group."""
     sizes = np.bincount(groups)

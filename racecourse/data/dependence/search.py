@@ -55,7 +55,10 @@ def search(table: Table, y: Floats, features: Sequence[str], others: Sequence[st
 
     names = [name for name in (*features, *others) if name not in table.faults]
     columns = {name: column(name) for name in names}
-    clocks = list(islice(clocks_of(table, names), _MOST_CLOCKS))
+    clocks = {
+        clock: periods_of(table, clock.columns)
+        for clock in islice(clocks_of(table, names), _MOST_CLOCKS)
+    }
     in_clocks = {name for clock in clocks if clock.certain for name in clock.columns}
     described = {name: columns[name] for name in features if name in columns}
     numbers = [
@@ -63,13 +66,13 @@ def search(table: Table, y: Floats, features: Sequence[str], others: Sequence[st
     ]
     likeness = Likeness(y[rows], [each.to_numpy() for each in numbers])
     candidates = [each for name, c in columns.items() if (each := Labels.of(name, c))]
-    timeline = find_time(table, rows, clocks, candidates, likeness)
-    units = [] if timeline else list(short_panel_units(table, rows, clocks, candidates))
+    timeline = find_time(clocks, rows, candidates, likeness)
+    units = [] if timeline else list(short_panel_units(clocks, rows, candidates))
     subjects, alike = find_subjects(candidates, units, described, likeness) or (None, 0.0)
     time, by_time = None, False
     if timeline:
         clock, is_panel = timeline.clock, bool(timeline.keys)
-        time = Dependence("time", clock.columns, clock.counts, periods_of(table, clock.columns)[0])
+        time = Dependence("time", clock.columns, clock.counts, clocks[clock][0])
         is_sample = subjects is not None and subjects.is_studied
         by_time = not is_sample and (is_panel or timeline.correlation >= alike)
         if not subjects and len(timeline.keys) == 1 and timeline.keys[0].naming > Naming.KIND:

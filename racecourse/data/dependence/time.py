@@ -1,18 +1,19 @@
 """The time over which a table's target drifts or runs on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb, prod
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from racecourse.data.clocks import Clock, is_evenly_spaced, periods_of
+from racecourse.data.clocks import Clock, is_evenly_spaced
 from racecourse.data.dependence.ids import Naming
-from racecourse.data.dependence.likeness import Likeness, Numbers, pairs_in
+from racecourse.data.dependence.likeness import Likeness, Numbers, pairs_in, refined
 from racecourse.data.dependence.subjects import Labels
-from racecourse.data.reading import Table
 
 #: The split `rolling:5` needs this many periods, and 2 rows in the first sixth of them.
 _FEWEST_PERIODS = 6
@@ -29,6 +30,9 @@ _BELOW_CHANCE, _SAMPLE = 4, 20_000
 #: A panel's units are looked for in up to three of this many columns, as store and product.
 _MOST_KEYS = 8
 
+#: For each clock, every source row's period and the periods' times, as `periods_of` gives them.
+Periods = Mapping[Clock, tuple[Numbers, NDArray[Any]]]
+
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
@@ -41,13 +45,12 @@ class Timeline:
 
 
 def find_time(
-    table: Table, rows: Numbers, clocks: Sequence[Clock], labels: list[Labels], likeness: Likeness
+    clocks: Periods, rows: Numbers, labels: list[Labels], likeness: Likeness
 ) -> Timeline | None:
     """Return the time, among the surest `clocks`, over which the target of `rows` moves most."""
     found = []
-    for clock in clocks:
-        periods, times = periods_of(table, clock.columns)
-        periods = periods[rows]
+    for clock, (every_period, times) in clocks.items():
+        periods = every_period[rows]
         sizes = np.bincount(periods + 1)[1:]
         sizes = sizes[sizes > 0]
         if len(sizes) < _FEWEST_PERIODS or sizes.sum() < (1 - _MOST_UNDATED) * len(rows):
@@ -62,22 +65,19 @@ def find_time(
         is_regular = is_log or ((is_series or keys) and is_evenly_spaced(times))
         if not (clock.certain or is_regular or (keys and clock.counts == "years")):
             continue
-        # Days since each subject's own start share no calendar, unless they outnumber the units.
-        if keys and clock.counts == "periods" and len(times) <= _units(keys).max() + 1:
-            continue
         units = _units(keys) if keys else np.zeros(len(rows), np.int64)
+        # Days since each subject's own start share no calendar, unless they outnumber the units.
+        if keys and clock.counts == "periods" and len(times) <= units.max() + 1:
+            continue
         shown = [each.size for each in likeness.over(periods, units) if each.p < _LEVEL]
         if (size := max(shown, default=0)) >= _LEAST_CORRELATION:
             found.append(Timeline(clock, keys, size))
     return max(found, key=lambda each: (each.clock.certain, each.correlation), default=None)
 
 
-def short_panel_units(
-    table: Table, rows: Numbers, clocks: Sequence[Clock], labels: list[Labels]
-) -> Iterator[Labels]:
+def short_panel_units(clocks: Periods, rows: Numbers, labels: list[Labels]) -> Iterator[Labels]:
     """Yield the units of each panel that has too few periods for a split by time."""
-    for clock in clocks:
-        periods, times = periods_of(table, clock.columns)
+    for clock, (periods, times) in clocks.items():
         if 1 < len(times) < _FEWEST_PERIODS and (periods[rows] >= 0).any():
             others = [each for each in labels if each.name not in clock.columns]
             if len(keys := next(_panel_keys(periods[rows], others), ())) == 1:
@@ -101,7 +101,7 @@ def _panel_keys(periods: Numbers, labels: list[Labels]) -> Iterator[tuple[Labels
             continue
         units, when = _units(keys, sample), periods[sample]
         by_chance = pairs_in(units) * pairs_in(when) / max(1, comb(len(when), 2))
-        repeats = pairs_in(pd.factorize(units * (periods.max() + 1) + when)[0])
+        repeats = pairs_in(refined(units, when))
         if _BELOW_CHANCE * (repeats + 1) > by_chance:
             continue
         spans = pd.Series(periods[dated]).groupby(_units(keys)[dated]).agg(["min", "max"])
@@ -112,5 +112,5 @@ def _panel_keys(periods: Numbers, labels: list[Labels]) -> Iterator[tuple[Labels
 def _units(keys: Sequence[Labels], rows: Numbers | slice = slice(None)) -> Numbers:
     units = np.zeros_like(keys[0].groups[rows])
     for key in keys:
-        units = pd.factorize(units * len(key.groups) + key.groups[rows])[0]
+        units = refined(units, key.groups[rows])
     return units
