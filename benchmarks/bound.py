@@ -18,7 +18,7 @@ from functools import cache
 from threadpoolctl import threadpool_limits
 
 from benchmarks import bound_oracle as oracle
-from racecourse.bounds import error_bound
+from racecourse import error_bound
 from racecourse.bounds.race import bound_dataset
 from racecourse.bounds.spec import BoundSpec
 from racecourse.data.simulations import Simulation

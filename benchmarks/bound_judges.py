@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold
 from sklearn.svm import SVR
 
-from racecourse.home import cache_dir
+from racecourse.support.home import cache_dir
 
 #: SVR is quadratic in its training rows, so it sees at most this many.
 SVR_ROWS = 4000

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.bound_judges import holdout_error, judge_errors, mean_loss
-from racecourse.bounds import error_bound
+from racecourse import error_bound
 from racecourse.bounds.features import standardise
 from racecourse.bounds.race import bound_dataset
 from racecourse.bounds.spec import BoundSpec
@@ -106,7 +106,7 @@ def holdouts(loss):
     rows = []
     for data in datasets("economics"):
         order = np.arange(len(data.y))
-        if data.kind == "regression":
+        if data.ordering == "cross_section":
             order = np.random.default_rng(1).permutation(order)
         train, test = np.split(order, [round(0.8 * len(order))])
         adaptive, paper = (
@@ -116,7 +116,9 @@ def holdouts(loss):
         error = holdout_error(standardise(data.X), data.y, train, test, loss)
         found = {"adaptive": adaptive.bound, "paper": paper.bound, "null": adaptive.null}
         naive = 0.8 * adaptive.reference_error
-        rows.append({"kind": data.kind, "name": data.name, "error": error, "naive": naive} | found)
+        rows.append(
+            {"kind": data.ordering, "name": data.name, "error": error, "naive": naive} | found
+        )
     show("Held-out rows, against the best judge", pd.DataFrame(rows), "kind")
 
 

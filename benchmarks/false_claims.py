@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from racecourse.stats.designs import Datasets, Periods, Rows, Trials
-from racecourse.stats.pairs import Settings, compare_pairs
+from racecourse.stats.pairs import Criteria, compare_pairs
 from racecourse.stats.scores import Scores
 
 STRATEGIES = 3
@@ -82,7 +82,7 @@ def false_claims(study, repeats):
         values, design = study(rng)
         n, k = values.shape
         scores = Scores([""] * n, list("abcdefgh"[:k]), values, np.zeros((n, k)))
-        claims += any(pair.better for pair in compare_pairs(scores, design, Settings()))
+        claims += any(pair.better for pair in compare_pairs(scores, design, Criteria()))
     return claims / repeats
 
 

@@ -8,9 +8,9 @@ from prefect import flow, get_run_logger
 from prefect.artifacts import create_image_artifact, create_link_artifact, create_markdown_artifact
 
 from racecourse.flows.monitor import PREFECT_AWAY
-from racecourse.publish import Published, publish
-from racecourse.results import Results
+from racecourse.report.publish import Published, publish
 from racecourse.store import Store
+from racecourse.store.results import Results
 from racecourse.tasks.sealed import Sealed
 
 

@@ -10,13 +10,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from racecourse.plan.planner import Plan
+from racecourse.progress.watcher import Watcher
 from racecourse.services.cluster import Cluster
 from racecourse.services.prefect_api import Api
-from racecourse.watcher import Watcher
 
 
 @dataclass(frozen=True)
-class Venue:
+class RunContext:
     plan: Plan
     api: Api
     #: None when the store already holds every result.
@@ -24,7 +24,7 @@ class Venue:
     watcher: Watcher
 
     @staticmethod
-    def current() -> "Venue":
+    def current() -> "RunContext":
         return _current.get()
 
     @contextmanager
@@ -36,4 +36,4 @@ class Venue:
             _current.reset(token)
 
 
-_current: ContextVar[Venue] = ContextVar("venue")
+_current: ContextVar[RunContext] = ContextVar("run")

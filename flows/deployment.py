@@ -24,7 +24,7 @@ from racecourse.flows.nightly import SERVED_BY, nightly
 from racecourse.services.prefect_api import prefect_api
 from racecourse.services.watchdog import UNFINISHED, crash
 from racecourse.store.objects import absolute_url
-from racecourse.studies import BUILT_IN
+from racecourse.study.builtin import BUILT_IN
 
 
 @dataclass(frozen=True)

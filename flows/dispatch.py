@@ -9,15 +9,15 @@ from typing import Any
 
 from distributed import Future, KilledWorker
 
-from racecourse import work
-from racecourse.data.locations import redact
 from racecourse.errors import InputError, RunStopped
-from racecourse.flows.context import Venue
+from racecourse.flows.context import RunContext
 from racecourse.flows.monitor import Monitor
+from racecourse.plan import work
 from racecourse.plan.packing import Pack
 from racecourse.plan.survey import survey
 from racecourse.plan.units import Job, Receipt
 from racecourse.services.cluster import Cluster, Worker
+from racecourse.tables.locations import redact
 from racecourse.tasks import checks
 from racecourse.tasks.context import WorkerSettings, task_context
 from racecourse.tasks.fit import fit
@@ -35,8 +35,8 @@ _KILLED = "It, or a trial beside it, killed its worker: a native crash, or too l
 class Dispatcher:
     """Keeps one task on each worker. Packing only then lets estimates and workers change."""
 
-    def __init__(self, venue: Venue, cluster: Cluster, monitor: Monitor) -> None:
-        self.plan, self.cluster, self.monitor = venue.plan, cluster, monitor
+    def __init__(self, context: RunContext, cluster: Cluster, monitor: Monitor) -> None:
+        self.plan, self.cluster, self.monitor = context.plan, cluster, monitor
         self.queue = self.plan.queue()
         self.retries: deque[tuple[Pack, int]] = deque()
         self.running: dict[Future[Any], tuple[Job, int]] = {}
@@ -48,7 +48,7 @@ class Dispatcher:
         manifest = self.plan.manifest
         libraries = [manifest.versions, *(s.fingerprint["libraries"] for s in manifest.strategies)]
         self.versions = checks.versions(name for names in libraries for name in names)
-        self.settings = WorkerSettings(redact(venue.api.url), venue.api.login, manifest.id)
+        self.settings = WorkerSettings(redact(context.api.url), context.api.login, manifest.id)
         self.context = task_context(self.settings)
         if not cluster.own:
             self._admit()

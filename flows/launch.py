@@ -10,17 +10,17 @@ from racecourse.errors import RunStopped
 from racecourse.plan import record
 from racecourse.plan.planner import Plan, make_plan
 from racecourse.plan.units import TaskPer
-from racecourse.publish import Published
+from racecourse.progress.watcher import Watcher
+from racecourse.report.publish import Published
 from racecourse.services import keep_traffic_local
 from racecourse.services.cluster import connected, own_cluster
 from racecourse.services.prefect_api import prefect_api
 from racecourse.services.quiet import hushed
 from racecourse.store import Store
-from racecourse.study import Study
-from racecourse.watcher import Watcher
+from racecourse.study.spec import Study
 
 if TYPE_CHECKING:
-    from racecourse.flows.context import Venue
+    from racecourse.flows.context import RunContext
 
 
 def plan_for(
@@ -50,18 +50,18 @@ def launch(plan: Plan, cluster: str | None, watcher: Watcher) -> Published:
         if api.server is None:
             api.wait()
         plan = stack.enter_context(record.opened(plan, watcher.tell))
-        from racecourse.flows.context import Venue
+        from racecourse.flows.context import RunContext
 
         # Needed only at the end, but this process is now waiting for the server anyway.
         import_module("racecourse.report.run")
         if not plan.stored.missing:
-            return _race(Venue(plan, api, None, watcher))
+            return _race(RunContext(plan, api, None, watcher))
         # There may be work after all, if a pruning has just taken results that the plan reuses.
         workers = outside or (connect or stack.enter_context(own_cluster(preload)))()
-        return _race(Venue(plan, api, workers, watcher))
+        return _race(RunContext(plan, api, workers, watcher))
 
 
-def _race(here: "Venue") -> Published:
+def _race(here: "RunContext") -> Published:
     from racecourse.flows.monitor import PREFECT_AWAY
     from racecourse.flows.race import start
     from racecourse.tasks.sealed import unseal

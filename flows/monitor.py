@@ -18,8 +18,8 @@ from prefect.states import Crashed
 
 from racecourse.errors import RunCancelled
 from racecourse.plan.units import Receipt
+from racecourse.progress.watcher import Progress, Watcher
 from racecourse.services.watchdog import UNFINISHED
-from racecourse.watcher import Progress, Watcher
 
 #: Prefect only shows the run. The work goes on while its server is away.
 PREFECT_AWAY = (httpx.HTTPError, PrefectException)

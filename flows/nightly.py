@@ -7,16 +7,15 @@ from prefect import State, flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.states import Cancelled, Completed, Failed
 
-from racecourse import changes
 from racecourse.errors import InputError, RunCancelled, RunStopped
 from racecourse.flows.launch import launch, plan_for
 from racecourse.plan.units import TaskPer
+from racecourse.progress.watcher import Watcher
 from racecourse.report.escaping import markdown_table, markdown_text
-from racecourse.request import describe_call, make_study
-from racecourse.results import Results
 from racecourse.services.lifeline import end_with
-from racecourse.store import Store, runs
-from racecourse.watcher import Watcher
+from racecourse.store import Store, changes, runs
+from racecourse.store.results import Results
+from racecourse.study.request import describe_call, make_study
 
 #: The process id of the `racecourse schedule` that started this run, which must not outlive it.
 SERVED_BY = "RACECOURSE_SERVED_BY"

@@ -14,14 +14,14 @@ from prefect.states import Cancelled, Completed, Crashed, Failed, Pending
 
 from racecourse.errors import InputError, RunCancelled, RunStopped
 from racecourse.flows.aggregate import aggregate, show
-from racecourse.flows.context import Venue
+from racecourse.flows.context import RunContext
 from racecourse.flows.dispatch import Dispatcher
 from racecourse.flows.monitor import PREFECT_AWAY, Monitor
 from racecourse.plan import record
 from racecourse.plan.planner import Plan
 from racecourse.plan.units import Receipt
-from racecourse.plurals import count
 from racecourse.services.watchdog import settle, watched
+from racecourse.support.plurals import count
 from racecourse.tasks.checks import send_queued
 from racecourse.tasks.sealed import Sealed
 
@@ -29,7 +29,7 @@ from racecourse.tasks.sealed import Sealed
 @flow(name="race", flow_run_name="{study} {run}", persist_result=False, retries=0)
 def race(study: str, run: str, store: str) -> State[Any]:
     """Race a study's strategies on its datasets. `racecourse.run` plans and starts this flow."""
-    here, log = Venue.current(), get_run_logger()
+    here, log = RunContext.current(), get_run_logger()
     plan = here.plan
     monitor = Monitor(here.watcher, flow_run.id, plan.fits_left)
     log.info("%s fits to compute, and %s in the store.", plan.fits_left, plan.fits_stored)
@@ -72,7 +72,7 @@ def _enter(parameters: dict[str, str]) -> FlowRun | None:
     return None
 
 
-def _fan_out(here: Venue, monitor: Monitor) -> list[Receipt]:
+def _fan_out(here: RunContext, monitor: Monitor) -> list[Receipt]:
     if here.cluster is None:
         return []
     try:

@@ -9,14 +9,14 @@ import pandas as pd
 
 from racecourse import report as reporting
 from racecourse.flows.launch import launch, plan_for
-from racecourse.manifest import Manifest
 from racecourse.plan.units import TaskPer
-from racecourse.publish import Published
-from racecourse.request import describe_call, make_study
-from racecourse.results import Results
+from racecourse.progress.terminal import Terminal
+from racecourse.progress.watcher import Watcher
+from racecourse.report.publish import Published
 from racecourse.store import Store
-from racecourse.terminal import Terminal
-from racecourse.watcher import Watcher
+from racecourse.store.manifest import Manifest
+from racecourse.store.results import Results
+from racecourse.study.request import describe_call, make_study
 
 
 @dataclass(frozen=True, repr=False)

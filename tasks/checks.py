@@ -9,10 +9,10 @@ from importlib.metadata import PackageNotFoundError
 from prefect.context import SettingsContext
 
 from racecourse.errors import InputError, RunStopped
-from racecourse.fingerprint import OWN_CODE, code_digest, library_versions
 from racecourse.services import keep_traffic_local
 from racecourse.services.prefect_api import flush, unreachable
 from racecourse.store import Store, runs
+from racecourse.support.fingerprint import OWN_CODE, code_digest, library_versions
 from racecourse.tasks.context import WorkerSettings
 
 _PYTHON, _CODE = "Python", "racecourse code"

@@ -14,9 +14,9 @@ from prefect.context import FlowRunContext, SettingsContext, TagsContext, get_se
 from prefect.results import ResultStore
 from prefect.settings import Settings, get_current_settings
 
-from racecourse.data.locations import redact
 from racecourse.services import NO_TELEMETRY
 from racecourse.services.login import Login
+from racecourse.tables.locations import redact
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ from prefect import State, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Cancelled, Completed, Failed
 
-from racecourse import budget, work
+from racecourse import budget
 from racecourse.errors import InputError, RunStopped
+from racecourse.plan import work
 from racecourse.plan.units import Job
-from racecourse.plurals import count
+from racecourse.support.plurals import count
 from racecourse.tasks.checks import check_versions
 from racecourse.tasks.sealed import Sealed
 
@@ -26,7 +27,7 @@ def fit(sealed: Sealed[Job]) -> State[Any]:
     job, log = sealed.content, get_run_logger()
     try:
         check_versions(job.versions)
-        receipts = work.do(job, _foreman(job.run))
+        receipts = work.do(job, _link(job.run))
     except budget.Cancelled:
         return Cancelled(message="The run has ended.")
     except (InputError, RunStopped) as error:
@@ -43,7 +44,7 @@ def fit(sealed: Sealed[Job]) -> State[Any]:
     return Completed(message=f"Stored {message}.", data=Sealed(receipts))
 
 
-def _foreman(run: str) -> work.Foreman:
+def _link(run: str) -> work.RunLink:
     worker, log = get_worker(), get_run_logger()
     state = worker.state.tasks[worker.get_current_task()]
 
@@ -56,4 +57,4 @@ def _foreman(run: str) -> work.Foreman:
         log.info("%s", message)
         worker.log_event(run, message)
 
-    return work.Foreman(cancelled, tell)
+    return work.RunLink(cancelled, tell)

@@ -6,7 +6,7 @@ from pathlib import Path
 from filelock import FileLock
 from rattler import VirtualPackage, install, solve
 
-from racecourse.home import cache_dir
+from racecourse.support.home import cache_dir
 
 
 def conda_program(package, executable):

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from racecourse import work
-from racecourse.plan import record
+from racecourse.plan import record, work
 from racecourse.plan.planner import make_plan
 from racecourse.plan.units import Job
-from racecourse.request import make_study
-from racecourse.results import Results
+from racecourse.store.results import Results
+from racecourse.study.request import make_study
 
 PLACE = ["dataset", "strategy", "split", "trial", "cohort"]
 
@@ -38,7 +37,7 @@ def compute(planned, workers=2):
     while queue:
         units, manifest = tuple(queue.take(workers)), planned.manifest
         job = Job(manifest.id, planned.store, manifest.settings.seed, units, planned.strategies)
-        done = work.do(job, work.Foreman())
+        done = work.do(job, work.RunLink())
         queue.record(done)
         receipts += done
     return receipts

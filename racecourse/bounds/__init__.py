@@ -1,5 +1,1 @@
 """The lower bound on any model's error, after Anderson and Bjarnadóttir."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from racecourse.bounds.forest import Floats
+from racecourse.bounds.spanning_tree import Floats
 from racecourse.bounds.spec import MAX_FEATURES
 from racecourse.errors import InputError
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from racecourse.bounds.forest import Floats
+from racecourse.bounds.spanning_tree import Floats
 
 _MOST_JUMPS = 24
 

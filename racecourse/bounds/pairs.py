@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from racecourse.bounds.forest import NONE, Floats, Ints, excess
+from racecourse.bounds.spanning_tree import NONE, Floats, Ints, excess
 from racecourse.bounds.spec import Distance
 
 Progress = Callable[[str], None]

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from racecourse.bounds.features import standardise
-from racecourse.bounds.forest import Floats, Ints
 from racecourse.bounds.pairs import Neighbourhood, Progress, neighbourhood
 from racecourse.bounds.program import best_predictions
 from racecourse.bounds.references import References, predicts
+from racecourse.bounds.spanning_tree import Floats, Ints
 from racecourse.bounds.spec import BoundRecord, BoundSpec
 from racecourse.errors import InputError
 

@@ -4,10 +4,10 @@ from itertools import count
 
 import numpy as np
 
-from racecourse.bounds.flow import Circulation
-from racecourse.bounds.forest import Floats
+from racecourse.bounds.network_simplex import Circulation
 from racecourse.bounds.pairs import Neighbourhood, Progress, violated_pairs
 from racecourse.bounds.quadratic import ActiveSet
+from racecourse.bounds.spanning_tree import Floats
 from racecourse.bounds.spec import Loss
 
 

@@ -8,7 +8,16 @@ import numpy as np
 from numba import njit
 
 # Numba's cache notices edits to this file only, so a test makes it name forest.py's hash: bf368beb
-from racecourse.bounds.forest import NONE, Floats, Forest, Ints, rehang, star, subtree, worst_pair
+from racecourse.bounds.spanning_tree import (
+    NONE,
+    Floats,
+    Forest,
+    Ints,
+    rehang,
+    star,
+    subtree,
+    worst_pair,
+)
 
 _BLOCK = 512
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from racecourse.bounds.features import width
-from racecourse.bounds.forest import Ints
 from racecourse.bounds.problem import Problem
+from racecourse.bounds.spanning_tree import Ints
 from racecourse.bounds.spec import BoundRecord, BoundSpec, row_limit
 from racecourse.data.dataset import Dataset
 from racecourse.errors import InputError

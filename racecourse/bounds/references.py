@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from racecourse.bounds.forest import Floats
 from racecourse.bounds.jumps import JumpFinder
+from racecourse.bounds.spanning_tree import Floats
 from racecourse.bounds.trees import out_of_bag
 
 _PENALTIES = np.logspace(-5, 4, 19)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from racecourse.schema import Record, Spec
+from racecourse.support.schema import Record, Spec
 
 Loss = Literal["mae", "mse"]
 Link = Literal["adaptive", "paper"]
@@ -183,7 +183,7 @@ class BoundRecord(Record):
 
 def fingerprint() -> dict[str, Any]:
     """The code and libraries that can change a bound, for its key in the store."""
-    from racecourse.fingerprint import code_digest, library_versions
+    from racecourse.support.fingerprint import code_digest, library_versions
 
     return {
         "code": code_digest("racecourse.bounds"),

@@ -7,7 +7,7 @@ several times the rest of the bound, mostly in importing and in overhead for eac
 import numpy as np
 from numba import njit
 
-from racecourse.bounds.forest import Floats, Ints
+from racecourse.bounds.spanning_tree import Floats, Ints
 
 _TREES = 64
 #: Each row is out of the bag for one tree in this many.

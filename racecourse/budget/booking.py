@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 
 from racecourse.budget import Cancelled
 from racecourse.budget.limits import allowed_cpus, check_fits, this_machine
-from racecourse.home import state_dir
+from racecourse.support.home import state_dir
 
 
 @dataclass

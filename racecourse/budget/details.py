@@ -5,8 +5,8 @@ from typing import Self
 
 from pydantic import Field
 
-from racecourse.schema import Record
 from racecourse.secrecy.text import hide
+from racecourse.support.schema import Record
 
 
 class FitDetails(Record):

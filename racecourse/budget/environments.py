@@ -1,23 +1,24 @@
 """A locked environment for each tool that cannot share ours, built on first use."""
 
 import asyncio
+import hashlib
 import platform
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from importlib.metadata import distributions
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from uv import find_uv_bin
 
-from racecourse.errors import InputError, unknown
-from racecourse.home import cache_dir
-from racecourse.strategies.automl.catalogue import TOOLS, Environment, Tool
+from racecourse.errors import InputError
+from racecourse.support.home import cache_dir
 
 Progress = Callable[[str], None]
 
@@ -26,22 +27,38 @@ class BuildError(InputError):
     """An environment could not be built here: no network, say, or a full disk."""
 
 
-def ensure(tool_name: str, progress: Progress = lambda line: None) -> Path:
-    """Return the interpreter that runs a tool, building its environment if need be."""
-    if tool_name not in TOOLS:
-        raise unknown("tool", tool_name, TOOLS)
-    environment = TOOLS[tool_name].environment
+@dataclass(frozen=True)
+class Environment:
+    """A Python version and a lock file, for a tool that cannot share racecourse's environment."""
+
+    name: str
+    python: str
+    #: Code that imports the tool and contacts nobody.
+    check: str
+    #: The folder of its lock file.
+    locks: Path
+
+    @property
+    def lock(self) -> Path:
+        return self.locks / f"{self.name}.txt"
+
+    def digest(self) -> str:
+        return hashlib.sha256(self.lock.read_text(encoding="utf-8").encode()).hexdigest()[:16]
+
+
+def ensure(environment: Environment | None, progress: Progress = lambda line: None) -> Path:
+    """Return the interpreter of an environment, or this one if there is none."""
     return Path(sys.executable) if environment is None else interpreter(environment, progress)
 
 
-def versions(tool: Tool, python: Path) -> dict[str, str]:
-    """The versions of Python and of the tool's main libraries, as installed for `python`."""
+def versions(python: Path, libraries: Iterable[str]) -> dict[str, str]:
+    """The versions of Python and of these libraries, as installed for `python`."""
     found, path = {"python": platform.python_version()}, sys.path
-    if tool.environment:
+    if python != Path(sys.executable):
         folder = python.parent.parent
         path = [str(site) for site in folder.glob("lib/*/site-packages")]
         found["python"] = re.findall(r"version_info = (.+)", (folder / "pyvenv.cfg").read_text())[0]
-    for name in tool.libraries:
+    for name in libraries:
         if installed := next(iter(distributions(name=name, path=path)), None):
             found[name] = installed.version
     return found

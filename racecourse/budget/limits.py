@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import ByteSize, Field, TypeAdapter, ValidationError, field_validator
 
 from racecourse.errors import InputError
-from racecourse.plurals import count
-from racecourse.schema import Record, Spec
+from racecourse.support.plurals import count
+from racecourse.support.schema import Record, Spec
 
 GB = 10**9
 DEFAULT_MEMORY = 16 * GB

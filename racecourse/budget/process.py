@@ -34,7 +34,7 @@ _PATIENCE = 20.0
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Ending:
     """Why a command ended, and what it had used by then."""
 
     ended: Literal["exit", "time", "memory", "host memory", "abandoned"]
@@ -60,7 +60,7 @@ class Workspace:
         limits: Limits,
         cpus: Sequence[int],
         answer: str,
-    ) -> Verdict:
+    ) -> Ending:
         """Run `command` in the folder. Once the file `answer` exists, it is stopped in time."""
         temporary = self.folder / "tmp"
         temporary.mkdir()
@@ -87,8 +87,8 @@ class Workspace:
             self._supervisor.stdin.write(json.dumps(order).encode() + b"\n")
             self._supervisor.stdin.flush()
         if (line := self._reply(limits.seconds + _PATIENCE)).endswith(b"\n"):
-            return Verdict(**json.loads(line))
-        return Verdict("abandoned", None, time.monotonic() - started, 0, "")
+            return Ending(**json.loads(line))
+        return Ending("abandoned", None, time.monotonic() - started, 0, "")
 
     def _reply(self, seconds: float) -> bytes:
         assert self._supervisor.stdout

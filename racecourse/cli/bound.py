@@ -8,14 +8,14 @@ import typer
 from typer import Argument, Option
 
 from racecourse.bounds.spec import SHUFFLES, BoundSpec, Distance, Link, Loss, error_text
-from racecourse.cli.options import Columns, JsonOption, Reading
+from racecourse.cli.options import Columns, FileOptions, JsonOption
 from racecourse.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from racecourse.bounds import ErrorBound
     from racecourse.data.dataset import Dataset
+    from racecourse.report.bound import ErrorBound
 
 
 def bound(
@@ -42,7 +42,7 @@ def bound(
     as_json: JsonOption = False,
     *,
     columns: Columns,
-    reading: Reading,
+    reading: FileOptions,
 ) -> None:
     """Estimate the least error that any model could reach on a table."""
     options = {"loss": loss, "link": link, "distance": distance, "delta": delta, "slope": slope}
@@ -50,7 +50,7 @@ def bound(
     if curve is not None and (curve.suffix.lower() != ".svg" or not curve.parent.is_dir()):
         raise InputError(f"--curve needs an .svg file in a folder that exists, not {curve}.")
 
-    from racecourse.bounds import error_bound
+    from racecourse import error_bound
     from racecourse.data.sources import load
     from racecourse.data.spec import DatasetSpec
 

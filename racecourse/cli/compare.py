@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from racecourse.cli.options import JsonOption, Reading, on_this_machine
+from racecourse.cli.options import FileOptions, JsonOption, on_this_machine
 
 
 def compare(
@@ -51,11 +51,11 @@ def compare(
     ] = None,
     as_json: JsonOption = False,
     *,
-    reading: Reading,
+    reading: FileOptions,
 ) -> None:
     """Test which strategy is best in a table of results from anywhere, and write the report."""
     from racecourse import report as reporting
-    from racecourse.request import describe_command
+    from racecourse.study.request import describe_command
 
     compared = reporting.compare(
         results,

@@ -37,7 +37,7 @@ def _datasets() -> list[list[str]]:
 
 
 def _studies() -> list[list[str]]:
-    from racecourse.studies import BUILT_IN
+    from racecourse.study.builtin import BUILT_IN
 
     rows = [
         [name, tomllib.loads(path.read_text(encoding="utf-8")).get("description", "")]

@@ -41,7 +41,7 @@ def names(given: list[str] | None) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Group:
+class OptionGroup:
     def given(self) -> dict[str, Any]:
         """The options that were given, as keywords of the Python API."""
         return {
@@ -55,7 +55,7 @@ _FILE = "Reading a file that is ambiguous"
 
 
 @dataclass(frozen=True)
-class Reading(Group):
+class FileOptions(OptionGroup):
     sheet: Annotated[str | None, _option(_FILE, "A workbook's sheet, by name or number.")] = None
     header: Annotated[int | None, _option(_FILE, "The line of the names; 0 if none.")] = None
     encoding: Annotated[str | None, _option(_FILE, "The text encoding.")] = None
@@ -78,7 +78,7 @@ _COLUMNS = "Columns"
 
 
 @dataclass(frozen=True)
-class Columns(Group):
+class Columns(OptionGroup):
     drop: Annotated[list[str] | None, _option(_COLUMNS, "Columns to leave out.", "A,B")] = None
     keep: Annotated[
         list[str] | None,
@@ -96,7 +96,7 @@ _STUDY, _BUDGET, _RUNNING = "The study", "Each budgeted fit", "Running"
 
 
 @dataclass(frozen=True)
-class Choices(Group):
+class Choices(OptionGroup):
     target: Annotated[str | None, _option(_COLUMNS, "The column to predict.", "COLUMN")] = None
     strategies: Annotated[
         list[str] | None, _option(_STUDY, "Names, or package.module:Class.", "A,B")
@@ -140,7 +140,7 @@ class Choices(Group):
 
 
 @dataclass(frozen=True)
-class Running(Group):
+class Running(OptionGroup):
     store: StoreOption = None
     cluster: Annotated[str | None, _option(_RUNNING, "A Dask scheduler to use.", "ADDRESS")] = None
     task_per: Annotated[
@@ -153,11 +153,11 @@ class Running(Group):
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of each `Group` parameter, and hand the command the group."""
+    """Show Typer the fields of each `OptionGroup` parameter, and hand the command the group."""
     parameters, groups = list[inspect.Parameter](), {}
     for parameter in inspect.signature(command).parameters.values():
         kind = parameter.annotation
-        if inspect.isclass(kind) and issubclass(kind, Group):
+        if inspect.isclass(kind) and issubclass(kind, OptionGroup):
             groups[parameter.name] = kind
             parameters += inspect.signature(kind).parameters.values()
         else:

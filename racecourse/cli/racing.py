@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit
 
-from racecourse.cli.options import Choices, Columns, JsonOption, Reading, Running
-from racecourse.plurals import count
+from racecourse.cli.options import Choices, Columns, FileOptions, JsonOption, Running
+from racecourse.support.plurals import count
 
 if TYPE_CHECKING:
     from racecourse.plan.planner import Plan
@@ -26,12 +26,12 @@ def run(
     choices: Choices,
     columns: Columns,
     running: Running,
-    reading: Reading,
+    reading: FileOptions,
     as_json: JsonOption = False,
 ) -> None:
     """Race strategies on a study's datasets or on your own tables."""
     from racecourse.flows.launch import launch
-    from racecourse.terminal import Terminal
+    from racecourse.progress.terminal import Terminal
 
     planned = make_plan(sources, choices, columns, running, reading)
     with Terminal() as terminal:
@@ -67,11 +67,11 @@ def plan(
     choices: Choices,
     columns: Columns,
     running: Running,
-    reading: Reading,
+    reading: FileOptions,
     as_json: JsonOption = False,
 ) -> None:
     """Say what a run would find stored, what is left, and how long that can take."""
-    from racecourse.terminal import Terminal
+    from racecourse.progress.terminal import Terminal
 
     planned = make_plan(sources, choices, columns, running, reading)
     if not as_json:
@@ -91,11 +91,11 @@ def plan(
 
 
 def make_plan(
-    sources: list[str], choices: Choices, columns: Columns, running: Running, reading: Reading
+    sources: list[str], choices: Choices, columns: Columns, running: Running, reading: FileOptions
 ) -> "Plan":
     from racecourse.flows.launch import plan_for
-    from racecourse.request import describe_command, make_study
     from racecourse.store import Store
+    from racecourse.study.request import describe_command, make_study
 
     study = make_study(sources, choices.given() | columns.given() | reading.given())
     store, command = Store.open(running.store), describe_command(sys.argv[1:])

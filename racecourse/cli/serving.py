@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from racecourse.cli.options import Choices, Columns, Reading, Running
+from racecourse.cli.options import Choices, Columns, FileOptions, Running
 from racecourse.cli.racing import Sources, make_plan
 from racecourse.errors import InputError, unknown
-from racecourse.plurals import count
 from racecourse.services import keep_traffic_local
+from racecourse.support.plurals import count
 
 
 def schedule(
@@ -18,7 +18,7 @@ def schedule(
     choices: Choices,
     columns: Columns,
     running: Running,
-    reading: Reading,
+    reading: FileOptions,
     cron: Annotated[str, Option(help="When to run.")] = "0 2 * * *",
     timezone: Annotated[
         str | None, Option(help="Such as Europe/Zurich.", show_default="this machine's")
@@ -48,8 +48,8 @@ def ui(
 ) -> None:
     """Serve the Prefect UI, with this machine's past and live runs."""
     keep_traffic_local()
-    from racecourse.data.locations import redact
     from racecourse.services.prefect_api import prefect_api
+    from racecourse.tables.locations import redact
 
     with prefect_api(port) as api:
         api.wait()
@@ -91,7 +91,7 @@ def prepare(
     if wrong := [tool for tool in tools or [] if tool not in TOOLS]:
         raise unknown("tool", wrong[0], TOOLS)
     for tool in tools or TOOLS:
-        ensure(tool, lambda message: print(message, file=sys.stderr))
+        ensure(TOOLS[tool].environment, lambda message: print(message, file=sys.stderr))
         _say(f"{tool} is ready.")
 
 

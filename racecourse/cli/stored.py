@@ -11,18 +11,18 @@ from typer import Argument, Option
 
 from racecourse.cli.options import JsonOption, StoreOption, names, on_this_machine
 from racecourse.errors import InputError
-from racecourse.plurals import count
+from racecourse.support.plurals import count
 
 if TYPE_CHECKING:
-    from racecourse.results import Results
+    from racecourse.store.results import Results
 
 Run = Annotated[str | None, Argument(help="A run's id, or its start.", show_default="the latest")]
 
 
 def runs(store: StoreOption = None, as_json: JsonOption = False) -> None:
     """List the store's runs, oldest first."""
+    from racecourse.progress.terminal import console, show_table
     from racecourse.store import Store, runs
-    from racecourse.terminal import console, show_table
 
     where = Store.open(store)
     rows = [
@@ -59,7 +59,7 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Build a run's report from the store alone."""
-    from racecourse.publish import publish
+    from racecourse.report.publish import publish
     from racecourse.report.terminal import show
 
     published = publish(_open(store, run), out)
@@ -94,7 +94,7 @@ def export(
     store: StoreOption = None,
 ) -> None:
     """Write a run's scores: a row per fit and cohort."""
-    from racecourse.export import export
+    from racecourse.store.export import export
 
     if predictions and fits:
         raise InputError("--predictions and --fits make different tables. Give one of them.")
@@ -103,7 +103,7 @@ def export(
         raise InputError("This run has no fits. Its bounds are among the report's tables.")
     chosen = _trials(names(trials))
     if predictions:
-        from racecourse.predictions import predictions_of
+        from racecourse.store.predictions import predictions_of
 
         frames = predictions_of(results, chosen)
     else:
@@ -122,10 +122,10 @@ def diff(
     as_json: JsonOption = False,
 ) -> None:
     """Say what moved between two runs, and why: data, version or parameter."""
-    from racecourse.changes import between
-    from racecourse.results import Results
+    from racecourse.progress.terminal import console, show_table
     from racecourse.store import runs
-    from racecourse.terminal import console, show_table
+    from racecourse.store.changes import between
+    from racecourse.store.results import Results
 
     later = _open(store, after)
     earlier = (
@@ -165,8 +165,8 @@ def prune(
 
 
 def _open(store: str | None, run: str | None) -> "Results":
-    from racecourse.results import Results
     from racecourse.store import Store, runs
+    from racecourse.store.results import Results
 
     results = Results.open(Store.open(store, must_exist=True), run)
     used, newest = results.manifest.id, runs.ids(results.store)[-1]

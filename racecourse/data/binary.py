@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from racecourse.data import limits
+from racecourse.tables import limits
 
 
 def binarise(X: pd.DataFrame) -> pd.DataFrame:

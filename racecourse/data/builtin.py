@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from racecourse.data.dataset import Column, Dataset
-from racecourse.data.names import find_column
 from racecourse.data.periods import lag_name, numbered, with_lags
 from racecourse.data.suites import Entry, source_table
+from racecourse.tables.names import find_column
 
 
 def prepare_entry(entry: Entry, fold_columns: Sequence[str] = ()) -> Dataset:
@@ -62,7 +62,7 @@ def prepare_entry(entry: Entry, fold_columns: Sequence[str] = ()) -> Dataset:
         y=y[rows],
         target=entry.target,
         row_ids=rows,
-        kind=entry.kind,
+        ordering=entry.ordering,
         periods=periods,
         folds={name: numbered(frame[column].to_numpy()[rows]) for name, column in folds.items()},
         last_value=lag_name(entry.target, 1) if entry.lags else None,

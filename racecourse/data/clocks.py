@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from racecourse.data.names import words
-from racecourse.data.reading import Table
 from racecourse.errors import InputError
+from racecourse.tables.names import words
+from racecourse.tables.reading import Table
 
 Floats = NDArray[np.float64]
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from racecourse.schema import Record
+from racecourse.support.schema import Record
 
 Features = Literal["raw", "binary"]
-Kind = Literal["regression", "time_series", "panel"]
+Ordering = Literal["cross_section", "time_series", "panel"]
 
 
 class Column(Record):
@@ -52,7 +52,7 @@ class Dataset:
     #: Each row's position among the source table's data rows, from 0.
     row_ids: NDArray[np.int64]
     features: Features = "raw"
-    kind: Kind = "regression"
+    ordering: Ordering = "cross_section"
     #: Ascending period numbers, from 0, of a series or a panel.
     periods: NDArray[np.int64] | None = None
     #: Unit numbers, from 0.

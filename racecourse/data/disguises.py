@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy.special import gammaln
 
 from racecourse.data.formulas import Vector, formula, rounding_step
-from racecourse.data.names import as_option, words
-from racecourse.data.reading import Table
 from racecourse.data.screening import is_measure
 from racecourse.errors import InputError
+from racecourse.tables.names import as_option, words
+from racecourse.tables.reading import Table
 
 _RANK_NAME = re.compile(r"rank|percentile|\b(position|pos|place|placing|standing)\b")
 #: A column has to agree with the target's order in a way that chance gives once in this many times.

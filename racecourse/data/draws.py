@@ -24,17 +24,17 @@ def draw(key: int, trials: NDArray[np.int64], items: int, size: int) -> NDArray[
     equally likely (Knuth's Algorithm S). Its random number is a hash of the key, the trial and
     the item, so no trial depends on another and all advance together in vector registers.
     """
-    lanes = len(trials)
-    streams = np.empty(lanes, np.uint64)
-    wanted = np.empty(lanes, np.uint64)
-    for t in range(lanes):
+    n_trials = len(trials)
+    streams = np.empty(n_trials, np.uint64)
+    wanted = np.empty(n_trials, np.uint64)
+    for t in range(n_trials):
         streams[t] = _mix(np.uint64(key) + _GAMMA * np.uint64(trials[t] + 1))
         wanted[t] = size
-    taken = np.empty((items, lanes), np.uint8)
+    taken = np.empty((items, n_trials), np.uint8)
     for item in range(items):
         counter = _GAMMA * np.uint64(item + 1)
         to_come = np.uint64(items - item)
-        for t in range(lanes):
+        for t in range(n_trials):
             place = ((_mix(streams[t] + counter) >> _HALF) * to_come) >> _HALF
             take = np.uint64(place < wanted[t])
             wanted[t] -= take

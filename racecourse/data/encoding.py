@@ -17,7 +17,7 @@ _ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
-class Text:
+class TextColumn:
     """A text column as positions in its sorted levels. The last level, None, means missing."""
 
     name: str
@@ -40,7 +40,7 @@ class Arrays:
     #: The numeric columns, with NaN for missing.
     numbers: NDArray[np.float64]
     complete: bool
-    texts: tuple[Text, ...]
+    texts: tuple[TextColumn, ...]
     #: Where each numeric column, and then each text column, stood in the frame.
     places: tuple[int, ...]
 
@@ -56,7 +56,7 @@ class Arrays:
         known = np.isfinite(numbers)
         numbers[~known] = np.nan
         names = tuple(str(frame.columns[place]) for place in places[:numeric])
-        texts = tuple(Text.of(frame.iloc[:, place]) for place in places[numeric:])
+        texts = tuple(TextColumn.of(frame.iloc[:, place]) for place in places[numeric:])
         return cls(names, numbers, bool(known.all()), texts, tuple(places))
 
 
@@ -83,7 +83,7 @@ class Dummies:
     ranks: NDArray[np.float64] | None
 
     @classmethod
-    def learn(cls, text: Text, rows: Rows, limit: int) -> Self:
+    def learn(cls, text: TextColumn, rows: Rows, limit: int) -> Self:
         counts = np.bincount(text.codes[rows], minlength=len(text.levels))
         seen = np.flatnonzero(counts)
         if len(seen) <= limit:
@@ -104,7 +104,7 @@ class Dummies:
         names = [f"{column} is missing" if lv is None else f"{column} = {lv}" for lv in levels]
         return names if self.ranks is None else [*names, f"{column} (rank by frequency)"]
 
-    def fill(self, out: NDArray[np.float64], text: Text, rows: Rows) -> None:
+    def fill(self, out: NDArray[np.float64], text: TextColumn, rows: Rows) -> None:
         codes = text.codes[rows]
         if text.levels is not self.levels:
             learned = {level: position for position, level in enumerate(self.levels)}

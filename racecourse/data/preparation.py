@@ -9,19 +9,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from racecourse.data import limits
 from racecourse.data.dataset import Column, Dataset
 from racecourse.data.dependence.search import Found, of_named_time, of_subjects, search
 from racecourse.data.disguises import check_for_leaks
-from racecourse.data.features import as_category, as_features, merging_note
-from racecourse.data.names import as_option, plain
 from racecourse.data.periods import lag_name, numbered, with_lags
-from racecourse.data.reading import Table, read_table
 from racecourse.data.screening import check_magnitude, hints, is_named_as_id, is_row_id
-from racecourse.data.spec import DatasetSpec, ReadOptions
+from racecourse.data.spec import DatasetSpec
 from racecourse.data.timing import Timing, arrange
 from racecourse.errors import InputError
-from racecourse.plurals import count
+from racecourse.support.plurals import count
+from racecourse.tables import limits
+from racecourse.tables.categories import as_category, merging_note
+from racecourse.tables.features import as_features
+from racecourse.tables.names import as_option, plain
+from racecourse.tables.options import ReadOptions
+from racecourse.tables.reading import Table, read_table
 
 Rows = NDArray[np.int64]
 
@@ -109,7 +111,7 @@ class _Preparation:
             y=y[rows],
             target=self.target,
             row_ids=rows,
-            kind=timing.kind,
+            ordering=timing.ordering,
             periods=None if timing.periods is None else numbered(timing.periods[used]),
             units=None if units is None else numbered(units),
             folds={k: numbered(table.column(name).iloc[rows]) for k, name in self.folds.items()},
@@ -207,9 +209,9 @@ class _Preparation:
 
         # A row's own time and unit are known before its period begins.
         known: dict[str, dict[str, pd.Series]] = {}
-        if timing.kind == "panel" or not timing.lags:
+        if timing.ordering == "panel" or not timing.lags:
             known = {name: as_features(name, table.frame[name]) for name in self.time}
-        if self.unit and unit is not None and timing.kind == "panel":
+        if self.unit and unit is not None and timing.ordering == "panel":
             known[self.unit] = {self.unit: unit}
         known = {name: features for name, features in known.items() if name not in self.barred}
         self.roles |= {name: f"{self.roles[name]}, feature" for name in known}

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from racecourse.data.names import words
-from racecourse.data.reading import Table
 from racecourse.errors import InputError
+from racecourse.tables.names import words
+from racecourse.tables.reading import Table
 
 _ID_NAME = re.compile(
     r"(.* )?(id|uuid|guid|key)|id .*|#|unnamed \d+|column 1|no|nr|idx|index|obs|case|row ?names?"

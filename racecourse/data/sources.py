@@ -6,13 +6,13 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
-from racecourse.data import locations
 from racecourse.data.binary import binarise
 from racecourse.data.builtin import prepare_entry
 from racecourse.data.dataset import Dataset, Features
 from racecourse.data.spec import SUITES, DatasetSpec
 from racecourse.data.suites import catalogue
 from racecourse.errors import InputError, unknown
+from racecourse.tables import locations
 
 __all__ = ["SUITES", "chosen", "expand", "load"]
 

@@ -1,41 +1,15 @@
 """What a user writes to name a dataset, and to say how its table is read and used."""
 
 import os
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Self
 
-from pydantic import BeforeValidator, Field, field_serializer, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
-from racecourse.data.locations import redact
 from racecourse.errors import unknown
-from racecourse.schema import Spec
+from racecourse.tables.locations import redact
+from racecourse.tables.options import Names, ReadOptions
 
 SUITES = ("environments", "economics", "simulations")
-
-
-def _as_names(given: Any) -> Any:
-    names = [given] if isinstance(given, str | int) else given
-    return [str(name) for name in names] if isinstance(names, list | tuple) else names
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
-
-
-class ReadOptions(Spec):
-    """What settles a table that could be read in more than one way. Most tables need none."""
-
-    #: A workbook's sheet, by name or by number from 1.
-    sheet: str | int | None = None
-    #: The line, from 1, that holds the column names; 0 if none does.
-    header: int | None = Field(default=None, ge=0)
-    encoding: str | None = None
-    decimal: Literal[".", ","] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    #: Cells that mean "no value", beside the usual ones.
-    missing: Names = ()
-    #: Columns to read as categories, whatever they look like.
-    categorical: Names = ()
-    #: Columns whose numbers are all real quantities, even -999 or 02139.
-    numeric: Names = ()
 
 
 class DatasetSpec(ReadOptions):

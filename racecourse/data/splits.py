@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from racecourse.errors import InputError, unknown
-from racecourse.plurals import count
+from racecourse.support.plurals import count
 
 if TYPE_CHECKING:
     from racecourse.data.dataset import Dataset
@@ -214,7 +214,7 @@ def _check_trials(trials: int) -> int:
 
 
 def _timed(dataset: Dataset) -> bool:
-    return dataset.kind != "regression" or dataset.periods is not None
+    return dataset.ordering != "cross_section" or dataset.periods is not None
 
 
 def _groups(dataset: Dataset) -> Indices:

@@ -6,13 +6,10 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, cast
 
-from racecourse.data.spec import SUITES
-from racecourse.errors import unknown
-
 if TYPE_CHECKING:
     import pandas as pd
 
-    from racecourse.data.dataset import Kind
+    from racecourse.data.dataset import Ordering
 
 
 @dataclass(frozen=True)
@@ -27,21 +24,14 @@ class Entry:
     package: str = ""
     item: str = ""
     drop: tuple[str, ...] = ()
-    kind: "Kind" = "regression"
+    ordering: "Ordering" = "cross_section"
     time: str | None = None
     lags: int = 0
 
 
 @cache
 def catalogue(suite: str) -> list[Entry]:
-    """List the datasets of a suite."""
-    if suite not in SUITES:
-        raise unknown("suite", suite, SUITES)
-    if suite == "simulations":
-        from racecourse.data import simulations
-
-        datasets = map(simulations.load, simulations.names())
-        return [Entry(d.name, len(d.y), d.X.shape[1], d.target, "simulation") for d in datasets]
+    """List the datasets of a suite that has a manifest."""
     manifest = files(__package__).joinpath("manifests", f"{suite}.csv").read_text("utf-8")
     return [
         Entry(
@@ -53,7 +43,7 @@ def catalogue(suite: str) -> list[Entry]:
             package=row["package"],
             item=row["item"],
             drop=tuple(filter(None, row["drop"].split(";"))),
-            kind=cast("Kind", row.get("kind", "regression")),
+            ordering=cast("Ordering", row.get("ordering", "cross_section")),
             time=row.get("time_column") or None,
             lags=int(row.get("lags", 0)),
         )

@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from racecourse.data.clocks import times_of
-from racecourse.data.dataset import Kind
+from racecourse.data.dataset import Ordering
 from racecourse.data.periods import numbered
-from racecourse.data.reading import Table
 from racecourse.errors import InputError
-from racecourse.plurals import count
+from racecourse.support.plurals import count
+from racecourse.tables.reading import Table
 
 Numbers = NDArray[np.int64]
 DEFAULT_LAGS = 4
@@ -23,7 +23,7 @@ class Timing:
     """The rows that have a place in time and a unit, in order."""
 
     rows: Numbers
-    kind: Kind = "regression"
+    ordering: Ordering = "cross_section"
     periods: Numbers | None = None
     units: Numbers | None = None
     lags: int = 0
@@ -67,12 +67,14 @@ def arrange(
         )
     if not periods[-1]:
         raise InputError(f"Every row of {table.label} has the same {named}, so it gives no order.")
-    kind: Kind = "time_series" if unit is None and not repeats.size else "panel"
+    ordering: Ordering = "time_series" if unit is None and not repeats.size else "panel"
     steps = None
     if lags:
         steps, note = _steps(times, periods, units)
         notes += filter(None, [note])
-    return Timing(rows, kind, periods, None if unit is None else units, lags, steps, tuple(notes))
+    return Timing(
+        rows, ordering, periods, None if unit is None else units, lags, steps, tuple(notes)
+    )
 
 
 def _steps(times: NDArray[Any], periods: Numbers, units: Numbers) -> tuple[Numbers, str | None]:

@@ -8,14 +8,14 @@ import numpy as np
 
 from racecourse.data import sources
 from racecourse.data.dataset import Dataset
-from racecourse.data.locations import redact
 from racecourse.data.spec import DatasetSpec
 from racecourse.data.splits import Split
 from racecourse.errors import InputError, UnknownName
-from racecourse.manifest import DatasetRecord, Omission
 from racecourse.stats.structure import structure
 from racecourse.store import datasets
-from racecourse.study import Study
+from racecourse.store.manifest import DatasetRecord, Omission
+from racecourse.study.spec import Study
+from racecourse.tables.locations import redact
 
 MAX_DATASETS = 10_000
 #: A prepared dataset above this many bytes waits for its upload on disk, not in memory.
@@ -98,7 +98,7 @@ def _prepare(dataset: Dataset, spec: DatasetSpec) -> Prepared:
         digest=digest,
         source=source_of(spec),
         target=dataset.target,
-        kind=dataset.kind,
+        ordering=dataset.ordering,
         rows=len(dataset.y),
         features=dataset.X.shape[1],
         variance=float(dataset.y.var()),

@@ -10,17 +10,17 @@ from typing import get_args
 from racecourse.bounds import spec as bounds
 from racecourse.budget.limits import Limits, size_text, this_machine
 from racecourse.errors import InputError, unknown
-from racecourse.fingerprint import CORE, library_versions
-from racecourse.manifest import BoundEntry, Cell, Manifest, Omission, Settings, StrategyRecord
+from racecourse.plan.entries import UnitPlanner, resolve_strategies
 from racecourse.plan.intake import Prepared, name_datasets, read_datasets
-from racecourse.plan.lineup import Lineup, resolve_strategies
 from racecourse.plan.packing import Queue
 from racecourse.plan.survey import Survey, refit_lines, survey
 from racecourse.plan.units import TaskPer, Unit
-from racecourse.plurals import count
 from racecourse.store import Store, runs
+from racecourse.store.manifest import BoundEntry, Cell, Manifest, Omission, Settings, StrategyRecord
 from racecourse.strategies.registry import Strategy
-from racecourse.study import Study
+from racecourse.study.spec import Study
+from racecourse.support.fingerprint import CORE, library_versions
+from racecourse.support.plurals import count
 
 
 @dataclass(frozen=True)
@@ -114,14 +114,14 @@ def make_plan(
         raise unknown("task_per", task_per, get_args(TaskPer))
     strategies, specs = resolve_strategies(study), name_datasets(study)
     host = machine() if any(strategy.budgeted for strategy in strategies.values()) else None
-    lineup = Lineup(study, strategies, study.budget.resolve(*host) if host else None)
+    planner = UnitPlanner(study, strategies, study.budget.resolve(*host) if host else None)
     datasets, entries = [], list[Unit | Omission]()
     for item in read_datasets(study, specs):
         if isinstance(item, Omission):
             entries.append(item)
         else:
             datasets.append(item[1])
-            entries += lineup.enter(item[0], item[1].record)
+            entries += planner.enter(item[0], item[1].record)
     units = [entry for entry in entries if isinstance(entry, Unit)]
     omissions = [entry for entry in entries if isinstance(entry, Omission)]
     if not any(unit.fits or not strategies for unit in units):
@@ -129,7 +129,7 @@ def make_plan(
         raise InputError(reasons[0] if reasons else "No bound applies to any of the datasets.")
     if study.reference is not None and study.reference not in strategies:
         raise unknown("reference strategy", study.reference, strategies)
-    manifest = _manifest(lineup, command, datasets, units, omissions)
+    manifest = _manifest(planner, command, datasets, units, omissions)
     stored = Survey(missing=units) if fresh else survey(store, units)
     plan = Plan(manifest, store, task_per, fresh, strategies, datasets, stored, host)
     plan.queue()  # Refuses a plan of too many tasks.
@@ -137,13 +137,13 @@ def make_plan(
 
 
 def _manifest(
-    lineup: Lineup,
+    planner: UnitPlanner,
     command: str,
     datasets: Sequence[Prepared],
     units: Sequence[Unit],
     omissions: Sequence[Omission],
 ) -> Manifest:
-    study = lineup.study
+    study = planner.study
     cores, memory = this_machine()
     settings = {key: getattr(study, key) for key in Settings.model_fields} | {"metric": study.loss}
     return Manifest(
@@ -158,9 +158,9 @@ def _manifest(
             "cores": str(cores),
             "memory": size_text(memory),
         },
-        scoring=lineup.scoring,
+        scoring=planner.scoring,
         bounding=bounds.fingerprint() if study.bound_specs else {},
-        notes=tuple(lineup.notes),
+        notes=tuple(planner.notes),
         datasets=tuple(prepared.record for prepared in datasets),
         strategies=tuple(
             StrategyRecord(
@@ -168,11 +168,11 @@ def _manifest(
                 group=strategy.group,
                 fingerprint=strategy.fingerprint,
                 builtin=strategy.builtin,
-                limits=lineup.limits if strategy.budgeted else None,
+                limits=planner.limits if strategy.budgeted else None,
                 parameters=strategy.parameters,
                 refit_reason=strategy.refit_reason,
             )
-            for strategy in lineup.strategies.values()
+            for strategy in planner.strategies.values()
         ),
         cells=tuple(
             Cell(dataset=u.dataset, strategy=u.strategy, split=u.split, key=u.key, trials=u.fits)
@@ -185,5 +185,5 @@ def _manifest(
             if u.bound
         ),
         omissions=tuple(omissions),
-        questions=tuple(lineup.questions),
+        questions=tuple(planner.questions),
     )

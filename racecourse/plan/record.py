@@ -7,11 +7,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from racecourse.errors import RunCancelled, RunStopped
-from racecourse.manifest import DatasetRecord, Manifest, Piece
 from racecourse.plan.intake import Prepared
 from racecourse.plan.planner import Plan
 from racecourse.plan.units import Receipt
 from racecourse.store import datasets, runs
+from racecourse.store.manifest import DatasetRecord, Manifest, Piece
 from racecourse.store.pruning import wait_for_pruning
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from racecourse.report.document import Figure, Section, Table, walk
+from racecourse.analysis.race import Contest, Race
+from racecourse.analysis.verdict import Verdict
+from racecourse.report.document import Figure, ReportTable, Section, walk
 from racecourse.report.escaping import markdown_table, markdown_text
-from racecourse.report.race import Contest, Race
 from racecourse.report.sections.leaderboard import summary_frame
-from racecourse.report.verdict import Verdict
+from racecourse.report.templating import fill
 from racecourse.stats.pairs import Pair
 
 _LABELS = ["split", "cohort", "measure", "between"]
@@ -71,13 +72,13 @@ class Analysis:
     def _frame(self, rows: Callable[[Contest], list[dict[str, Any]]]) -> pd.DataFrame:
         return pd.DataFrame(c.labels | row for c in self.contests for row in rows(c))
 
-    def leaderboards(self) -> list[Table]:
+    def leaderboards(self) -> list[ReportTable]:
         """The page's leaderboards, or the table of looseness in a study with no strategies."""
         return self._tables("leaderboard") or self._tables("looseness")
 
-    def _tables(self, name: str) -> list[Table]:
+    def _tables(self, name: str) -> list[ReportTable]:
         blocks = (block for section in self.sections for _, block in walk(section.blocks))
-        return [block for block in blocks if isinstance(block, Table) and block.name == name]
+        return [block for block in blocks if isinstance(block, ReportTable) and block.name == name]
 
     def headline_svg(self) -> str:
         """The first leaderboard as a figure, or else the first figure. Empty if there is none."""
@@ -101,6 +102,9 @@ class Analysis:
         return "\n\n".join(self.verdict)
 
     def _repr_html_(self) -> str:
-        from racecourse.report.files import notebook_html
-
         return notebook_html(self)
+
+
+def notebook_html(analysis: Analysis) -> str:
+    """The verdict, the leaderboards and one figure, with no script and no style that spreads."""
+    return fill("notebook.html", analysis=analysis)

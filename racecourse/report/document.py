@@ -9,13 +9,13 @@ from typing import Any, ClassVar, NamedTuple
 import pandas as pd
 
 from racecourse.report.figures.canvas import NARROW, WIDE
-from racecourse.report.wording import NOTHING, Text, number, p_value, say
+from racecourse.support.wording import NOTHING, Phrase, number, p_value, say
 
 #: The page shows at most this many cells of a table. Its CSV file has them all.
 MAX_CELLS = 15_000
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     """A table cell: what it shows, the value that it sorts and exports as, and its look."""
 
     text: str
@@ -25,32 +25,34 @@ class Cell(NamedTuple):
     bar: tuple[float, float, float] | None = None
 
 
-def words(text: str, style: str = "") -> Cell:
-    return Cell(text, text, f"text {style}".strip())
+def words(text: str, style: str = "") -> TableCell:
+    return TableCell(text, text, f"text {style}".strip())
 
 
-def figure(value: float | None, show: Callable[[float], str] = number, style: str = "") -> Cell:
+def figure(
+    value: float | None, show: Callable[[float], str] = number, style: str = ""
+) -> TableCell:
     value = math.nan if value is None else value
-    return Cell(show(value), None if math.isnan(value) else value, style)
+    return TableCell(show(value), None if math.isnan(value) else value, style)
 
 
-def whole(value: int | None) -> Cell:
+def whole(value: int | None) -> TableCell:
     return figure(value, lambda n: number(n, 0))
 
 
-def probability(p: float) -> Cell:
+def probability(p: float) -> TableCell:
     return figure(p, p_value)
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class ReportTable:
     """A table on the page, and in tables/ under `name` if it has one."""
 
     kind: ClassVar[str] = "table"
     name: str
     caption: str
     headers: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[TableCell]]
     note: str = ""
     style: str = ""
     sortable: bool = True
@@ -62,10 +64,10 @@ class Table:
         return [[cell.text for cell in row] for row in self.rows]
 
     @property
-    def shown(self) -> Sequence[Sequence[Cell]]:
+    def shown(self) -> Sequence[Sequence[TableCell]]:
         return self.rows[: MAX_CELLS // len(self.headers)]
 
-    def without_blank_columns(self) -> "Table":
+    def without_blank_columns(self) -> "ReportTable":
         columns = zip(self.headers, *self.rows, strict=True)
         kept = [c for c in columns if any(cell.text not in ("", NOTHING) for cell in c[1:])]
         headers, *rows = zip(*kept, strict=True)
@@ -104,10 +106,10 @@ class Figure:
 @dataclass(frozen=True)
 class Prose:
     kind: ClassVar[str] = "prose"
-    text: Text
+    text: Phrase
 
 
-def prose(text: str | Text) -> Prose:
+def prose(text: str | Phrase) -> Prose:
     return Prose(say("{}", text))
 
 
@@ -136,14 +138,14 @@ class Group:
 
     kind: str
     title: str
-    blocks: Sequence["Block"]
+    blocks: Sequence["Element"]
     data: Mapping[str, Any] = field(default_factory=dict)
 
 
-Block = Table | Figure | Prose | Listing | Facts | Group
+Element = ReportTable | Figure | Prose | Listing | Facts | Group
 
 
-def fold(title: str, *blocks: Block) -> Group:
+def fold(title: str, *blocks: Element) -> Group:
     return Group("fold", title, blocks)
 
 
@@ -153,7 +155,7 @@ class Section:
 
     id: str
     title: str
-    blocks: Sequence[Block]
+    blocks: Sequence[Element]
     introduction: str = ""
 
     @property
@@ -161,7 +163,7 @@ class Section:
         return [b.title for b in self.blocks if isinstance(b, Group) and b.kind == "split"]
 
 
-def walk(blocks: Sequence[Block], split: str = "") -> Iterator[tuple[str, Block]]:
+def walk(blocks: Sequence[Element], split: str = "") -> Iterator[tuple[str, Element]]:
     """Yield every block, with the split that it belongs to, if any."""
     for block in blocks:
         yield split, block

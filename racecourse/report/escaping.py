@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+from racecourse.support.spreadsheets import spreadsheet_text
+
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~#!$@]|(?<=\w):(?=\S)|(?<=www)\.|^[-+]|(?<=^\d)[.)](?= )")
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -43,15 +44,6 @@ _LATEX = str.maketrans(
         "χ": r"$\chi$",
     }
 )
-
-
-def spreadsheet_text(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula.
-
-    >>> spreadsheet_text("=1+1"), spreadsheet_text("ols")
-    ("'=1+1", 'ols')
-    """
-    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import re
 from itertools import count
 
 from racecourse.report.analysis import Analysis
-from racecourse.report.document import Figure, Table, walk
+from racecourse.report.document import Figure, ReportTable, walk
 from racecourse.report.escaping import csv_text, latex_text
 from racecourse.report.figures.datasets import DARK, SHADES
 from racecourse.report.templating import fill
@@ -33,7 +33,7 @@ def render(analysis: Analysis) -> dict[str, bytes]:
 
     for section in analysis.sections:
         for split, block in walk(section.blocks):
-            if isinstance(block, Table) and block.name:
+            if isinstance(block, ReportTable) and block.name:
                 stem = unused("tables", f"{block.name} {split}", ".csv")
                 files[f"{stem}.csv"], files[f"{stem}.tex"] = csv_text(block.frame), latex(block)
             elif isinstance(block, Figure):
@@ -41,12 +41,7 @@ def render(analysis: Analysis) -> dict[str, bytes]:
     return {path: text.encode(errors="replace") for path, text in files.items()}
 
 
-def notebook_html(analysis: Analysis) -> str:
-    """The verdict, the leaderboards and one figure, with no script and no style that spreads."""
-    return fill("notebook.html", analysis=analysis)
-
-
-def latex(table: Table) -> str:
+def latex(table: ReportTable) -> str:
     """A `booktabs` table to `\\input`, with its caption and note as comments."""
     environment = "longtable" if len(table.rows) > ROWS_ON_A_PAGE else "tabular"
     alignment = "".join("l" if "text" in cell.style else "r" for cell in table.rows[0])

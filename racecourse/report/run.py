@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from racecourse.manifest import Manifest
-from racecourse.plurals import count
+from racecourse.analysis.contests import hold_contests
+from racecourse.analysis.race import Race
+from racecourse.analysis.tally import tally_scores
+from racecourse.analysis.verdict import Verdict, judge
 from racecourse.report.analysis import Analysis
-from racecourse.report.contests import hold_contests
-from racecourse.report.race import Race
 from racecourse.report.sections import (
     automl,
     datasets,
@@ -18,10 +18,10 @@ from racecourse.report.sections import (
     room,
     simulations,
 )
-from racecourse.report.tally import tally_scores
-from racecourse.report.verdict import Verdict, judge
-from racecourse.report.wording import listed, say
-from racecourse.results import Results
+from racecourse.store.manifest import Manifest
+from racecourse.store.results import Results
+from racecourse.support.plurals import count
+from racecourse.support.wording import listed, say
 
 _PROPERTIES = {
     "Cases": "cases",

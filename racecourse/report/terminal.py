@@ -4,8 +4,9 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from racecourse.report import document, wording
+from racecourse.report import document
 from racecourse.report.analysis import Analysis
+from racecourse.support import wording
 
 
 def show(analysis: Analysis, console: Console | None = None) -> None:
@@ -28,11 +29,11 @@ def show(analysis: Analysis, console: Console | None = None) -> None:
         console.print()
 
 
-def _styled(text: wording.Text) -> Text:
+def _styled(text: wording.Phrase) -> Text:
     return Text.assemble(*((str(part), "cyan" if is_name else "") for part, is_name in text.marked))
 
 
-def _aligned(board: document.Table) -> Text:
+def _aligned(board: document.ReportTable) -> Text:
     """A table as padded lines, under headers of two lines."""
     halves = [header.rpartition(" ") for header in board.headers]
     lines = [[half[0] for half in halves], [half[2] for half in halves], *board.texts]

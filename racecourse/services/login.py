@@ -11,7 +11,7 @@ import socket
 from dataclasses import dataclass
 from pathlib import Path
 
-from racecourse.home import make_private, prefect_home
+from racecourse.support.home import make_private, prefect_home
 
 #: The server's page that logs a browser in, with the token that follows the `#` of its address.
 ENTRANCE = "/enter"

@@ -10,11 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from racecourse.data.locations import redact
 from racecourse.errors import InputError
-from racecourse.home import make_private, prefect_home
 from racecourse.services.lifeline import Child, child
 from racecourse.services.login import Login
+from racecourse.support.home import make_private, prefect_home
+from racecourse.tables.locations import redact
 
 _LEASES_ON_DISK = "prefect.server.concurrency.lease_storage.filesystem"
 

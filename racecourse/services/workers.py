@@ -22,8 +22,8 @@ from multiprocessing.process import BaseProcess
 from typing import TYPE_CHECKING, Any, cast
 
 from racecourse.budget.limits import this_machine
-from racecourse.fingerprint import CORE, OWN_CODE, code_digest, library_versions
 from racecourse.services.lifeline import clear_group, end_group, loading, when
+from racecourse.support.fingerprint import CORE, OWN_CODE, code_digest, library_versions
 
 if TYPE_CHECKING:
     from distributed.security import Security

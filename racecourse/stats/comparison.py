@@ -8,7 +8,7 @@ import numpy as np
 from racecourse.stats import ttests
 from racecourse.stats.anova import Anova, one_way, repeated_measures
 from racecourse.stats.designs import Datasets, Design, Periods, Rows
-from racecourse.stats.pairs import MIN_OBSERVATIONS, Pair, Settings, compare_pairs
+from racecourse.stats.pairs import MIN_OBSERVATIONS, Criteria, Pair, compare_pairs
 from racecourse.stats.ranks import Friedman, friedman, rank_rows, runs_of_joinable
 from racecourse.stats.scores import Scores
 
@@ -41,7 +41,7 @@ class Comparison:
     """The statistics of one table of scores."""
 
     scores: Scores
-    settings: Settings
+    settings: Criteria
     design: Design | None
     #: Best first.
     standings: list[Standing]
@@ -100,12 +100,12 @@ class Comparison:
         return runs_of_joinable(joinable)
 
 
-def compare_datasets(scores: Scores, settings: Settings) -> Comparison:
+def compare_datasets(scores: Scores, settings: Criteria) -> Comparison:
     """Compare strategies over datasets."""
     return compare_scores(scores, Datasets(), settings)
 
 
-def compare_scores(scores: Scores, design: Design, settings: Settings) -> Comparison:
+def compare_scores(scores: Scores, design: Design, settings: Criteria) -> Comparison:
     """Compare strategies over observations of any design."""
     scores = scores.without_empty()
     block = scores.block()
@@ -141,7 +141,7 @@ def compare_scores(scores: Scores, design: Design, settings: Settings) -> Compar
     )
 
 
-def describe(scores: Scores, settings: Settings, reason: str) -> Comparison:
+def describe(scores: Scores, settings: Criteria, reason: str) -> Comparison:
     """Give standings without tests or intervals, and the reason for that."""
     scores = scores.without_empty()
     standings = _standings(scores, scores.block(), None, settings.alpha)

@@ -18,7 +18,7 @@ MIN_OBSERVATIONS = 3
 
 
 @dataclass(frozen=True)
-class Settings:
+class Criteria:
     """The choices that a study makes about its tests."""
 
     alpha: float = 0.05
@@ -67,7 +67,7 @@ class Pair:
         return -margin <= self.low and self.high <= margin
 
 
-def compare_pairs(scores: Scores, design: Design | None, settings: Settings) -> list[Pair]:
+def compare_pairs(scores: Scores, design: Design | None, settings: Criteria) -> list[Pair]:
     """Test all pairs, or each strategy against the reference. With no design, only describe."""
     names, reference = scores.strategies, settings.reference
     chosen = list(combinations(range(len(names)), 2))
@@ -115,7 +115,7 @@ def _gaps_with_failures_last(gaps: Floats, a_failed: Floats, b_failed: Floats) -
 
 
 def _with_t_test(
-    pair: Pair, a: Floats, b: Floats, sign: int, design: Design, settings: Settings, family: int
+    pair: Pair, a: Floats, b: Floats, sign: int, design: Design, settings: Criteria, family: int
 ) -> Pair:
     alpha = settings.alpha / family
     if settings.anova == "one-way" and isinstance(design, Datasets):
@@ -127,7 +127,7 @@ def _with_t_test(
     return replace(pair, **vars(test), p_adjusted=adjusted, better=better)
 
 
-def _winner(pair: Pair, lead: float, p: float, settings: Settings) -> str | None:
+def _winner(pair: Pair, lead: float, p: float, settings: Criteria) -> str | None:
     if p >= settings.alpha:
         return None
     return pair.a if lead > 0 else pair.b

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from racecourse.data.dataset import Dataset
-from racecourse.schema import Record
+from racecourse.support.schema import Record
 
 #: Correlations come from a seeded sample of at most this many rows, and redundancy from at most
 #: this many cues, so that describing a dataset never costs as much as racing on it.

@@ -15,6 +15,8 @@ from racecourse.errors import RunStopped
 from racecourse.store.objects import Store
 
 _Arrays = dict[str, NDArray[Any]]
+#: How the store spells that ordering. Digests cover the word, so it cannot change.
+_CROSS_SECTION = "regression"
 
 
 def object_name(digest: str) -> str:
@@ -39,7 +41,7 @@ def encode(dataset: Dataset) -> tuple[str, bytes]:
             "levels": levels,
             "folds": list(dataset.folds),
             "features": dataset.features,
-            "kind": dataset.kind,
+            "kind": _CROSS_SECTION if dataset.ordering == "cross_section" else dataset.ordering,
             "last_value": dataset.last_value,
             **({"dtypes": dict(dataset.dtypes)} if dataset.dtypes else {}),
         }
@@ -83,7 +85,7 @@ def decode(content: bytes, digest: str, name: str) -> Dataset:
         target="criterion",
         row_ids=arrays["row_ids"],
         features=layout["features"],
-        kind=layout["kind"],
+        ordering="cross_section" if layout["kind"] == _CROSS_SECTION else layout["kind"],
         periods=arrays.get("periods"),
         units=arrays.get("units"),
         folds={column: arrays[f"fold{place}"] for place, column in enumerate(layout["folds"])},

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from racecourse.fingerprint import digest
-from racecourse.manifest import Manifest
 from racecourse.secrecy.text import hide
 from racecourse.secrecy.values import as_json, secrets_in, shown
+from racecourse.store.manifest import Manifest
+from racecourse.support.fingerprint import digest
 
 #: All that it kept of a nested parameter, which a guess at a password could be tested against.
 _DIGEST = re.compile(r"[0-9a-f]{32}")

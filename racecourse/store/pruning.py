@@ -14,8 +14,8 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from racecourse.manifest import Manifest
 from racecourse.store import runs
+from racecourse.store.manifest import Manifest
 from racecourse.store.objects import Store
 
 _DIGEST = re.compile(r"[0-9a-f]{32}")

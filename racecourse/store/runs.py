@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pydantic import ValidationError
 
 from racecourse.errors import InputError, RunStopped, unknown
-from racecourse.manifest import Manifest
+from racecourse.store.manifest import Manifest
 from racecourse.store.objects import Store
 from racecourse.store.old_manifests import without_secrets
 

@@ -7,12 +7,12 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from racecourse.errors import InputError, unknown
-from racecourse.fingerprint import code_digest, digest, library_versions
 from racecourse.secrecy.text import hide
 from racecourse.secrecy.values import safe_repr
 from racecourse.strategies.catalogue import BUILTINS, Builtin
 from racecourse.strategies.spec import StrategySpec
 from racecourse.strategies.strategy import Strategy
+from racecourse.support.fingerprint import code_digest, digest, library_versions
 
 __all__ = ["BUILTINS", "Builtin", "Strategy", "resolve"]
 

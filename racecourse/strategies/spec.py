@@ -4,9 +4,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_serializer, model_validator
 
-from racecourse.schema import Spec
 from racecourse.secrecy.text import hide
 from racecourse.secrecy.values import as_json, secrets_in, spelled
+from racecourse.support.schema import Spec
 
 #: What a model is fitted to: the complete matrix, that with missing numbers left, or the frame.
 Inputs = Literal["encoded", "unimputed", "raw"]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import pickle
 import random
+import sys
 from copy import deepcopy
 from dataclasses import dataclass, field
 from math import log2
@@ -93,8 +95,8 @@ class Strategy:
             profiles = min(rows, 2 ** min(columns, 30)) if dataset.features == "binary" else rows
             each = {"grnn": 1e-10 * profiles, "cart": 4e-9 * columns, "ols": 1e-10 * columns**2}
             # Long tables leave room for few trials side by side.
-            lanes = 1 + rows / 100_000
-            return 1e-6 + lanes * (1e-9 * rows + profiles * each.get(kernel, 3e-10 * columns))
+            n_trials = 1 + rows / 100_000
+            return 1e-6 + n_trials * (1e-9 * rows + profiles * each.get(kernel, 3e-10 * columns))
         forest = 0.07 + 2e-7 * depth**2 * min(rows, 50_000) * columns + 1e-5 * rows
         return {
             "grnn": 1e-3 + 4e-9 * rows**2 * (1 + columns / 100),
@@ -112,9 +114,9 @@ class Strategy:
     def prototype(self, dataset: Dataset) -> Any:
         """The bare model, unfitted and unseeded. It takes what `inputs_for` names."""
         if self.pickled is not None:
-            from racecourse.strategies.own.shipping import unpack
-
-            return unpack(self.pickled)
+            model, its_modules = pickle.loads(self.pickled)
+            sys.modules.update(its_modules)
+            return model
         if self.tool is not None:
             raise TypeError(f"{self.builtin} runs only under a budget, through its adapter.")
         defaults: dict[str, dict[str, Any]] = {

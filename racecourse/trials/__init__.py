@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from racecourse.fingerprint import code_digest, library_versions
+from racecourse.support.fingerprint import code_digest, library_versions
 
 SCORING_MODULES = (
-    "racecourse.budget.child",
-    "racecourse.budget.fit",
+    "racecourse.trials.child",
+    "racecourse.trials.budgeted",
     "racecourse.budget.process",
     "racecourse.budget.supervisor",
     "racecourse.data.draws",

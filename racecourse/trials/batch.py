@@ -121,14 +121,14 @@ class Batch:
         )
 
     def _blocks(self) -> Iterator[Block]:
-        lanes = compiled.lanes(len(self._y))
+        n_trials = compiled.trials_per_block(len(self._y))
         # Per trial: a role, a count and a sum for each row, and an encoding of each column.
         each = 17 * len(self._y) + 200 * self.dataset.X.shape[1] + 2000
-        for number, start in enumerate(range(0, len(self.trials), lanes)):
+        for number, start in enumerate(range(0, len(self.trials), n_trials)):
             if number < len(self._kept):
                 yield self._kept[number]
                 continue
-            trials = self.trials[start : start + lanes]
+            trials = self.trials[start : start + n_trials]
             roles = self.split.roles(self.dataset, self.seed, trials)
             block = Block(self._y, self._ascending, trials, roles)
             if (start + len(trials)) * each <= _KEPT_BYTES:
@@ -155,8 +155,8 @@ class Batch:
                 failures = (
                     dict.fromkeys(overflowed, "The errors are too large to square.") | failures
                 )
-            for lane, message in (answers.warnings | failures).items():
-                messages[start + lane] = message
+            for at, message in (answers.warnings | failures).items():
+                messages[start + at] = message
             if failures:
                 scored[:, :, list(failures)] = np.nan
             errors[:, :, here], seconds[here] = scored, answers.seconds
@@ -206,9 +206,9 @@ class Batch:
         role = TRAIN if self.split.kind == "full" else TEST
         wanted = (block.roles == role).T
         wanted[list(failed)] = False
-        lanes, rows = np.nonzero(wanted)
-        predicted = answers.values[answers.index[rows], lanes] + answers.centre[lanes]
-        columns = [np.asarray(block.trials)[lanes], self.dataset.row_ids[rows], self._y[rows]]
+        n_trials, rows = np.nonzero(wanted)
+        predicted = answers.values[answers.index[rows], n_trials] + answers.centre[n_trials]
+        columns = [np.asarray(block.trials)[n_trials], self.dataset.row_ids[rows], self._y[rows]]
         return pa.table([*columns, predicted], schema=PREDICTIONS)
 
 

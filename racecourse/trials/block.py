@@ -53,8 +53,8 @@ class Block:
         """MSE and MAE, with shape (2 metrics, 2 cohorts, trials)."""
         return losses(self.y, centre, index, values, self.roles) / np.maximum(self.sizes, 1)
 
-    def rows(self, lane: int) -> tuple[Ints, Ints]:
-        roles = self.roles[:, lane]
+    def rows(self, at: int) -> tuple[Ints, Ints]:
+        roles = self.roles[:, at]
         return np.flatnonzero(roles == TRAIN), np.flatnonzero(roles == TEST)
 
     def _constant(self, answer: Floats) -> Floats:

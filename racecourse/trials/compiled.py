@@ -20,7 +20,7 @@ from racecourse.trials.block import Answers, Block
 from racecourse.trials.sums import tallies
 
 #: Trials side by side. A power of two would put a trial's column in few of the cache's sets.
-LANES = 200
+MOST_TRIALS_PER_BLOCK = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +56,10 @@ class Profiles:
         return weights(self.values, self.values)
 
 
-def lanes(rows: int) -> int:
+def trials_per_block(rows: int) -> int:
     """How many trials fit in a block of 2²¹ cells."""
     fit = max(1, 2**21 // rows)
-    return min(LANES, fit if fit < 8 else fit - fit % 8)
+    return min(MOST_TRIALS_PER_BLOCK, fit if fit < 8 else fit - fit % 8)
 
 
 def answer_constant(kernel: str, block: Block) -> Answers:
@@ -130,7 +130,7 @@ def _grnn(profiles: Profiles, block: Block, counts: Floats, sums: Floats) -> Flo
             [kernel_means(cues, cues[n > 0], n[n > 0], s[n > 0]) for n, s in trials]
         )
     # BLAS orders its additions by the shape, so every block gets the shape of a full one.
-    stacked = np.zeros((size, 2, lanes(len(block.y))))
+    stacked = np.zeros((size, 2, trials_per_block(len(block.y))))
     stacked[:, 0, :width], stacked[:, 1, :width] = sums, counts
     values = stacked.reshape(size, -1)
     totals = profiles.closeness @ values if size <= 2048 else weighted_sums(cues, cues, values)

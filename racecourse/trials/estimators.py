@@ -34,16 +34,18 @@ def answer(
     block: Block,
     checkpoint: Callable[[], None],
 ) -> Answers:
-    size, lanes = block.roles.shape
-    answers = Answers(np.zeros((size, lanes)), np.arange(size), np.zeros(lanes), np.zeros(lanes))
+    size, n_trials = block.roles.shape
+    answers = Answers(
+        np.zeros((size, n_trials)), np.arange(size), np.zeros(n_trials), np.zeros(n_trials)
+    )
     inputs, prototype = strategy.inputs_for(dataset), None
     _load(strategy.builtin)
     turn = nullcontext() if strategy.pickled is None else _GLOBAL_GENERATORS
     with turn, warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
-        for lane, trial in enumerate(block.trials):
+        for at, trial in enumerate(block.trials):
             checkpoint()
-            train, test = block.rows(lane)
+            train, test = block.rows(at)
             rows, start = np.concatenate([train, test]), perf_counter()
             try:
                 if prototype is None:
@@ -51,7 +53,7 @@ def answer(
                 if inputs == "raw":
                     select: Callable[[Ints], Any] = partial(_frame, strategy, dataset)
                 else:
-                    select = partial(_encoding(arrays, block, lane, train, inputs).apply, arrays)
+                    select = partial(_encoding(arrays, block, at, train, inputs).apply, arrays)
                 model = seeded(prototype, seed, trial)
                 if strategy.pickled is not None:
                     seed_globals(seed, trial)
@@ -59,14 +61,14 @@ def answer(
                 start = perf_counter()
                 # Each call gets new arrays, so a model that alters its input harms nothing.
                 model.fit(select(train), block.y[train])
-                answers.values[rows, lane] = checked(model.predict(select(rows)), len(rows))
+                answers.values[rows, at] = checked(model.predict(select(rows)), len(rows))
             except KeyboardInterrupt:
                 raise
             except BaseException as error:
-                answers.failures[lane] = explain(error)
-            answers.seconds[lane], model = perf_counter() - start, None
+                answers.failures[at] = explain(error)
+            answers.seconds[at], model = perf_counter() - start, None
             if warned:
-                answers.warnings[lane] = explain(warned[0].message)
+                answers.warnings[at] = explain(warned[0].message)
     return answers
 
 
@@ -107,10 +109,10 @@ def _frame(strategy: Strategy, dataset: Dataset, rows: Ints) -> Any:
     return strategy.frame(dataset, dataset.X.take(rows))
 
 
-def _encoding(arrays: Arrays, block: Block, lane: int, train: Ints, inputs: str) -> Encoding:
+def _encoding(arrays: Arrays, block: Block, at: int, train: Ints, inputs: str) -> Encoding:
     """Learn a trial's encoding once, for all strategies."""
-    encoding: Encoding | None = block.shared.get((lane, inputs))
+    encoding: Encoding | None = block.shared.get((at, inputs))
     if encoding is None:
         encoding = Encoding.learn(arrays, train, impute=inputs == "encoded")
-        block.shared[lane, inputs] = encoding
+        block.shared[at, inputs] = encoding
     return encoding

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 from scipy.sparse import csr_matrix
 
-from racecourse.bounds import error_bound, progress
+from racecourse import error_bound
+from racecourse.bounds import progress
 from racecourse.data import simulations
 from racecourse.data.simulations import Simulation
 from racecourse.errors import InputError

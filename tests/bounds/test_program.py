@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from benchmarks import bound_oracle as oracle
-from racecourse.bounds import error_bound
+from racecourse import error_bound
 from racecourse.bounds.pairs import neighbourhood
 from racecourse.bounds.program import best_predictions
 

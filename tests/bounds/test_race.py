@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from racecourse.bounds import error_bound
+from racecourse import error_bound
 from racecourse.bounds.race import bound_dataset
 from racecourse.bounds.spec import BoundRecord, BoundSpec
 from racecourse.data.simulations import Simulation

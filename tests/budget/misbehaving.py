@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from racecourse.budget.fit import budgeted_fit
 from racecourse.budget.limits import Limits, allowed_cpus
 from racecourse.data.dataset import Dataset
+from racecourse.trials.budgeted import budgeted_fit
 
 MB = 10**6
 TRAIN, TEST = np.arange(30), np.arange(30, 40)

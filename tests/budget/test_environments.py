@@ -8,15 +8,14 @@ from dataclasses import replace
 
 import pytest
 
-from racecourse.budget.environments import BuildError, ensure, interpreter
-from racecourse.errors import InputError
-from racecourse.strategies.automl.catalogue import TOOLS, Environment
+from racecourse.budget.environments import BuildError, Environment, interpreter
+from racecourse.strategies.automl.catalogue import TOOLS
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 DIE_IN_MID_BUILD = """
 import os, pathlib, sys
 from racecourse.budget.environments import interpreter
-from racecourse.strategies.automl.catalogue import Environment
+from racecourse.budget.environments import Environment
 environment = Environment("pony", sys.argv[1], "import pony", pathlib.Path(sys.argv[2]))
 interpreter(environment, lambda line: "checking" in line and os.kill(os.getpid(), 9))
 """
@@ -84,11 +83,6 @@ def test_a_package_that_differs_from_its_hash_is_refused(pony):
 def test_an_environment_whose_tool_does_not_import_is_refused(pony):
     with pytest.raises(BuildError, match="No module named 'horse'"):
         interpreter(replace(pony, check="import horse"), print)
-
-
-def test_an_unknown_tool_gets_the_nearest_name():
-    with pytest.raises(InputError, match="Did you mean 'tpot'"):
-        ensure("tpot2")
 
 
 @pytest.mark.parametrize("name", [name for name, tool in TOOLS.items() if tool.environment])

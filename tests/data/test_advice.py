@@ -9,12 +9,12 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from racecourse.cli.options import Reading, with_groups
-from racecourse.data import limits
-from racecourse.data.reading import feature_frame
+from racecourse.cli.options import FileOptions, with_groups
 from racecourse.errors import InputError
+from racecourse.tables import limits
+from racecourse.tables.reading import feature_frame
 from tests.data.houses import assert_is_houses, grid, houses, load_file, text
-from tests.data.test_formats import open_document, typed_rows, with_formula, workbook
+from tests.tables.test_formats import open_document, typed_rows, with_formula, workbook
 
 CASES = Path(__file__).parents[1] / "cases"
 CLEAN = text(grid())
@@ -24,7 +24,7 @@ def typed(advice):
     """Return the options that the command line makes of `advice`, pasted into a shell."""
     given, app = {}, typer.Typer()
 
-    def command(reading: Reading):
+    def command(reading: FileOptions):
         given.update(reading.given())
 
     app.command()(with_groups(command))

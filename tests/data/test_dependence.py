@@ -281,7 +281,7 @@ def test_a_panel_is_split_between_periods(keys, kept, again):
     table = panel(12, 24).sample(frac=kept, random_state=0)
     table = pd.concat([table, table[:again].assign(y=lambda f: f["y"] + 0.1)], ignore_index=True)
     dataset = chosen(table[["a", "y"]].assign(**keys(table)))
-    assert dataset.kind == "panel"
+    assert dataset.ordering == "panel"
     assert_later(dataset, table["period"])
 
 

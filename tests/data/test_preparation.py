@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from racecourse.data import limits
 from racecourse.errors import InputError
+from racecourse.tables import limits
 from tests.data.houses import houses, load_frame
 
 

@@ -15,11 +15,11 @@ import fsspec
 import numpy as np
 import pytest
 
-from racecourse.data import limits
-from racecourse.data.locations import redact
 from racecourse.data.sources import expand, load
 from racecourse.data.spec import DatasetSpec
 from racecourse.errors import InputError
+from racecourse.tables import limits
+from racecourse.tables.locations import redact
 from tests.data.houses import assert_is_houses, grid, houses, load_file, text
 
 

@@ -19,7 +19,7 @@ def table(rows, **fields):
 
 
 def series(rows):
-    return table(rows, kind="time_series", periods=np.arange(rows))
+    return table(rows, ordering="time_series", periods=np.arange(rows))
 
 
 def trials(text, dataset, seed=0, count=20):
@@ -124,7 +124,7 @@ def test_a_fold_column_tests_each_of_its_values_once():
 @pytest.mark.parametrize("text", ["ordered:0.7", "holdout:0.7", "rolling:3"])
 def test_a_panel_is_cut_between_periods(text):
     periods = np.repeat(np.arange(9), [3, 1, 4, 4, 2, 5, 3, 3, 4])
-    for train, test in trials(text, table(len(periods), kind="panel", periods=periods)):
+    for train, test in trials(text, table(len(periods), ordering="panel", periods=periods)):
         assert periods[train].max() + 1 == periods[test].min()
         assert train + test == list(np.flatnonzero(periods <= periods[test].max()))
 

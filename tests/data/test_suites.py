@@ -23,7 +23,7 @@ def test_every_dataset_has_the_rows_and_features_of_its_manifest(suite, size):
         assert {str(dtype) for dtype in dataset.X.dtypes} <= {"float64", "category"}
         assert dataset.X.notna().all(axis=None)
         assert np.isfinite(dataset.y).all()
-        assert (dataset.periods is None) == (entry.kind == "regression")
+        assert (dataset.periods is None) == (entry.ordering == "cross_section")
         if dataset.periods is not None:
             assert dataset.periods[0] == 0
             assert set(np.diff(dataset.periods)) <= {0, 1}

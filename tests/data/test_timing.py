@@ -31,7 +31,7 @@ def test_a_series_is_sorted_and_has_only_lags():
     pd.testing.assert_frame_equal(dataset.X, pd.DataFrame(lags)[4:].reset_index(drop=True))
     np.testing.assert_array_equal(dataset.y, frame["price"][4:])
     np.testing.assert_array_equal(dataset.y, shuffled["price"].iloc[dataset.row_ids])
-    assert (dataset.kind, dataset.last_value) == ("time_series", "price (lag 1)")
+    assert (dataset.ordering, dataset.last_value) == ("time_series", "price (lag 1)")
     assert dataset.periods.tolist() == list(range(56))
     assert "4 rows too early" in dataset.notes[-1]
 
@@ -80,7 +80,7 @@ def test_a_repeated_period_in_a_series_is_refused():
 
 def test_a_panel_has_no_lags_and_keeps_its_time_and_unit():
     dataset = load_frame(panel(), time="year", unit="firm")
-    assert (dataset.kind, list(dataset.X)) == ("panel", ["x", "year", "firm"])
+    assert (dataset.ordering, list(dataset.X)) == ("panel", ["x", "year", "firm"])
     np.testing.assert_array_equal(dataset.y, dataset.units * 1e4 + 2000 + dataset.periods)
     assert (np.diff(dataset.periods) >= 0).all()
     assert load_frame(panel(), time="year").kind == "panel"
@@ -113,7 +113,11 @@ def test_lags_over_repeated_periods_need_a_unit_and_one_row_in_each():
 def test_a_unit_with_no_time_groups_rows_and_is_no_feature(tmp_path):
     frame = panel().assign(firm=np.repeat([2**62, 2**62 + 1, 5, 7], 12))
     dataset = load_file(tmp_path, frame.to_csv(index=False), unit="firm")
-    assert (dataset.kind, dataset.periods, list(dataset.X)) == ("regression", None, ["year", "x"])
+    assert (dataset.ordering, dataset.periods, list(dataset.X)) == (
+        "cross_section",
+        None,
+        ["year", "x"],
+    )
     assert np.bincount(dataset.units).tolist() == [12] * 4
 
 
@@ -163,6 +167,6 @@ def test_zoned_times_are_ordered_by_utc_and_described_by_their_own_clock(zone, e
     assert not times.tz_localize(None).is_unique
     frame = series(40).assign(month=times.astype(str) if as_text else times)
     dataset = load_frame(frame.sample(frac=1, random_state=0), time="month", lags=0)
-    assert dataset.kind == "time_series"
+    assert dataset.ordering == "time_series"
     np.testing.assert_array_equal(dataset.y, frame["price"])
     np.testing.assert_array_equal(dataset.X["month (hour)"], times.hour)

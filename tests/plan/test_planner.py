@@ -3,9 +3,9 @@ import pytest
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 
-from racecourse import fingerprint
 from racecourse.data.splits import Split
 from racecourse.errors import InputError
+from racecourse.support import fingerprint
 from tests.racing import assert_same_scores, houses, plan, race
 
 

@@ -8,7 +8,10 @@ import pandas as pd
 import pyarrow as pa
 
 from racecourse.data.dataset import Column, Dataset
-from racecourse.manifest import (
+from racecourse.report.document import walk
+from racecourse.stats.structure import structure
+from racecourse.store import Store, datasets, scores
+from racecourse.store.manifest import (
     Cell,
     DatasetRecord,
     Manifest,
@@ -17,11 +20,8 @@ from racecourse.manifest import (
     Settings,
     StrategyRecord,
 )
-from racecourse.report.document import walk
-from racecourse.results import Results
-from racecourse.stats.structure import structure
-from racecourse.store import Store, datasets, scores
 from racecourse.store.names import ObjectName
+from racecourse.store.results import Results
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "a_b & 5%"]
 
@@ -135,7 +135,7 @@ def make_run(
                 name=each.name,
                 digest=digest,
                 source="made up",
-                kind=each.kind,
+                ordering=each.ordering,
                 target=each.target,
                 rows=len(each.y),
                 features=each.X.shape[1],

@@ -24,7 +24,7 @@ def odd_dataset(rng, i):
     if rng.random() < 0.2:
         return replace(data, y=np.eye(1, len(data.y))[0])
     if rng.random() < 0.3:
-        return replace(data, kind="panel", periods=np.arange(len(data.y)) // 3)
+        return replace(data, ordering="panel", periods=np.arange(len(data.y)) // 3)
     return data
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from racecourse.errors import InputError
-from racecourse.publish import publish
 from racecourse.report import compare, render
+from racecourse.report.publish import publish
 from tests.report.runs import make_run, several
 
 SCORES = pd.DataFrame(np.random.default_rng(0).uniform(size=(8, 3)), list("abcdefgh"), list("xyz"))

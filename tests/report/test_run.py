@@ -10,9 +10,9 @@ import scipy.stats
 
 from racecourse.bounds.spec import BoundRecord, BoundSpec
 from racecourse.data.simulations import SIMULATIONS
-from racecourse.manifest import BoundEntry, Omission
 from racecourse.report import analyse, render
 from racecourse.stats.designs import Periods, Rows
+from racecourse.store.manifest import BoundEntry, Omission
 from tests.racing import race
 from tests.report.runs import FIELD, crash, least_squares, linear, make_run, several, table_of
 
@@ -255,7 +255,7 @@ def test_the_room_left_is_that_of_the_dataset_that_was_scored(tmp_path):
 
 
 def test_datasets_on_their_own_splits_with_a_strategy_that_one_never_met(tmp_path):
-    series = linear("s", 9, rows=120, kind="time_series", periods=np.arange(120))
+    series = linear("s", 9, rows=120, ordering="time_series", periods=np.arange(120))
     field = FIELD | {"last": least_squares(1)}
     run = make_run(tmp_path, [*several(3), series], field, ["random:0.75", "rolling:5"])
     cells = [

@@ -10,14 +10,14 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 
-from racecourse.changes import between
 from racecourse.errors import InputError
-from racecourse.publish import publish
-from racecourse.request import describe_call, describe_command
-from racecourse.results import Results
+from racecourse.report.publish import publish
 from racecourse.store import Store
+from racecourse.store.changes import between
+from racecourse.store.results import Results
 from racecourse.strategies.registry import resolve
 from racecourse.strategies.spec import StrategySpec
+from racecourse.study.request import describe_call, describe_command
 from tests.racing import plan, race
 from tests.secrecy.searching import files_with
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from racecourse.predictions import predictions_of
-from racecourse.publish import publish
-from racecourse.results import Results
+from racecourse.report.publish import publish
 from racecourse.store import Store
+from racecourse.store.predictions import predictions_of
 from racecourse.store.pruning import prune
+from racecourse.store.results import Results
 from tests.racing import assert_same_scores
 
 HERE = Path(__file__).parent

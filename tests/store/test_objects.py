@@ -5,8 +5,8 @@ import pytest
 from racecourse.data.sources import load
 from racecourse.data.spec import DatasetSpec
 from racecourse.errors import InputError
-from racecourse.results import Results
 from racecourse.store import Store, datasets, runs
+from racecourse.store.results import Results
 from tests.racing import houses, race
 
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 import pytest
 
 from racecourse.plan import record
-from racecourse.results import Results
 from racecourse.store import runs
 from racecourse.store.pruning import prune
+from racecourse.store.results import Results
 from tests.racing import assert_same_scores, compute, houses, plan, race
 
 

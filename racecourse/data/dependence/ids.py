@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
-from racecourse.data.names import words
+from racecourse.tables.names import words
 
 #: Those that a study samples, so that its question is about others of their kind.
 _SUBJECTS = "subject|subj|patient|participant|respondent|volunteer|proband|paciente"

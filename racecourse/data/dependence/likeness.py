@@ -19,7 +19,7 @@ _STRETCHES = 10
 
 
 @dataclass(frozen=True)
-class Correlation:
+class Resemblance:
     """A correlation between related rows, and the chance of one as large among unrelated ones."""
 
     size: float = 0.0
@@ -54,7 +54,7 @@ class Likeness:
         # What an exact formula leaves is rounding error.
         return _ranks(left) if left.std() > 1e-6 else np.zeros(len(y))
 
-    def over(self, periods: Numbers, units: Numbers) -> list[Correlation]:
+    def over(self, periods: Numbers, units: Numbers) -> list[Resemblance]:
         """The correlation of a unit's successive rows, and of rows in one stretch of time.
 
         Rows whose period is negative are passed over.
@@ -71,17 +71,17 @@ class Likeness:
         return found
 
 
-def intraclass(values: Floats, groups: Numbers) -> Correlation:
+def intraclass(values: Floats, groups: Numbers) -> Resemblance:
     """The intraclass correlation of a one-way ANOVA, with its F-test."""
     sizes, means = np.bincount(groups), group_means(values, groups)
     rows, levels = len(values), int(np.count_nonzero(sizes))
     if not 1 < levels < rows or not np.ptp(values):
-        return Correlation()
+        return Resemblance()
     between = float(sizes @ (means - values.mean()) ** 2) / (levels - 1)
     within = max(float(((values - means[groups]) ** 2).sum()) / (rows - levels), 1e-12 * between)
     typical_size = (rows - float(sizes @ sizes) / rows) / (levels - 1)
     size = (between - within) / (between + (typical_size - 1) * within)
-    return Correlation(size, float(fdtrc(levels - 1, rows - levels, between / within)))
+    return Resemblance(size, float(fdtrc(levels - 1, rows - levels, between / within)))
 
 
 def refined(groups: Numbers, codes: Numbers) -> Numbers:
@@ -100,18 +100,18 @@ def group_means(values: Floats, groups: Numbers) -> Floats:
     return np.asarray(np.bincount(groups, values) / np.bincount(groups).clip(1), np.float64)
 
 
-def _successive(centred: Floats, units: Numbers) -> Correlation:
+def _successive(centred: Floats, units: Numbers) -> Resemblance:
     """The correlation of each value with the next one of its unit."""
     same = units[1:] == units[:-1]
     before, after = centred[:-1][same], centred[1:][same]
     if not (before.any() and after.any()):
-        return Correlation()
+        return Resemblance()
     # Centring makes unrelated values of one unit correlate at −1 / (its rows − 1).
     others = np.bincount(units)[units[1:][same]] - 1
     products = before * after + (before**2 + after**2) / 2 / others
     size = products.sum() / np.sqrt((before @ before) * (after @ after))
     spread = np.sqrt(products @ products)
-    return Correlation(float(size), float(ndtr(-products.sum() / spread)) if spread else 1.0)
+    return Resemblance(float(size), float(ndtr(-products.sum() / spread)) if spread else 1.0)
 
 
 def _ranks(values: Floats) -> Floats:

@@ -5,10 +5,10 @@ import shlex
 import numpy as np
 
 from racecourse.data.dataset import Dataset, Dependence
-from racecourse.data.names import as_option
 from racecourse.data.splits import Split
-from racecourse.plurals import count
-from racecourse.schema import Record
+from racecourse.support.plurals import count
+from racecourse.support.schema import Record
+from racecourse.tables.names import as_option
 
 #: Leaks are counted in this many of a split's first trials.
 _TRIALS = 5
@@ -43,7 +43,7 @@ def question_of(dataset: Dataset, split: Split, seed: int, named: bool) -> Quest
             leaks.append(_leak(each, share))
         else:
             reasons.append(_not_asked(each, share))
-    if apart and not apart[0].named and dataset.kind == "time_series":
+    if apart and not apart[0].named and dataset.ordering == "time_series":
         reasons.append(f"To forecast from earlier values, pass {_option(apart[0], lags=True)}.")
     in_order = split.kind in ("ordered", "rolling")
     return Question(

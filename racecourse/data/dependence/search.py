@@ -14,8 +14,8 @@ from racecourse.data.dependence.ids import Naming, naming, plural_of
 from racecourse.data.dependence.likeness import Floats, Likeness, Numbers
 from racecourse.data.dependence.subjects import Labels, find_subjects, has_fractions
 from racecourse.data.dependence.time import find_time, short_panel_units
-from racecourse.data.reading import Table
 from racecourse.data.screening import is_named_as_id
+from racecourse.tables.reading import Table
 
 #: In a wide table of counts, many columns look like years.
 _MOST_CLOCKS = 10

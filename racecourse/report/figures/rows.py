@@ -14,7 +14,7 @@ from racecourse.report.figures.canvas import (
     shorten,
 )
 from racecourse.report.figures.scales import Scale, without_extremes
-from racecourse.report.wording import significant
+from racecourse.support.wording import significant
 
 ROW = 28
 
@@ -71,11 +71,11 @@ def rank_diagram(
     """Draw mean ranks, best first, with a bar beside each (first, last) run of rows."""
     canvas = Canvas(width, "Mean ranks")
     left, levels = _name_rows(canvas, list(ranks), 4, ROW)
-    lane = min(9.0, width / 6 / max(1, len(runs)))
+    spacing = min(9.0, width / 6 / max(1, len(runs)))
     for i, (first, last) in enumerate(runs):
-        at = left + lane * i + 2
-        canvas.line([(at, levels[first] - 7), (at, levels[last] + 7)], INK, min(4, lane / 2))
-    x = Scale(0.75, len(ranks) + 0.25, left + lane * len(runs) + 8, width - 34)
+        at = left + spacing * i + 2
+        canvas.line([(at, levels[first] - 7), (at, levels[last] + 7)], INK, min(4, spacing / 2))
+    x = Scale(0.75, len(ranks) + 0.25, left + spacing * len(runs) + 8, width - 34)
     bottom = 4 + ROW * len(ranks)
     height = canvas.x_axis(x, 4, bottom, "Mean rank over datasets (1 is best)")
     for rank, y in zip(ranks.values(), levels, strict=True):

@@ -6,17 +6,26 @@ from itertools import pairwise
 
 import pandas as pd
 
-from racecourse.report.contests import settings_of
-from racecourse.report.document import Block, Cell, Section, Table, figure, fold, probability, words
-from racecourse.report.measures import R2, RESOLUTION, Measure
-from racecourse.report.race import Contest, marked
-from racecourse.report.tally import Tally
-from racecourse.report.wording import FAILED, NOTHING, listed, number, percent
+from racecourse.analysis.contests import settings_of
+from racecourse.analysis.measures import R2, RESOLUTION, Measure
+from racecourse.analysis.race import Contest, marked
+from racecourse.analysis.tally import Tally
+from racecourse.report.document import (
+    Element,
+    ReportTable,
+    Section,
+    TableCell,
+    figure,
+    fold,
+    probability,
+    words,
+)
 from racecourse.stats.comparison import Standing, compare_datasets
 from racecourse.stats.fits import LOSSES, Loss
 from racecourse.stats.groups import best_of_groups, members_of, win_share, worst_relative
 from racecourse.stats.influence import dominant_datasets
 from racecourse.stats.scores import Scores
+from racecourse.support.wording import FAILED, NOTHING, listed, number, percent
 
 GROUPS = ("traditional", "biologically inspired", "other AutoML")
 #: Models that minimise MAE, as the tools do and the traditional pair does not.
@@ -65,7 +74,7 @@ def _scores(tally: Tally, split: str, cohort: str) -> dict[Measure, Scores]:
 
 def table_one(tally: Tally, contests: Sequence[Contest]) -> Section:
     contests = [contest for contest in contests if contest.level == "table 1"]
-    blocks: list[Block] = []
+    blocks: list[Element] = []
     if contests:
         settings = settings_of(tally)
         singles = [
@@ -93,9 +102,9 @@ def _cohort_name(contest: Contest, contests: Sequence[Contest]) -> str:
     return COHORTS[contest.cohort] + f", {contest.split}" * shared
 
 
-def _means(name: str, caption: str, noun: str, contests: Sequence[Contest]) -> Table:
+def _means(name: str, caption: str, noun: str, contests: Sequence[Contest]) -> ReportTable:
     measures = list(dict.fromkeys(contest.measure.name for contest in contests))
-    cells: dict[tuple[str, str], dict[str, Cell]] = {}
+    cells: dict[tuple[str, str], dict[str, TableCell]] = {}
     records = []
     for contest in contests:
         standings = {standing.strategy: standing for standing in contest.comparison.standings}
@@ -106,7 +115,7 @@ def _means(name: str, caption: str, noun: str, contests: Sequence[Contest]) -> T
             figures = {"mean": s.mean, "sd": s.sd, "median": s.median, "datasets": s.n}
             records.append(contest.labels | {noun.lower(): who, **figures, "failed": s.failures})
     rows = [
-        [words(cohort), words(who, "name"), *(row.get(m, Cell(NOTHING)) for m in measures)]
+        [words(cohort), words(who, "name"), *(row.get(m, TableCell(NOTHING)) for m in measures)]
         for (cohort, who), row in cells.items()
     ]
     for above, row_cells in reversed(list(pairwise(rows))):
@@ -117,7 +126,9 @@ def _means(name: str, caption: str, noun: str, contests: Sequence[Contest]) -> T
         note += f" {FAILED} Some fits failed, and have their penalty score."
     note += "".join(_dominated(contest, contests) for contest in contests)
     headers = ["Cohort", noun, *measures]
-    return Table(name, caption, headers, rows, note, sortable=False, data=pd.DataFrame(records))
+    return ReportTable(
+        name, caption, headers, rows, note, sortable=False, data=pd.DataFrame(records)
+    )
 
 
 def _dominated(contest: Contest, contests: Sequence[Contest]) -> str:
@@ -131,12 +142,14 @@ def _dominated(contest: Contest, contests: Sequence[Contest]) -> str:
     return f" {what} hangs on {listed(datasets, 3)}: the medians are {medians}."
 
 
-def _mean_and_sd(s: Standing) -> Cell:
+def _mean_and_sd(s: Standing) -> TableCell:
     text = f"{number(s.mean, 2)} ± {number(s.sd, 2)}" if s.n > 1 else number(s.mean, 2)
-    return Cell(text + f" {FAILED}" * bool(s.failures), s.mean, "strong" if s.place == 1 else "")
+    return TableCell(
+        text + f" {FAILED}" * bool(s.failures), s.mean, "strong" if s.place == 1 else ""
+    )
 
 
-def _tests(contests: Sequence[Contest]) -> list[Table]:
+def _tests(contests: Sequence[Contest]) -> list[ReportTable]:
     rows = []
     for contest in contests:
         comparison = contest.comparison
@@ -157,10 +170,10 @@ def _tests(contests: Sequence[Contest]) -> list[Table]:
         )
     headers = ["Cohort", "Measure", "F", "ANOVA p", "Shown by the t-tests (Bonferroni)"]
     caption = "Tests between the groups of Table 1"
-    return [Table("table-1-tests", caption, headers, rows, sortable=False)] if rows else []
+    return [ReportTable("table-1-tests", caption, headers, rows, sortable=False)] if rows else []
 
 
-def _win_shares(tally: Tally) -> list[Table]:
+def _win_shares(tally: Tally) -> list[ReportTable]:
     members = _members(tally)
     traditional, tools = members[GROUPS[0]], members[GROUPS[1]] + members[GROUPS[2]]
     baselines = [name for name in MAE_BASELINES if name in tally.strategies]
@@ -176,11 +189,11 @@ def _win_shares(tally: Tally) -> list[Table]:
                 labels = {"split": split, "error": loss.upper(), "against": ", ".join(names)}
                 records.append(labels | vars(share))
                 wins = [
-                    Cell(f"{percent(n / share.datasets)} ({n} of {share.datasets})", n)
+                    TableCell(f"{percent(n / share.datasets)} ({n} of {share.datasets})", n)
                     for n in (share.at_least_one, share.every)
                 ]
                 rows.append([*map(words, labels.values()), *wins])
-    table = Table(
+    table = ReportTable(
         "win-shares",
         "Datasets on which AutoML tools have a lower test error than all of the models named",
         ["Split", "Error", "Against", "At least one tool", "Every tool"],

@@ -5,16 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from racecourse.report.document import Block, Cell, Figure, Section, Table, figure, words
+from racecourse.analysis.measures import ErrorMeasure
+from racecourse.analysis.race import Race
+from racecourse.report.document import (
+    Element,
+    Figure,
+    ReportTable,
+    Section,
+    TableCell,
+    figure,
+    words,
+)
 from racecourse.report.figures.datasets import heat_map
-from racecourse.report.measures import ErrorMeasure
-from racecourse.report.race import Race
 from racecourse.report.sections import by_split
 from racecourse.report.sections.leaderboard import setting_of
-from racecourse.report.wording import FAILED, percent
 from racecourse.stats.arrays import Counts
 from racecourse.stats.influence import dominant_datasets
 from racecourse.stats.scores import Scores
+from racecourse.support.wording import FAILED, percent
 
 #: Where one shade ends and the next begins, for scores on which 0 is the null model.
 STEPS = (-0.25, -0.02, 0.02, 0.2, 0.4, 0.6, 0.8)
@@ -26,7 +34,7 @@ def by_dataset(races: Sequence[Race]) -> Section:
     return Section("datasets", "Dataset by dataset", by_split(races, _heat_map))
 
 
-def _heat_map(race: Race) -> list[Block]:
+def _heat_map(race: Race) -> list[Element]:
     if race.single:
         return []
     scores = race.by_dataset.take_strategies(race.order)
@@ -41,7 +49,7 @@ def _heat_map(race: Race) -> list[Block]:
         [
             words(dataset, "name"),
             *(
-                Cell(text, value if value == value else None, f"s{shade}{' strong' * leads}")
+                TableCell(text, value if value == value else None, f"s{shade}{' strong' * leads}")
                 for text, value, shade, leads in zip(*cells, strict=True)
             ),
         ]
@@ -64,7 +72,7 @@ def _heat_map(race: Race) -> list[Block]:
     caption = f"{race.measure.heading} on each dataset{setting_of(race)}"
     headers = ["Dataset", *scores.strategies]
     return [
-        Table("datasets", caption, headers, rows, note, "heat", data=data),
+        ReportTable("datasets", caption, headers, rows, note, "heat", data=data),
         Figure("datasets", caption, lambda _: heat_map(scores, texts, shades), on_page=False),
     ]
 
@@ -89,7 +97,7 @@ def dominating(races: Sequence[Race]) -> Section:
     return Section("dominating", "Datasets that dominate a mean", blocks, introduction)
 
 
-def _dominating(race: Race) -> list[Block]:
+def _dominating(race: Race) -> list[Element]:
     rows = [
         [
             words(pull.strategy, "name"),
@@ -104,4 +112,6 @@ def _dominating(race: Race) -> list[Block]:
     ]
     headers = ["Strategy", "Dataset", "Its score", "Mean", "Mean without it", "Median"]
     caption = f"{race.measure.heading}{setting_of(race)}"
-    return [Table("dominating", caption, [*headers, "Share of variance"], rows)] if rows else []
+    return (
+        [ReportTable("dominating", caption, [*headers, "Share of variance"], rows)] if rows else []
+    )

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
+from racecourse.analysis.race import Contest, Race, marked
 from racecourse.report.document import (
-    Block,
-    Cell,
+    Element,
     Figure,
+    ReportTable,
     Section,
-    Table,
+    TableCell,
     figure,
     fold,
     probability,
@@ -17,13 +18,12 @@ from racecourse.report.document import (
     words,
 )
 from racecourse.report.figures.rows import rank_diagram
-from racecourse.report.race import Contest, Race, marked
 from racecourse.report.sections import by_split
 from racecourse.report.sections.leaderboard import setting_of, standing_columns, standings_table
-from racecourse.report.wording import NOTHING, listed, number, p_equals, p_value
 from racecourse.stats.comparison import Comparison
 from racecourse.stats.designs import Datasets
 from racecourse.stats.pairs import Pair
+from racecourse.support.wording import NOTHING, listed, number, p_equals, p_value
 
 _two_decimals = partial(number, decimals=2)
 
@@ -32,11 +32,11 @@ def differences(races: Sequence[Race]) -> Section:
     return Section("differences", "Which differences are real", by_split(races, _differences))
 
 
-def _differences(race: Race) -> list[Block]:
+def _differences(race: Race) -> list[Element]:
     comparison = race.comparison
     if not any(pair.tested for pair in comparison.pairs):
         return []
-    blocks: list[Block] = []
+    blocks: list[Element] = []
     if comparison.anova:
         blocks += [prose(overall_tests(comparison)), _rank_figure(race)]
     blocks += [_matrix(race), fold("Every test in full", pair_table("pairs", race))]
@@ -81,7 +81,7 @@ def _rank_figure(race: Race) -> Figure:
     return Figure("ranks", caption, partial(rank_diagram, ranks, runs))
 
 
-def _matrix(race: Race) -> Table:
+def _matrix(race: Race) -> ReportTable:
     comparison = race.comparison
     against = race.order
     if comparison.anchor == comparison.settings.reference:
@@ -91,7 +91,7 @@ def _matrix(race: Race) -> Table:
         pairs = comparison.pairs_with(name)
         cells = [_matrix_cell(race, name, pairs.get(rival)) for rival in against]
         rows.append([words(race.marked[name], "name"), *cells])
-    return Table(
+    return ReportTable(
         "pairwise",
         f"{race.measure.heading} of the row minus that of the column{setting_of(race)}",
         ["Strategy", *(race.marked[name] for name in against)],
@@ -102,15 +102,15 @@ def _matrix(race: Race) -> Table:
     )
 
 
-def _matrix_cell(race: Race, name: str, pair: Pair | None) -> Cell:
+def _matrix_cell(race: Race, name: str, pair: Pair | None) -> TableCell:
     if pair is None or not pair.tested:
-        return Cell("")
+        return TableCell("")
     difference = pair.difference if pair.a == name else -pair.difference
     sign, style = {None: ("", ""), name: (" ▲", "better")}.get(pair.better, (" ▼", "worse"))
-    return Cell(race.measure.text(difference) + sign, difference, style)
+    return TableCell(race.measure.text(difference) + sign, difference, style)
 
 
-def pair_table(name: str, contest: Contest) -> Table:
+def pair_table(name: str, contest: Contest) -> ReportTable:
     comparison, show = contest.comparison, contest.measure.text
     pairs = [pair for pair in comparison.pairs if pair.tested]
     names = {standing.strategy: marked(standing) for standing in comparison.standings}
@@ -133,10 +133,12 @@ def pair_table(name: str, contest: Contest) -> Table:
     caption = f"{test[:1].upper()}{test[1:]}s on {contest.measure.name}{setting_of(contest)}"
     level = 100 * (1 - comparison.settings.alpha)
     note = f"From and To bound the difference, at {level:g}% for all pairs together."
-    return Table(name, caption, list(columns), list(zip(*columns.values(), strict=True)), note)
+    return ReportTable(
+        name, caption, list(columns), list(zip(*columns.values(), strict=True)), note
+    )
 
 
-def _bootstrap_table(race: Race) -> Table:
+def _bootstrap_table(race: Race) -> ReportTable:
     rows = [
         [
             words(marked(s), "name"),
@@ -147,11 +149,11 @@ def _bootstrap_table(race: Race) -> Table:
     ]
     level = 100 * (1 - race.comparison.settings.alpha)
     caption = f"{level:g}% percentile intervals from resampling the datasets{setting_of(race)}"
-    return Table("bootstrap", caption, ["Strategy", "Mean", "From", "To", "SD"], rows)
+    return ReportTable("bootstrap", caption, ["Strategy", "Mean", "From", "To", "SD"], rows)
 
 
 def groups(races: Sequence[Race], contests: Sequence[Contest]) -> Section:
-    def blocks(race: Race) -> list[Block]:
+    def blocks(race: Race) -> list[Element]:
         key = race.labels | {"between": "groups"}
         contest = next((each for each in contests if each.labels == key), None)
         if contest is None:
@@ -162,7 +164,7 @@ def groups(races: Sequence[Race], contests: Sequence[Contest]) -> Section:
             for group in contest.comparison.standings
         ]
         caption = f"{race.measure.heading} of each group's best{setting_of(race)}"
-        made: list[Block] = [standings_table("groups", caption, contest, columns)]
+        made: list[Element] = [standings_table("groups", caption, contest, columns)]
         if contest.comparison.anova:
             tests = prose(overall_tests(contest.comparison)), pair_table("group-pairs", contest)
             made.append(fold("The tests between groups", *tests))
@@ -178,16 +180,20 @@ def groups(races: Sequence[Race], contests: Sequence[Contest]) -> Section:
 def other_measures(contests: Sequence[Contest]) -> Section:
     """Show whether the result depends on the measure or the cohort."""
 
-    def table(name: str, level: str) -> list[Table]:
+    def table(name: str, level: str) -> list[ReportTable]:
         rows = [_measure_row(c) for c in contests if c.level == level and len(c.comparison.pairs)]
         headers = ["Split", "Rows", "Measure", "Leader", "Mean", "ANOVA p", "Undecided"]
         note = (
             "Undecided: not shown to differ from the leader, or from the reference if one is set."
         )
         caption = f"The leader among {level}"
-        return [Table(name, caption, headers, rows, note).without_blank_columns()] if rows else []
+        return (
+            [ReportTable(name, caption, headers, rows, note).without_blank_columns()]
+            if rows
+            else []
+        )
 
-    blocks: list[Block] = [*table("measures", "strategies")]
+    blocks: list[Element] = [*table("measures", "strategies")]
     blocks += [fold("The same for groups", t) for t in table("group-measures", "groups")]
     introduction = (
         "The same tests on every measure and cohort. Each line is corrected on its own, so pick "
@@ -196,7 +202,7 @@ def other_measures(contests: Sequence[Contest]) -> Section:
     return Section("measures", "Other measures", blocks, introduction)
 
 
-def _measure_row(contest: Contest) -> list[Cell]:
+def _measure_row(contest: Contest) -> list[TableCell]:
     comparison = contest.comparison
     leader = comparison.standings[0]
     undecided = "not tested" if comparison.untested else str(listed(comparison.outcomes()[2], 4))
@@ -207,6 +213,6 @@ def _measure_row(contest: Contest) -> list[Cell]:
         words(contest.measure.name),
         words(marked(leader), "name"),
         figure(leader.mean, contest.measure.text),
-        Cell(p_value(anova.p), anova.p) if anova else Cell(NOTHING),
+        TableCell(p_value(anova.p), anova.p) if anova else TableCell(NOTHING),
         words(undecided, "long"),
     ]

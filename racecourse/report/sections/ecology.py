@@ -8,13 +8,22 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from racecourse.report.document import Block, Cell, Figure, Group, Section, Table, figure, words
+from racecourse.analysis.race import Race
+from racecourse.report.document import (
+    Element,
+    Figure,
+    Group,
+    ReportTable,
+    Section,
+    TableCell,
+    figure,
+    words,
+)
 from racecourse.report.figures.datasets import pair_chart
-from racecourse.report.race import Race
 from racecourse.report.sections import by_split
 from racecourse.report.sections.leaderboard import setting_of
-from racecourse.report.wording import NOTHING, number, p_value
 from racecourse.stats.ecology import MIN_DATASETS, Correlation, correlate
+from racecourse.support.wording import NOTHING, number, p_value
 
 #: Each property's value on each dataset that has it.
 Properties = Mapping[str, Mapping[str, float]]
@@ -33,7 +42,7 @@ def ecology(races: Sequence[Race], properties: Properties) -> Section:
     return Section("ecology", "Ecological rationality", blocks, introduction)
 
 
-def _blocks(properties: Properties, race: Race) -> list[Block]:
+def _blocks(properties: Properties, race: Race) -> list[Element]:
     scores = race.by_dataset
     if len(scores.rows) < MIN_DATASETS:
         return []
@@ -51,7 +60,7 @@ def _blocks(properties: Properties, race: Race) -> list[Block]:
         subject: {name: correlate(values, column) for name, column in columns.items()}
         for subject, values in subjects.items()
     }
-    blocks: list[Block] = []
+    blocks: list[Element] = []
     if pairs:
         # The leader against the best of another kind is the pair that readers ask about.
         chosen = next(
@@ -62,7 +71,7 @@ def _blocks(properties: Properties, race: Race) -> list[Block]:
             "Each line joins two strategies' scores on one dataset: point at it for the name. "
         )
         caption += "A score that is off the scale is drawn at its edge."
-        inside: list[Block] = [Figure("pair", caption, draw)]
+        inside: list[Element] = [Figure("pair", caption, draw)]
         if columns:
             inside.append(_pair_table(found[chosen]))
         data = {
@@ -89,24 +98,24 @@ def _texts(found: Correlation) -> list[str]:
     ]
 
 
-def _pair_table(found: Mapping[str, Correlation]) -> Table:
-    return Table(
+def _pair_table(found: Mapping[str, Correlation]) -> ReportTable:
+    return ReportTable(
         "",
         "Correlations of the difference, first minus second, with each property",
         ["Property", "Pearson r", "p", "Spearman ρ", "p"],
-        [[words(name), *map(Cell, _texts(each))] for name, each in found.items()],
+        [[words(name), *map(TableCell, _texts(each))] for name, each in found.items()],
         sortable=False,
     )
 
 
 def _strategy_table(
     race: Race, names: list[str], found: Mapping[tuple[str, str], Mapping[str, Correlation]]
-) -> Table:
+) -> ReportTable:
     alpha = race.comparison.settings.alpha
 
-    def cell(each: Correlation) -> Cell:
+    def cell(each: Correlation) -> TableCell:
         if math.isnan(each.pearson):
-            return Cell(NOTHING)
+            return TableCell(NOTHING)
         r = _two_decimals(each.pearson) + "*" * (each.pearson_p < alpha)
         rho = _two_decimals(each.spearman) + "*" * (each.spearman_p < alpha)
         return figure(each.pearson, lambda _: f"{r} ({rho})")
@@ -116,7 +125,7 @@ def _strategy_table(
         for (a, b), correlations in found.items()
         for name, each in correlations.items()
     )
-    return Table(
+    return ReportTable(
         "ecology",
         f"Correlations of each strategy's {race.measure.name} with each property{setting_of(race)}",
         ["Strategy", *found[names[0], ""]],

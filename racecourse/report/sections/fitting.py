@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from racecourse.report.document import Block, Figure, Section, Table, figure, fold, words
+from racecourse.analysis.measures import ErrorMeasure
+from racecourse.analysis.race import Race
+from racecourse.analysis.tally import Tally
+from racecourse.report.document import Element, Figure, ReportTable, Section, figure, fold, words
 from racecourse.report.figures.rows import fitting_chart
-from racecourse.report.measures import ErrorMeasure
-from racecourse.report.race import Race
-from racecourse.report.tally import Tally
 
 
 def fitting(races: Sequence[Race], tally: Tally) -> Section:
@@ -37,7 +37,7 @@ def fitting(races: Sequence[Race], tally: Tally) -> Section:
         "Fitting is the score on the training rows, and prediction the score on the test rows. "
         "The longer the line between them, the more a strategy overfits."
     )
-    blocks: list[Block] = []
+    blocks: list[Element] = []
     if rows:
         names = list(dict.fromkeys(name for _, name in means))
         splits = {
@@ -49,7 +49,7 @@ def fitting(races: Sequence[Race], tally: Tally) -> Section:
         label = measure.heading if single else f"Mean {measure.name} over datasets"
         headers = ["Strategy", "Split", "Fitting", "Prediction", "Difference", "Median difference"]
         keep = len(headers) - single
-        table = Table("fitting", label, headers[:keep], [row[:keep] for row in rows])
+        table = ReportTable("fitting", label, headers[:keep], [row[:keep] for row in rows])
         draw = partial(fitting_chart, shown, splits, label)
         blocks = [Figure("fitting", "", draw), fold("Fitting minus prediction", table)]
     return Section("fitting", "Fitting against prediction", blocks, introduction)

@@ -6,16 +6,25 @@ from functools import partial
 
 import pandas as pd
 
-from racecourse.plurals import count
-from racecourse.report.document import Block, Cell, Figure, Section, Table, figure, whole, words
+from racecourse.analysis.measures import R2
+from racecourse.analysis.race import Contest, Race, marked
+from racecourse.report.document import (
+    Element,
+    Figure,
+    ReportTable,
+    Section,
+    TableCell,
+    figure,
+    whole,
+    words,
+)
 from racecourse.report.figures.lines import Point, labelled_scatter
 from racecourse.report.figures.rows import interval_chart
 from racecourse.report.figures.scales import Scale, without_extremes
-from racecourse.report.measures import R2
-from racecourse.report.race import Contest, Race, marked
 from racecourse.report.sections import by_split
-from racecourse.report.wording import FAILED, NOTHING, duration, number, percent, significant
 from racecourse.stats.comparison import Standing
+from racecourse.support.plurals import count
+from racecourse.support.wording import FAILED, NOTHING, duration, number, percent, significant
 
 SUMMARY = ["split", "place", "strategy", "group", "measure", "score", "low", "high", "median"]
 SUMMARY += ["mean_rank", "win_rate", "datasets", "fits_failed", "seconds", "standing"]
@@ -23,7 +32,7 @@ SUMMARY += ["predictive_score"]
 
 
 def leaderboard(races: Sequence[Race]) -> Section:
-    def blocks(race: Race) -> list[Block]:
+    def blocks(race: Race) -> list[Element]:
         return [leaderboard_table(race), interval_figure(race)]
 
     meanings = dict.fromkeys(race.measure.meaning for race in races)
@@ -70,7 +79,7 @@ def standing_in_words(contest: Contest, standing: Standing) -> str:
     return {None: "undecided", anchor: "worse"}.get(pair.better, "better")
 
 
-def leaderboard_table(race: Race) -> Table:
+def leaderboard_table(race: Race) -> ReportTable:
     standings = race.comparison.standings
     columns = standing_columns(race, "Strategy", over_datasets=not race.single)
     for name, errors in race.errors.items():
@@ -92,7 +101,9 @@ def setting_of(contest: Contest) -> str:
     return f" ({contest.split}, {rows} rows)" if contest.split else ""
 
 
-def standing_columns(contest: Contest, noun: str, over_datasets: bool) -> dict[str, list[Cell]]:
+def standing_columns(
+    contest: Contest, noun: str, over_datasets: bool
+) -> dict[str, list[TableCell]]:
     """The columns that every table of standings has."""
     comparison, measure = contest.comparison, contest.measure
     standings = comparison.standings
@@ -112,9 +123,9 @@ def standing_columns(contest: Contest, noun: str, over_datasets: bool) -> dict[s
         ends = without_extremes(v for s in standings for v in (s.low, s.mean, s.high))
         scale = Scale.covering(ends, 0, 100)
         columns[f"{100 * (1 - comparison.settings.alpha):g}% interval"] = [
-            Cell(NOTHING)
+            TableCell(NOTHING)
             if math.isnan(s.low) or s.never_finished
-            else Cell(
+            else TableCell(
                 f"{measure.text(s.low)} to {measure.text(s.high)}",
                 s.low,
                 bar=(scale(s.low), scale(s.mean), scale(s.high)),
@@ -135,9 +146,9 @@ def standings_table(
     name: str,
     caption: str,
     contest: Contest,
-    columns: dict[str, list[Cell]],
+    columns: dict[str, list[TableCell]],
     data: pd.DataFrame | None = None,
-) -> Table:
+) -> ReportTable:
     comparison = contest.comparison
     notes = []
     if any(pair.tested for pair in comparison.pairs) and comparison.test != "unpaired t-test":
@@ -149,7 +160,7 @@ def standings_table(
     if isinstance(contest, Race) and R2.name in columns and max(contest.fits.values()) > 1:
         notes.append(R2.meaning)
     rows = list(zip(*columns.values(), strict=True))
-    return Table(name, caption, list(columns), rows, " ".join(notes), "standings", data=data)
+    return ReportTable(name, caption, list(columns), rows, " ".join(notes), "standings", data=data)
 
 
 def interval_figure(race: Race) -> Figure:
@@ -168,7 +179,7 @@ def time(races: Sequence[Race]) -> Section:
     return Section("time", "Accuracy against time", by_split(races, _time_blocks), introduction)
 
 
-def _time_blocks(race: Race) -> list[Block]:
+def _time_blocks(race: Race) -> list[Element]:
     timed = [
         (s, seconds)
         for s in race.comparison.ranked

@@ -5,26 +5,26 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from racecourse.analysis.measures import measures_of
+from racecourse.analysis.tally import Message, Tally
 from racecourse.budget.details import FitDetails
 from racecourse.budget.limits import size_text
-from racecourse.manifest import Cell as RunCell
-from racecourse.manifest import Manifest
-from racecourse.plurals import count
 from racecourse.report.document import (
-    Block,
+    Element,
     Facts,
     Listing,
+    ReportTable,
     Section,
-    Table,
     figure,
     fold,
     prose,
     whole,
     words,
 )
-from racecourse.report.measures import measures_of
-from racecourse.report.tally import Message, Tally
-from racecourse.report.wording import Name, duration, listed, say
+from racecourse.store.manifest import Cell as RunCell
+from racecourse.store.manifest import Manifest
+from racecourse.support.plurals import count
+from racecourse.support.wording import Name, duration, listed, say
 
 #: The page has the rules of this many datasets, and this much of a model or a message.
 MAX_RULES = 200
@@ -39,7 +39,7 @@ def rules(manifest: Manifest) -> Section:
         for dataset, texts in list(found.items())[:MAX_RULES]
     }
     folds = [fold(dataset, *each) for dataset, each in listings.items()]
-    blocks: list[Block] = [*folds]
+    blocks: list[Element] = [*folds]
     if len(folds) == 1:
         blocks = [*folds[0].blocks]
     elif len(folds) > 5:
@@ -60,7 +60,7 @@ def budgeted_fits(
     manifest: Manifest, details: Sequence[tuple[RunCell, int, FitDetails]]
 ) -> Section:
     used: dict[str, list[FitDetails]] = defaultdict(list)
-    models: dict[str, list[Block]] = defaultdict(list)
+    models: dict[str, list[Element]] = defaultdict(list)
     for cell, trial, fit in details:
         used[cell.strategy].append(fit)
         if fit.model and trial == 0 and sum(map(len, models.values())) < MAX_MODELS:
@@ -75,7 +75,9 @@ def budgeted_fits(
         if (fits := used.get(strategy.name))
     ]
     headers = ["Strategy", "Budget", "Fits", "Longest fit", "Most memory"]
-    blocks: list[Block] = [Table("budgets", "What the fits used", headers, rows)] if rows else []
+    blocks: list[Element] = (
+        [ReportTable("budgets", "What the fits used", headers, rows)] if rows else []
+    )
     if models:
         blocks.append(fold("The chosen models", *(fold(d, *each) for d, each in models.items())))
     return Section("budgets", "Budgeted fits", blocks)
@@ -89,7 +91,7 @@ def failures(tally: Tally) -> Section:
     return Section("failures", "Failures", blocks)
 
 
-def _messages(name: str, outcome: str, messages: Sequence[Message], note: str) -> list[Table]:
+def _messages(name: str, outcome: str, messages: Sequence[Message], note: str) -> list[ReportTable]:
     kinds = defaultdict(list)
     for each in messages:
         kinds[each.strategy, each.status, each.message].append(each)
@@ -104,10 +106,10 @@ def _messages(name: str, outcome: str, messages: Sequence[Message], note: str) -
     caption = f"{count(sum(each.fits for each in messages), 'fit')} {outcome}"
     headers = ["Strategy", "Status", "Fits", "Datasets", "Message"]
     data = pd.DataFrame(map(vars, messages))
-    return [Table(name, caption, headers, rows, note, data=data)] if rows else []
+    return [ReportTable(name, caption, headers, rows, note, data=data)] if rows else []
 
 
-def _omissions(manifest: Manifest, name: str, caption: str, failed: bool) -> list[Table]:
+def _omissions(manifest: Manifest, name: str, caption: str, failed: bool) -> list[ReportTable]:
     datasets = defaultdict(list)
     for omission in manifest.omissions:
         if omission.failed == failed:
@@ -123,7 +125,7 @@ def _omissions(manifest: Manifest, name: str, caption: str, failed: bool) -> lis
     ]
     data = pd.DataFrame(each.model_dump() for alike in datasets.values() for each in alike)
     headers, note = ["Datasets", "Strategy", "Split", "Reason"], "These enter no mean and no test."
-    return [Table(name, caption, headers, rows, note, data=data)] if rows else []
+    return [ReportTable(name, caption, headers, rows, note, data=data)] if rows else []
 
 
 def _cut(text: str) -> str:
@@ -132,7 +134,7 @@ def _cut(text: str) -> str:
 
 def data_notes(tally: Tally) -> Section:
     manifest = tally.manifest
-    blocks: list[Block] = [prose(note) for note in manifest.notes]
+    blocks: list[Element] = [prose(note) for note in manifest.notes]
     measure = measures_of(manifest.settings)[0]
     for split, cohort in tally.means:
         scores = tally.scores(split, cohort, measure) if cohort != "train" else None
@@ -146,7 +148,7 @@ def data_notes(tally: Tally) -> Section:
         blocks.append(fold(table.caption, table))
     datasets = [
         [
-            *(words(d.name, "name"), words(d.target), words(d.kind.replace("_", " "))),
+            *(words(d.name, "name"), words(d.target), words(d.ordering.replace("_", " "))),
             *(whole(d.rows), whole(d.features), words(d.source, "long")),
         ]
         for d in manifest.datasets
@@ -169,7 +171,7 @@ def data_notes(tally: Tally) -> Section:
     ]
     for name, caption, headers, rows in tables:
         if rows:
-            table = Table(name, caption, ["Dataset", *headers], rows)
+            table = ReportTable(name, caption, ["Dataset", *headers], rows)
             blocks.append(fold(f"{caption} ({len(rows):,})", table) if len(rows) > 8 else table)
     return Section("data", "Data notes", blocks)
 
@@ -193,7 +195,7 @@ def provenance(manifest: Manifest) -> Section:
         "Machine": _pairs(manifest.machine),
         "Versions": _pairs(manifest.versions),
     }
-    blocks: list[Block] = [
+    blocks: list[Element] = [
         Listing("To run it again", manifest.command),
         Facts({topic: fact for topic, fact in facts.items() if fact}),
     ]
@@ -208,7 +210,7 @@ def provenance(manifest: Manifest) -> Section:
     ]
     if rows:
         headers = ["Strategy", "Group", "Parameters", "Libraries", "Why it is never reused"]
-        table = Table("strategies", "As raced", headers, rows).without_blank_columns()
+        table = ReportTable("strategies", "As raced", headers, rows).without_blank_columns()
         blocks.append(fold("The strategies", table))
     return Section("provenance", "Provenance", blocks)
 

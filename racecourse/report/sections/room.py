@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import median
 
+from racecourse.analysis.race import Race
+from racecourse.analysis.tally import Tally
 from racecourse.bounds.spec import BoundRecord
-from racecourse.plurals import count
-from racecourse.report.document import Block, Section, Table, figure, prose, words
-from racecourse.report.race import Race
+from racecourse.report.document import Element, ReportTable, Section, figure, prose, words
 from racecourse.report.sections import by_split
-from racecourse.report.tally import Tally
-from racecourse.report.wording import Name, Text, listed, number, say, sentences, significant
+from racecourse.support.plurals import count
+from racecourse.support.wording import Name, Phrase, listed, number, say, sentences, significant
 
 _two_decimals = partial(number, decimals=2)
 
 
 @dataclass(frozen=True)
-class Room:
+class BoundedErrors:
     """A dataset's bound, beside the test errors of the strategies that never failed on it."""
 
     dataset: str
@@ -38,7 +38,7 @@ class Room:
         return None if error is None else self.record.predictive_score(error)
 
 
-def rooms_of(race: Race, tally: Tally) -> list[Room]:
+def rooms_of(race: Race, tally: Tally) -> list[BoundedErrors]:
     """Set each dataset's test errors beside the bound on the same rows, if there is one."""
     if race.cohort != "test":
         return []
@@ -58,16 +58,16 @@ def rooms_of(race: Race, tally: Tally) -> list[Room]:
             means = tested[dataset]
             fits = zip(tally.strategies, means.pooled[record.loss], means.failed, strict=True)
             errors = {s: float(e) for s, e, failed in fits if not failed and not math.isnan(e)}
-            rooms.append(Room(dataset, record, errors))
+            rooms.append(BoundedErrors(dataset, record, errors))
     return rooms
 
 
-def median_predictive_scores(race: Race, rooms: Sequence[Room]) -> dict[str, float]:
+def median_predictive_scores(race: Race, rooms: Sequence[BoundedErrors]) -> dict[str, float]:
     scores = {s: [v for room in rooms if (v := room.score(s)) is not None] for s in race.order}
     return {strategy: median(each) for strategy, each in scores.items() if each}
 
 
-def room_left(race: Race, rooms: Sequence[Room]) -> Text | None:
+def room_left(race: Race, rooms: Sequence[BoundedErrors]) -> Phrase | None:
     """The verdict's sentences on the bound."""
     leader = Name(race.order[0])
     if not rooms:
@@ -97,7 +97,7 @@ def room_left(race: Race, rooms: Sequence[Room]) -> Text | None:
     return sentences(said, say(warning, listed(beaten, 5)) if beaten else None)
 
 
-def room(races: Sequence[Race], rooms: dict[str, list[Room]]) -> Section:
+def room(races: Sequence[Race], rooms: dict[str, list[BoundedErrors]]) -> Section:
     introduction = (
         "The bound estimates the least error that any model could reach with these features. φ is "
         "the share of the null error that could be predicted away at most. It is a ceiling, not a "
@@ -108,10 +108,10 @@ def room(races: Sequence[Race], rooms: dict[str, list[Room]]) -> Section:
     return Section("room", "How good could any model get", blocks, introduction)
 
 
-def _blocks(race: Race, rooms: Sequence[Room]) -> list[Block]:
+def _blocks(race: Race, rooms: Sequence[BoundedErrors]) -> list[Element]:
     if not rooms:
         return []
-    blocks: list[Block] = [prose(rooms[0].record.reading)] if race.single else []
+    blocks: list[Element] = [prose(rooms[0].record.reading)] if race.single else []
     if all(room.record.skipped for room in rooms) and race.single:
         return blocks
     rows = [
@@ -129,7 +129,7 @@ def _blocks(race: Race, rooms: Sequence[Room]) -> list[Block]:
         for room in rooms
     ]
     headers = ["Dataset", "Error", "Link", "Null", "Best strategy", "Bound", "φ", "φ₀", "Remark"]
-    table = Table("bounds", f"The bound on each dataset ({race.split})", headers, rows)
+    table = ReportTable("bounds", f"The bound on each dataset ({race.split})", headers, rows)
     return [*blocks, table.without_blank_columns(), *_predictive_scores(race, rooms)]
 
 
@@ -144,7 +144,7 @@ def remark(record: BoundRecord, beaten_by: str | None = None) -> str:
     return "; ".join(filter(None, remarks))
 
 
-def _predictive_scores(race: Race, rooms: Sequence[Room]) -> list[Block]:
+def _predictive_scores(race: Race, rooms: Sequence[BoundedErrors]) -> list[Element]:
     scored = [room for room in rooms if any(room.score(name) is not None for name in race.order)]
     if not scored:
         return []
@@ -155,9 +155,11 @@ def _predictive_scores(race: Race, rooms: Sequence[Room]) -> list[Block]:
             [words(race.marked[name], "name"), figure(scored[0].score(name), _two_decimals)]
             for name in race.order
         ]
-        return [Table("predictive-scores", caption, ["Strategy", "Predictive score"], rows, note)]
+        return [
+            ReportTable("predictive-scores", caption, ["Strategy", "Predictive score"], rows, note)
+        ]
     rows = [
         [words(room.dataset, "name"), *(figure(room.score(s), _two_decimals) for s in race.order)]
         for room in scored
     ]
-    return [Table("predictive-scores", caption, ["Dataset", *race.order], rows, note)]
+    return [ReportTable("predictive-scores", caption, ["Dataset", *race.order], rows, note)]

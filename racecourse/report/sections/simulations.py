@@ -6,17 +6,26 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import mean, median
 
+from racecourse.analysis.verdict import Verdict
 from racecourse.bounds.spec import BoundRecord, BoundSpec
 from racecourse.data.simulations import SIMULATIONS, Simulation
-from racecourse.manifest import Manifest
-from racecourse.plurals import count
-from racecourse.report.document import Block, Figure, Section, Table, figure, fold, whole, words
+from racecourse.report.document import (
+    Element,
+    Figure,
+    ReportTable,
+    Section,
+    figure,
+    fold,
+    whole,
+    words,
+)
 from racecourse.report.figures import line_chart
 from racecourse.report.sections.room import remark
-from racecourse.report.verdict import Verdict
-from racecourse.report.wording import (
+from racecourse.store.manifest import Manifest
+from racecourse.support.plurals import count
+from racecourse.support.wording import (
     Name,
-    Text,
+    Phrase,
     number,
     percent,
     say,
@@ -60,7 +69,7 @@ def _by_link(bounds: Sequence[Solved]) -> dict[str, dict[str, float]]:
 
 def bounds_verdict(bounds: Sequence[Solved]) -> Verdict:
     """The verdict of a study that has bounds and no strategies."""
-    findings: dict[str, Text] = {}
+    findings: dict[str, Phrase] = {}
     headline = say(
         "{} on {}", count(len(bounds), "bound"), count(len({b.dataset for b in bounds}), "dataset")
     )
@@ -95,9 +104,9 @@ def looseness(bounds: Sequence[Solved]) -> Section:
             for family, each in sorted(families.items())
         ]
     headers = ["Link", "Family", "Simulations", "Valid", "Median looseness", "Least"]
-    blocks: list[Block] = []
+    blocks: list[Element] = []
     if rows:
-        blocks.append(Table("looseness", "Each link, with δ set by the rule", headers, rows))
+        blocks.append(ReportTable("looseness", "Each link, with δ set by the rule", headers, rows))
     introduction = (
         "In a simulation the true model is known. Looseness is (its MAE − the bound) / the null "
         "error: near 0 the bound is tight, and below 0 it is no lower bound. N is the number "
@@ -166,8 +175,8 @@ _PLOTS = (
 Lines = dict[str, list[tuple[float, float]]]
 
 
-def _plots(bounds: Sequence[Solved]) -> list[Block]:
-    figures: list[Block] = []
+def _plots(bounds: Sequence[Solved]) -> list[Element]:
+    figures: list[Element] = []
     for plot in _PLOTS:
         points: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
         for each in bounds:
@@ -190,7 +199,7 @@ def _link(spec: BoundSpec) -> str:
     return spec.model_copy(update={"delta": None}).label
 
 
-def _chart(name: str, caption: str, lines: Lines, x: str, y_label: str) -> list[Block]:
+def _chart(name: str, caption: str, lines: Lines, x: str, y_label: str) -> list[Element]:
     if all(len(points) < 2 for points in lines.values()):
         return []
     levels = {"": 0.0} if y_label == LOOSENESS else {}
@@ -209,7 +218,7 @@ def all_bounds(bounds: Sequence[Solved]) -> Section:
         record = each.record
         if each.looseness is None and record.delta is not None and record.bound is not None:
             curves[each.dataset, record.loss][_link(each.spec)].append((record.delta, record.bound))
-    blocks: list[Block] = []
+    blocks: list[Element] = []
     for (dataset, loss), lines in curves.items():
         caption, y_label = f"The bound on {dataset} against δ", f"Bound on the {loss.upper()}"
         blocks += _chart(f"bound-{dataset}", caption, lines, "delta", y_label)
@@ -224,7 +233,7 @@ def all_bounds(bounds: Sequence[Solved]) -> Section:
     ]
     headers = ["Dataset", "Link", "δ", "Null", "Bound", "φ", "φ₀", "Looseness", "Remark"]
     if rows:
-        table = Table("all-bounds", "Every bound on all rows of a dataset", headers, rows)
+        table = ReportTable("all-bounds", "Every bound on all rows of a dataset", headers, rows)
         table = table.without_blank_columns()
         blocks.append(fold(f"All {len(rows):,} bounds", table) if len(rows) > 20 else table)
     return Section("bounds", "The bounds", blocks)

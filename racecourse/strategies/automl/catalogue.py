@@ -1,36 +1,19 @@
 """The tools that search under a budget: what each needs, and what its results depend on."""
 
-import hashlib
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from racecourse.budget.environments import Environment
 from racecourse.errors import InputError, unknown
-from racecourse.fingerprint import code_digest, digest, library_versions
+from racecourse.support.fingerprint import code_digest, digest, library_versions
 
 _LOCKS = Path(__file__).with_name("locks")
 _PARAMETERS = Path(__file__).with_name("parameters.toml")
 _PACKAGE = "racecourse.strategies.automl"
-
-
-@dataclass(frozen=True)
-class Environment:
-    """A Python version and a lock file, for a tool that cannot share racecourse's environment."""
-
-    name: str
-    python: str
-    #: Code that imports the tool and contacts nobody.
-    check: str
-    locks: Path | None = None
-
-    @property
-    def lock(self) -> Path:
-        return (self.locks or _LOCKS) / f"{self.name}.txt"
-
-    def digest(self) -> str:
-        return hashlib.sha256(self.lock.read_text(encoding="utf-8").encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -83,6 +66,7 @@ class Tool:
                 raise unknown(name, str(params[name]), choices, self.name)
 
 
+_environment = partial(Environment, locks=_LOCKS)
 _GPLEARN = ("gplearn", "numpy", "scipy", "scikit-learn")
 _TOOLS = [
     Tool(
@@ -91,7 +75,7 @@ _TOOLS = [
         "The tree of least squared error for its size, by branch and bound (STreeD)",
         min_seconds=10,
         libraries=("pystreed", "scikit-learn"),
-        environment=Environment("optimal-tree", "3.11", "import pystreed, sklearn.ensemble"),
+        environment=_environment("optimal-tree", "3.11", "import pystreed, sklearn.ensemble"),
         modules=("optimal_tree",),
         encoded=True,
     ),
@@ -101,7 +85,7 @@ _TOOLS = [
         "Genetic search over scikit-learn pipelines (TPOT)",
         min_seconds=30,
         libraries=("tpot", "scikit-learn", "lightgbm", "xgboost-cpu"),
-        environment=Environment(
+        environment=_environment(
             "tpot",
             "3.11",
             "import update_checker; update_checker.update_check = lambda *_, **__: None; "
@@ -133,7 +117,7 @@ _TOOLS = [
         "Bagged and stacked ensembles (AutoGluon)",
         min_seconds=20,
         libraries=("autogluon.tabular", "scikit-learn", "lightgbm", "xgboost-cpu", "catboost"),
-        environment=Environment(
+        environment=_environment(
             "autogluon", "3.11", "import autogluon.tabular, catboost, lightgbm, xgboost"
         ),
     ),
@@ -143,7 +127,7 @@ _TOOLS = [
         "Bayesian search with meta-learning and ensembles (auto-sklearn)",
         min_seconds=45,
         libraries=("auto-sklearn", "scikit-learn", "smac"),
-        environment=Environment("auto-sklearn", "3.9", "import autosklearn.regression"),
+        environment=_environment("auto-sklearn", "3.9", "import autosklearn.regression"),
     ),
     Tool(
         "flaml",
@@ -151,7 +135,7 @@ _TOOLS = [
         "Cost-aware search over tree ensembles (FLAML)",
         min_seconds=15,
         libraries=("flaml", "scikit-learn", "lightgbm", "xgboost-cpu"),
-        environment=Environment("flaml", "3.11", "import flaml.automl"),
+        environment=_environment("flaml", "3.11", "import flaml.automl"),
     ),
 ]
 TOOLS = {tool.name: tool for tool in _TOOLS}

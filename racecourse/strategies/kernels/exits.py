@@ -72,23 +72,23 @@ def round_numbers(values: Floats) -> Floats:
 @njit(cache=True, nogil=True, error_model="numpy")
 def mean_thresholds(profiles: Floats, counts: Floats) -> Floats:
     """Each cue's training mean, raised by a hair so that a value equal to it is never above."""
-    cues, lanes = profiles.shape[1], counts.shape[1]
-    means = np.zeros((cues, lanes))
-    missing = np.zeros((cues, lanes))
-    cases = np.zeros(lanes)
+    cues, n_trials = profiles.shape[1], counts.shape[1]
+    means = np.zeros((cues, n_trials))
+    missing = np.zeros((cues, n_trials))
+    cases = np.zeros(n_trials)
     for p in range(len(profiles)):
-        for t in range(lanes):
+        for t in range(n_trials):
             cases[t] += counts[p, t]
         for j in range(cues):
             value = profiles[p, j]
             if np.isnan(value):
-                for t in range(lanes):
+                for t in range(n_trials):
                     missing[j, t] += counts[p, t]
             elif value != 0:
-                for t in range(lanes):
+                for t in range(n_trials):
                     means[j, t] += value * counts[p, t]
     for j in range(cues):
-        for t in range(lanes):
+        for t in range(n_trials):
             mean = means[j, t] / (cases[t] - missing[j, t])
             means[j, t] = mean + 1e-13 * abs(mean)
     return means
@@ -98,13 +98,13 @@ def mean_thresholds(profiles: Floats, counts: Floats) -> Floats:
 def _above(
     profiles: Floats, thresholds: Floats, counts: Floats, sums: Floats
 ) -> tuple[Floats, Floats]:
-    cues, lanes = thresholds.shape
-    counts_above = np.zeros((cues, lanes))
-    sums_above = np.zeros((cues, lanes))
+    cues, n_trials = thresholds.shape
+    counts_above = np.zeros((cues, n_trials))
+    sums_above = np.zeros((cues, n_trials))
     for p in range(len(profiles)):
         for j in range(cues):
             value = profiles[p, j]
-            for t in range(lanes):
+            for t in range(n_trials):
                 above = np.float64(value > thresholds[j, t])
                 counts_above[j, t] += above * counts[p, t]
                 sums_above[j, t] += above * sums[p, t]
@@ -129,15 +129,15 @@ def _order(
 
     Keeping the least key of each run of 64 cues spares a full search for each of thousands.
     """
-    cues, lanes = counts_above.shape
-    places = np.full((cues, lanes), cues)
-    sides = np.zeros((cues, lanes), np.int64)
-    answers = np.zeros((cues + 1, lanes))
+    cues, n_trials = counts_above.shape
+    places = np.full((cues, n_trials), cues)
+    sides = np.zeros((cues, n_trials), np.int64)
+    answers = np.zeros((cues + 1, n_trials))
     keys = np.empty((2, cues))  # s⁻ and −s⁺; infinite once used, or if constant
     positive = np.empty(cues, np.int64)
     runs = (cues + 63) // 64
     least_keys = np.empty((2, runs))
-    for t in range(lanes):
+    for t in range(n_trials):
         mean = total[t] / cases[t]
         usable, least, greatest = 0, np.inf, -np.inf
         for j in range(cues):
@@ -179,12 +179,12 @@ def _order(
 @njit(cache=True, nogil=True)
 def _first_exit(profiles: Floats, thresholds: Floats, places: Ints, sides: Ints) -> Ints:
     """The first exit taken is the least place among the cues that are on their exit's side."""
-    cues, lanes = thresholds.shape
-    taken = np.full((len(profiles), lanes), cues)
+    cues, n_trials = thresholds.shape
+    taken = np.full((len(profiles), n_trials), cues)
     for p in range(len(profiles)):
         for j in range(cues):
             value = profiles[p, j]
-            for t in range(lanes):
+            for t in range(n_trials):
                 stays = np.int64(value > thresholds[j, t]) ^ sides[j, t]
                 taken[p, t] = min(taken[p, t], places[j, t] + (stays << 32))
     return taken
@@ -193,14 +193,14 @@ def _first_exit(profiles: Floats, thresholds: Floats, places: Ints, sides: Ints)
 @njit(cache=True, nogil=True, error_model="numpy")
 def _answer_the_rest(answers: Floats, taken: Ints, counts: Floats, sums: Floats) -> None:
     """Past the last exit, answer the mean of the training cases that get there, if any do."""
-    last, lanes = len(answers) - 1, answers.shape[1]
-    cases, total = np.zeros(lanes), np.zeros(lanes)
+    last, n_trials = len(answers) - 1, answers.shape[1]
+    cases, total = np.zeros(n_trials), np.zeros(n_trials)
     for p in range(len(taken)):
-        for t in range(lanes):
+        for t in range(n_trials):
             passes = np.float64(taken[p, t] == last)
             cases[t] += passes * counts[p, t]
             total[t] += passes * sums[p, t]
-    for t in range(lanes):
+    for t in range(n_trials):
         if cases[t] > 0:
             answers[last, t] = total[t] / cases[t]
 

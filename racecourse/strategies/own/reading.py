@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from racecourse.errors import InputError
-from racecourse.fingerprint import digest
-from racecourse.secrecy.sealing import sealed
+from racecourse.strategies.own.sealing import sealed
 from racecourse.strategies.own.tracing import Trace
+from racecourse.support.fingerprint import digest
 
 #: Libraries that only compute, unless one of `_READERS` is called or a parameter names a file.
 _SELF_CONTAINED = frozenset(

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from racecourse.fingerprint import digest
-from racecourse.secrecy.sealing import sealed
 from racecourse.secrecy.text import secrets_in_text
 from racecourse.secrecy.values import secrets_in, shown
 from racecourse.strategies.own.reading import declared_reads, possible_reads
+from racecourse.strategies.own.sealing import sealed
 from racecourse.strategies.own.tracing import Trace
 from racecourse.strategies.strategy import Strategy
+from racecourse.support.fingerprint import digest
 
 
 def recorded(

@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 
 from racecourse.errors import InputError
-from racecourse.fingerprint import code_digest, digest
 from racecourse.secrecy.values import parameters_of
 from racecourse.strategies.own.checking import construct
 from racecourse.strategies.own.loading import find, importing_from
@@ -19,6 +18,7 @@ from racecourse.strategies.own.shipping import pack
 from racecourse.strategies.own.tracing import Trace
 from racecourse.strategies.spec import Inputs, StrategySpec
 from racecourse.strategies.strategy import Strategy, parts
+from racecourse.support.fingerprint import code_digest, digest
 
 _ENCODERS = {"ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 _FRAME_CALLS = {"get_dummies", "iloc", "make_column_transformer"}

@@ -4,7 +4,6 @@ The bytes travel with a task, and are never written to the store.
 """
 
 import io
-import pickle
 import sys
 from collections.abc import Iterable
 from functools import _lru_cache_wrapper, cache
@@ -43,9 +42,3 @@ def pack(model: Any, modules: Iterable[str], imported: Iterable[str]) -> bytes:
     finally:
         for module in by_value:
             cloudpickle.unregister_pickle_by_value(module)
-
-
-def unpack(pickled: bytes) -> Any:
-    model, shipped = pickle.loads(pickled)
-    sys.modules.update(shipped)
-    return model

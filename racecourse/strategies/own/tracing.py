@@ -23,8 +23,8 @@ from typing import Any, TypeVar
 import cloudpickle
 import numpy as np
 
-from racecourse.fingerprint import code_digest, digest, library_versions
 from racecourse.strategies.own.loading import CORE, is_own, location
+from racecourse.support.fingerprint import code_digest, digest, library_versions
 
 #: Their states differ from one process to the next.
 _GLOBAL_GENERATORS = {id(vars(np.random.mtrand)["_rand"]), id(vars(random)["_inst"])}

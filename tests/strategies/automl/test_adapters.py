@@ -8,12 +8,12 @@ import pytest
 
 from racecourse.budget.booking import book
 from racecourse.budget.environments import ensure
-from racecourse.budget.fit import budgeted_fit
 from racecourse.budget.limits import GB, Limits, allowed_cpus
 from racecourse.strategies.automl import inputs
 from racecourse.strategies.automl.catalogue import TOOLS
 from racecourse.strategies.registry import resolve
 from racecourse.strategies.spec import StrategySpec
+from racecourse.trials.budgeted import budgeted_fit
 from tests.strategies.automl.watched import can_watch, watched_fit
 from tests.strategies.conformance import (
     as_dataset,
@@ -110,7 +110,7 @@ def test_auto_sklearns_silent_dummy_model_is_an_error_that_gives_the_cause():
 def test_auto_sklearn_on_several_cores_opens_no_port(tmp_path):
     strategy = resolve(StrategySpec(name="auto-sklearn", params=TWO_RUNS))
     limits, cpus = Limits(seconds=120, memory=MEMORY, cores=2), allowed_cpus()[:2]
-    ensure("auto-sklearn")
+    ensure(TOOLS["auto-sklearn"].environment)
     result, addresses = watched_fit(tmp_path, strategy, *awkward_table(), 0, 0, limits, cpus)
     assert result.status == "ok", f"{result.message}\n{result.details.log}"
     assert addresses == {(ip_address("127.0.0.9"), 4999)}  # the watcher's own

@@ -4,7 +4,7 @@ import pytest
 
 from racecourse.budget.limits import Limits
 from racecourse.strategies.automl import inputs
-from racecourse.strategies.automl.adapters.exchange import Job, read_answer
+from racecourse.strategies.automl.adapters.exchange import ToolJob, read_answer
 from racecourse.strategies.automl.catalogue import TOOLS
 
 X = pd.DataFrame(
@@ -22,7 +22,7 @@ def job_for(tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path)
         inputs.write_table(tmp_path, TOOLS[tool], X[:3], np.array([1.0, 2.0, 3.0]), X[3:])
         inputs.write_order(tmp_path, Limits(seconds=60, memory=10**9, cores=1), 7, {"cv": 3})
-        return Job()
+        return ToolJob()
 
     return job_for
 

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from racecourse.budget.fit import budgeted_fit
+from racecourse.trials.budgeted import budgeted_fit
 
 _CALLS = "trace=bind,connect,sendto,sendmsg,sendmmsg"
 _WATCH = [

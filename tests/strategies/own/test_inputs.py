@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from racecourse.data.encoding import with_dtypes
 from racecourse.data.sources import load
 from racecourse.data.spec import DatasetSpec
-from racecourse.request import describe_call
+from racecourse.study.request import describe_call
 from tests.racing import houses, plan, race
 
 

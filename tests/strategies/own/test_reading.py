@@ -14,11 +14,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.utils import all_estimators
 
-from racecourse.changes import between
 from racecourse.errors import InputError
 from racecourse.plan import record
-from racecourse.predictions import predictions_of
 from racecourse.store import runs
+from racecourse.store.changes import between
+from racecourse.store.predictions import predictions_of
 from racecourse.store.pruning import prune
 from racecourse.strategies import ZigQEst
 from racecourse.strategies.registry import resolve

@@ -37,7 +37,7 @@ class Failure(NamedTuple):
     message: str
 
 
-class Job:
+class ToolJob:
     """A tool's rows, limits and parameters, read from the current folder."""
 
     def __init__(self) -> None:

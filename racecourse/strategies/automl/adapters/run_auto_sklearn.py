@@ -13,7 +13,7 @@ from distributed.comm.inproc import global_manager
 from distributed.node import ServerNode
 from sklearn.dummy import DummyRegressor
 
-from .exchange import DummyModel, Job, serve
+from .exchange import DummyModel, ToolJob, serve
 
 #: auto-sklearn refuses a shorter search.
 _SHORTEST = 30
@@ -59,7 +59,7 @@ def _describe(automl: Any, runs: Any) -> str:
 
 
 def main() -> None:
-    job = Job()
+    job = ToolJob()
     frame = job.frame()
     _listen_nowhere()
 

@@ -6,7 +6,7 @@ from typing import Any
 from autogluon.core.callbacks import AbstractCallback
 from autogluon.tabular import TabularPredictor
 
-from .exchange import DummyModel, Job, serve
+from .exchange import DummyModel, ToolJob, serve
 
 _CAUTION = 1.3
 
@@ -14,7 +14,7 @@ _CAUTION = 1.3
 class Timekeeper(AbstractCallback):  # type: ignore[misc]
     """Offers the best model so far, and leaves time to predict, which AutoGluon does not count."""
 
-    def __init__(self, job: Job, predictor: Any) -> None:
+    def __init__(self, job: ToolJob, predictor: Any) -> None:
         super().__init__()
         self.job, self.predictor = job, predictor
         self._predicted: dict[str, Any] = {}
@@ -67,7 +67,7 @@ class Timekeeper(AbstractCallback):  # type: ignore[misc]
         return next(in_time, min(ranked, key=seconds))
 
 
-def _seconds_to_predict(job: Job, trainer: Any, model: str) -> float:
+def _seconds_to_predict(job: ToolJob, trainer: Any, model: str) -> float:
     # Validation predicts each training row once, whereas every model of a bag predicts a new row.
     return sum(
         float(trainer.get_model_attribute(part, "predict_time") or 0)
@@ -77,7 +77,7 @@ def _seconds_to_predict(job: Job, trainer: Any, model: str) -> float:
 
 
 def main() -> None:
-    job = Job()
+    job = ToolJob()
     settings: dict[str, Any] = {
         "eval_metric": "mean_absolute_error",
         "presets": "best_quality",

@@ -4,11 +4,11 @@ from typing import Any
 
 from flaml import AutoML
 
-from .exchange import DummyModel, Job, serve
+from .exchange import DummyModel, ToolJob, serve
 
 
 def main() -> None:
-    job = Job()
+    job = ToolJob()
     frame = job.frame()
 
     def search(seconds: float, **start: Any) -> Any:

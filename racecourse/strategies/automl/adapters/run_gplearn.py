@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from ..evolution import champions, standardise
-from .exchange import Job, serve
+from .exchange import ToolJob, serve
 
 #: Fitness is measured on a sample of this many rows, so that generations stay short.
 _MOST_ROWS = 20_000
 
 
 def main() -> None:
-    job = Job()
+    job = ToolJob()
     X, y, centre, scale = standardise(job.X, job.y)
     rows = np.random.default_rng(job.seed).permutation(len(y))[:_MOST_ROWS]
     settings = {"feature_names": job.names, "random_state": job.seed}

@@ -4,11 +4,11 @@ from typing import Any
 
 from ..evolution import standardise
 from ..model_programs import ModelPrograms
-from .exchange import Job, serve
+from .exchange import ToolJob, serve
 
 
 def main() -> None:
-    job = Job()
+    job = ToolJob()
     X, y, centre, scale = standardise(job.X, job.y)
     programs = ModelPrograms()
     best = offered = None

@@ -3,11 +3,11 @@
 from typing import Any
 
 from ..optimal_tree import OptimalTree
-from .exchange import Job, serve
+from .exchange import ToolJob, serve
 
 
 def main() -> None:
-    job = Job()
+    job = ToolJob()
     seconds = max(job.search_seconds(caution=0.3), 1)
     model = OptimalTree(**{"random_state": job.seed, **job.params}, time_limit=seconds)
 

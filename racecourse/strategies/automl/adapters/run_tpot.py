@@ -20,7 +20,7 @@ import psutil
 import update_checker
 from threadpoolctl import threadpool_limits
 
-from .exchange import Job, serve
+from .exchange import ToolJob, serve
 
 #: In less time than this, pipelines with models inside them leave room for hardly any others.
 _LONG_SEARCH = 600
@@ -29,7 +29,7 @@ _LONG_SEARCH = 600
 class Scorer:
     """Scores a generation, `cores` pipelines at a time, and offers the best so far."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ToolJob) -> None:
         self.job = job
         self.best: Any = None
         self.offered: Any = None
@@ -135,7 +135,7 @@ def main() -> None:
 
     warnings.simplefilter("ignore")
     threadpool_limits(1)  # the cores go to pipelines side by side, and thread pools do not fork
-    job = Job()
+    job = ToolJob()
     scorer = tpot.utils.eval_utils.parallel_eval_objective_list = Scorer(job)
     # The reserve must cover a refit of the slowest pipeline allowed.
     minutes = max(min(job.search_seconds(caution=0.7), 0.96 * job.seconds_left()), 1) / 60

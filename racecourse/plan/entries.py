@@ -1,0 +1,169 @@
+"""Who races where: a study's strategies, each dataset's splits, and the key of every result."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from racecourse.bounds import spec as bounds
+from racecourse.budget.limits import Limits, duration_text
+from racecourse.data.dataset import Dataset
+from racecourse.data.dependence.question import Question, question_of
+from racecourse.data.splits import Split
+from racecourse.errors import InputError
+from racecourse.plan.units import Unit
+from racecourse.store.manifest import DatasetRecord, Omission
+from racecourse.strategies.registry import Strategy, resolve
+from racecourse.study.spec import Study
+from racecourse.support.fingerprint import digest
+from racecourse.trials import scoring_fingerprint
+
+#: Splits whose test rows are not a fair sample of all rows, and so get a bound of their own.
+_HELD_OUT = ("holdout", "ordered", "rolling")
+_FUTURE = (
+    "The split {} ignores time: a fold is predicted from later rows too, so its scores are not "
+    "those of forecasts. rolling:5 gives forecasts."
+)
+_TIED = (
+    "A table whose default split keeps copies, subjects or times apart gets no error bound: the "
+    "bound would take tied rows for a signal."
+)
+#: The share of rows that may be tied to others before the bound is misled.
+_FEW_TIED = 0.05
+
+
+def _memory(dataset: Dataset) -> int:
+    """Roughly the most bytes that an unbudgeted fit holds: a dozen copies of the table."""
+    return 12 * 8 * dataset.X.size
+
+
+def resolve_strategies(study: Study) -> dict[str, Strategy]:
+    """The study's strategies by name. A wrong one, or too short a budget for one, raises."""
+    strategies: dict[str, Strategy] = {}
+    for spec in study.strategies:
+        strategy = resolve(spec, Path(study.base) if study.base else None)
+        if strategy.name in strategies:
+            raise InputError(f"Two strategies are named {strategy.name!r}. Give each its own name.")
+        if strategy.tool and strategy.tool.min_seconds > study.budget.seconds:
+            raise InputError(
+                f"{strategy.name} needs a budget of at least "
+                f"{duration_text(strategy.tool.min_seconds)}, not "
+                f"{duration_text(study.budget.seconds)}. Raise --budget, or race without it."
+            )
+        strategies[strategy.name] = strategy
+    return strategies
+
+
+@dataclass
+class UnitPlanner:
+    """Works out the units that a study needs of each dataset, as the datasets are read."""
+
+    study: Study
+    strategies: dict[str, Strategy]
+    #: What each budgeted fit gets.
+    limits: Limits | None
+    notes: dict[str, None] = field(default_factory=dict)
+    questions: list[Question] = field(default_factory=list)
+    scoring: dict[str, Any] = field(default_factory=scoring_fingerprint)
+
+    def enter(self, dataset: Dataset, record: DatasetRecord) -> Iterator[Unit | Omission]:
+        """Yield all the work on `dataset`, and what is left out."""
+        data, splits = record.digest, []
+        for split in self._splits(dataset):
+            try:
+                split.check(dataset)
+            except InputError as error:
+                yield Omission(
+                    dataset=dataset.name, split=str(split), reason=str(error), failed=True
+                )
+            else:
+                splits.append(split)
+                if not record.is_built_in and split.kind != "full":
+                    named = bool(self.study.splits)
+                    self.questions.append(question_of(dataset, split, self.study.seed, named))
+                elif split.column and dataset.ordering != "cross_section":
+                    self.notes[_FUTURE.format(split)] = None
+        if self.strategies and not splits:
+            return
+        for strategy in self._field(dataset):
+            if reason := strategy.skip_reason(dataset):
+                yield Omission(dataset=dataset.name, strategy=strategy.name, reason=reason)
+            else:
+                yield from self._fits(dataset, data, strategy, splits)
+        if self.study.bound_specs and self._has_chosen_ties(dataset):
+            self.notes[_TIED] = None
+        else:
+            yield from self._bounds(dataset, data, splits)
+
+    def _has_chosen_ties(self, dataset: Dataset) -> bool:
+        """Whether a default split keeps tied rows apart, and the study has no bounds of its own."""
+        if not self.study.chooses_split or self.study.bounds:
+            return False
+        if any(dependence.named for dependence in dataset.dependences) or not dataset.dependences:
+            return False
+        units = len(dataset.y) if dataset.units is None else dataset.units.max() + 1
+        return dataset.periods is not None or units < (1 - _FEW_TIED) * len(dataset.y)
+
+    def _splits(self, dataset: Dataset) -> list[Split]:
+        if not self.study.chooses_split:
+            return [Split.parse(split) for split in self.study.splits]
+        if any(strategy.tool for strategy in self.strategies.values()):
+            split, why = "holdout:0.8", "an AutoML tool races"
+        elif dataset.ordering != "cross_section":
+            split, why = "rolling:5", "the rows are ordered in time"
+        else:
+            return [Split.parse("random:0.75")]
+        self.notes[f"The split is {split}, since {why}; --split chooses another."] = None
+        return [Split.parse(split)]
+
+    def _field(self, dataset: Dataset) -> list[Strategy]:
+        chosen = [self.strategies[spec.name] for spec in self.study.strategies]
+        has_it = any("last-value" in (strategy.name, strategy.builtin) for strategy in chosen)
+        if dataset.last_value is None or has_it or not chosen:
+            return chosen
+        self.notes["last-value races too, on the datasets that have an earlier value."] = None
+        return [*chosen, self.strategies.setdefault("last-value", resolve("last-value"))]
+
+    def _fits(
+        self, dataset: Dataset, data: str, strategy: Strategy, splits: list[Split]
+    ) -> Iterator[Unit]:
+        limits = self.limits if strategy.budgeted else None
+        cost = limits.seconds if limits else strategy.cost(dataset)
+        for split in splits:
+            key = self._key(data, split, strategy.fingerprint, limits and limits.model_dump())
+            trials = range(split.count(dataset, self.study.trials))
+            yield Unit(
+                dataset.name,
+                data,
+                str(split),
+                key,
+                trials,
+                cost,
+                strategy.name,
+                limits,
+                memory=_memory(dataset),
+                reusable=not strategy.refit_reason,
+            )
+
+    def _bounds(self, dataset: Dataset, data: str, splits: list[Split]) -> Iterator[Unit]:
+        cohorts = [None, *(split for split in splits if split.kind in _HELD_OUT)]
+        for spec in self.study.bound_specs:
+            for split in cohorts if spec.applies_to(dataset.name) else ():
+                settings = spec.model_dump(exclude={"datasets"})
+                key = self._key(data, split, bounds.fingerprint(), settings)
+                cost = bounds.cost(*dataset.X.shape, spec)
+                rows = str(split) if split else None
+                yield Unit(
+                    dataset.name,
+                    data,
+                    rows,
+                    key,
+                    range(1),
+                    cost,
+                    bound=spec,
+                    memory=_memory(dataset),
+                )
+
+    def _key(self, data: str, split: Split | None, *method: object) -> str:
+        """Cover all that can change a result, and nothing else: no name, trial count or packing."""
+        return digest([data, str(split), self.study.seed, self.scoring, *method])

@@ -1,0 +1,1 @@
+"""How a run tells whoever started it what it is doing."""

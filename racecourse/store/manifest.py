@@ -1,0 +1,168 @@
+"""The record of one run: what was asked for, and the exact objects that answer it."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import AliasChoices, Field, field_validator
+
+from racecourse.bounds.spec import BoundRecord, BoundSpec
+from racecourse.budget.limits import Limits
+from racecourse.data.dataset import Column, Features, Ordering
+from racecourse.data.dependence.question import Question
+from racecourse.stats.structure import Structure
+from racecourse.support.plurals import count
+from racecourse.support.schema import Record
+
+#: `partial` is done, but with failed fits or datasets; `stopped` was cut short by a fault.
+Outcome = Literal["running", "done", "partial", "interrupted", "stopped"]
+
+
+class Settings(Record):
+    """The study's choices, other than its datasets and strategies."""
+
+    name: str
+    seed: int
+    trials: int
+    features: Features
+    metric: Literal["mae", "mse"]
+    reference: str | None
+    alpha: float
+    margin: float
+    anova: Literal["repeated", "one-way"]
+
+
+class DatasetRecord(Record):
+    """One prepared dataset, which the store keeps under its `digest`."""
+
+    name: str
+    digest: str
+    source: str
+    target: str
+    ordering: Ordering = Field(validation_alias=AliasChoices("ordering", "kind"))
+    rows: int
+    features: int
+    #: Em, the criterion's population variance.
+    variance: float
+    #: The share of rows whose target is its median.
+    median_share: float = 0.0
+    #: Et, the estimation tree's MSE on all rows. Binary features only.
+    floor: float | None = None
+    true_mae: float | None = None
+    structure: Structure
+    columns: tuple[Column, ...] = ()
+    notes: tuple[str, ...] = ()
+    #: Each heuristic fitted to all rows, as text, by strategy name.
+    rules: dict[str, str] = {}
+
+    @field_validator("ordering", mode="before")
+    @classmethod
+    def _read_format_1(cls, ordering: str) -> str:
+        return "cross_section" if ordering == "regression" else ordering
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.source.startswith("suite ")
+
+    @property
+    def accuracy_span(self) -> float | None:
+        """Em − Et, or None where accuracy is undefined: on raw features, or if they are equal."""
+        if self.floor is None or self.variance - self.floor <= 1e-12 * self.variance:
+            return None
+        return self.variance - self.floor
+
+
+class StrategyRecord(Record):
+    """One strategy, with the `code`, `params` and `libraries` that its keys cover."""
+
+    name: str
+    group: str
+    fingerprint: dict[str, Any]
+    #: The built-in strategy that this is, whatever its name.
+    builtin: str | None = None
+    limits: Limits | None = None
+    #: Its parameters, without their secrets.
+    parameters: dict[str, Any] = {}
+    #: Why none of its stored scores were reused, such as "uses open".
+    refit_reason: str | None = None
+
+
+class Piece(Record):
+    """The trials that a run takes from one stored object, as (start, stop) ranges."""
+
+    object: str
+    trials: tuple[tuple[int, int], ...]
+
+
+class Cell(Record):
+    """All trials of one strategy on one dataset and split."""
+
+    dataset: str
+    strategy: str
+    split: str
+    key: str
+    trials: int
+    pieces: tuple[Piece, ...] = ()
+
+
+class Omission(Record):
+    """What was not raced, and why: a whole dataset if `strategy` is None."""
+
+    dataset: str
+    strategy: str | None = None
+    split: str | None = None
+    reason: str
+    #: Whether this is a fault, as opposed to a strategy that does not apply.
+    failed: bool = False
+
+
+class BoundEntry(Record):
+    """One error bound: on all rows, or on the held-out rows of `split`."""
+
+    dataset: str
+    split: str | None
+    spec: BoundSpec
+    key: str
+    object: str | None = None
+    record: BoundRecord | None = None
+
+
+class Manifest(Record):
+    """A run. Once finished it never changes, and neither do the objects that it names."""
+
+    id: str
+    settings: Settings
+    #: The resolved study, as a study file would hold it.
+    study: dict[str, Any]
+    #: The shell command, or Python call, that runs this study again.
+    command: str
+    started: datetime
+    finished: datetime | None = None
+    outcome: Outcome = "running"
+    versions: dict[str, str]
+    machine: dict[str, str]
+    #: The code and libraries of splitting, encoding and scoring.
+    scoring: dict[str, Any]
+    #: The same for the error bounds, if there are any.
+    bounding: dict[str, Any] = {}
+    #: Choices that were made for the user.
+    notes: tuple[str, ...] = ()
+    datasets: tuple[DatasetRecord, ...]
+    strategies: tuple[StrategyRecord, ...]
+    cells: tuple[Cell, ...]
+    #: What each split of each of the user's own tables asks.
+    questions: tuple[Question, ...] = ()
+    bounds: tuple[BoundEntry, ...] = ()
+    omissions: tuple[Omission, ...] = ()
+    fits_computed: int = 0
+    fits_reused: int = 0
+    fits_failed: int = 0
+    #: Those found in a manifest of 0.1.0 as it was read, which its fits' messages may quote.
+    secrets: frozenset[str] = Field(default=frozenset(), exclude=True, repr=False)
+
+    @property
+    def failures(self) -> str:
+        """Count what failed, in a sentence; empty if nothing did."""
+        datasets = len({omission.dataset for omission in self.omissions if omission.failed})
+        counts = {"fit": self.fits_failed, "dataset": datasets}
+        parts = [count(n, noun) for noun, n in counts.items() if n]
+        return f"{' and '.join(parts)} failed." if parts else ""

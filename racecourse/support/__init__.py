@@ -1,0 +1,1 @@
+"""Small things that every layer uses: digests, folders, base classes and wording."""

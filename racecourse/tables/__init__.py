@@ -1,0 +1,1 @@
+"""From a file, a URL or a frame to a table of typed columns."""
