@@ -98,6 +98,16 @@ _STUDY, _BUDGET, _RUNNING = "The study", "Each budgeted fit", "Running"
 @dataclass(frozen=True)
 class Choices(OptionGroup):
     target: Annotated[str | None, _option(_COLUMNS, "The column to predict.", "COLUMN")] = None
+    task: Annotated[
+        Literal["regression", "classification"] | None,
+        _option(_COLUMNS, "By default, classes if the target is text or has two values."),
+    ] = None
+    positive: Annotated[
+        str | None, _option(_COLUMNS, "The class of interest, of two.", "LABEL")
+    ] = None
+    weight: Annotated[
+        str | None, _option(_COLUMNS, "How much each row counts, in fits and scores.", "COLUMN")
+    ] = None
     strategies: Annotated[
         list[str] | None, _option(_STUDY, "Names, or package.module:Class.", "A,B")
     ] = None
@@ -118,7 +128,13 @@ class Choices(OptionGroup):
         Literal["raw", "binary"] | None, _option(_STUDY, "binary cuts each at its mean.")
     ] = None
     metric: Annotated[
-        Literal["mae", "mse"] | None, _option(_STUDY, "What the verdict is about.")
+        str | None,
+        _option(
+            _STUDY,
+            "What the verdict is about: mae or log-loss by default. Any of `racecourse list "
+            "metrics`, or module:function.",
+            "NAME",
+        ),
     ] = None
     reference: Annotated[
         str | None, _option(_STUDY, "Test the others against this one only.", "STRATEGY")

@@ -1,13 +1,16 @@
 """A prepared dataset: what strategies are fitted to and what the store keeps."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from racecourse.data.encoding import Arrays
+from racecourse.metrics.task import Regression, Task
 from racecourse.support.schema import Record
 
 Features = Literal["raw", "binary"]
@@ -39,7 +42,7 @@ class Dependence:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Features and criterion, in time order where there is one.
+    """Features and target, in time order where there is one.
 
     Raw features are float64 or `category` columns, and may have missing values. Binary features
     are complete uint8 columns, each named for what a 1 means, such as "weight > 2978".
@@ -59,7 +62,7 @@ class Dataset:
     units: NDArray[np.int64] | None = None
     #: Fold numbers, from 0, for each column that a `column:NAME` split names.
     folds: Mapping[str, NDArray[np.int64]] = field(default_factory=dict)
-    #: The column of `X` that holds the criterion of the period before.
+    #: The column of `X` that holds the target of the period before.
     last_value: str | None = None
     #: The features that pandas would hold as integers, "bool" or a declared "category".
     dtypes: Mapping[str, str] = field(default_factory=dict)
@@ -68,3 +71,35 @@ class Dataset:
     columns: tuple[Column, ...] = ()
     dependences: tuple[Dependence, ...] = ()
     notes: tuple[str, ...] = ()
+    task: Task = field(default_factory=Regression)
+    #: How much each row counts, in fitting and in scoring. All are above 0.
+    weights: NDArray[np.float64] | None = None
+
+    @cached_property
+    def arrays(self) -> Arrays:
+        return Arrays.of(self.X)
+
+    def weights_of(self, rows: NDArray[np.int64]) -> NDArray[np.float64] | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def rows_with(self, row_ids: NDArray[np.int64]) -> NDArray[np.int64]:
+        """The positions of the rows that have these ids."""
+        return np.asarray(self._by_id.get_indexer(pd.Index(row_ids)), np.int64)
+
+    @cached_property
+    def _by_id(self) -> pd.Index:
+        return pd.Index(self.row_ids)
+
+    def take(self, rows: NDArray[np.int64]) -> "Dataset":
+        """A dataset that holds nothing of any other row."""
+        return replace(
+            self,
+            X=self.X.take(rows).reset_index(drop=True),
+            y=self.y[rows],
+            row_ids=self.row_ids[rows],
+            periods=None if self.periods is None else self.periods[rows],
+            units=None if self.units is None else self.units[rows],
+            folds={name: folds[rows] for name, folds in self.folds.items()},
+            weights=self.weights_of(rows),
+            dependences=(),
+        )

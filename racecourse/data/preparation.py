@@ -15,6 +15,7 @@ from racecourse.data.disguises import check_for_leaks
 from racecourse.data.periods import lag_name, numbered, with_lags
 from racecourse.data.screening import check_magnitude, hints, is_named_as_id, is_row_id
 from racecourse.data.spec import DatasetSpec
+from racecourse.data.target import Target, read_target, read_weights
 from racecourse.data.timing import Timing, arrange
 from racecourse.errors import InputError
 from racecourse.support.plurals import count
@@ -50,6 +51,7 @@ class _Preparation:
         self.time = tuple(self._assign(name, "time") for name in _parts(spec.time, table))
         self.lags = spec.lags
         self.unit = self._assign(spec.unit, "unit") if spec.unit else None
+        self.weight = self._assign(spec.weight, "weight") if spec.weight else None
         self.folds = {name: table.find(name) for name in fold_columns}
         self.kept = {self._assign(name, "feature") for name in spec.keep}
         self.exact = {table.find(name) for name in spec.categorical}
@@ -68,15 +70,16 @@ class _Preparation:
 
     def dataset(self, choose_split: bool) -> Dataset:
         table = self.table
-        y = self._criterion()
+        target = read_target(table, self.target, self.spec.task, self.spec.positive)
+        weights = read_weights(table, self.weight) if self.weight else None
         for name in table.read_as:
             if self.roles.get(name, "feature") == "feature":
                 self.roles[name] = self._screen(name) or "feature"
         unit = self._category(self.unit) if self.unit else None
-        found = self._dependences(y, unit)
+        found = self._dependences(target, unit)
         if choose_split and not (self.time or self.unit or self.lags):
             self._respect(found)
-        rows = np.arange(len(y))
+        rows = np.arange(len(table.frame))
         for name in filter(None, [*self.time, self.unit]):
             rows = rows[self._having(name, rows)]
         timing = arrange(table, rows, self.time, unit, self.lags)
@@ -86,16 +89,17 @@ class _Preparation:
         used = np.arange(len(rows))
         for name in (self.target, *self.folds.values()):
             used = used[self._having(name, rows[used])]
+        if weights is not None:
+            weightless = np.isnan(weights[rows[used]])
+            self._leave_out(weightless, f"whose {self.weight!r} is 0 or missing", rows[used])
+            used = used[~weightless]
         if timing.steps is not None:
             early = timing.steps[used] < timing.lags
             self._leave_out(early, f"too early to have {count(timing.lags, 'lag')}", rows[used])
             used = used[~early]
         rows = rows[used]
-        if np.ptp(y[rows]) == 0:
-            raise InputError(
-                f"The target {self.target!r} is {y[rows[0]]:g} in every usable row of "
-                f"{table.label} ({len(rows):,}), so there is nothing to predict."
-            )
+        target = target.of_rows(rows, self.target, table.label)
+        self.notes += target.notes
         if not timing.lags:
             names = [name for name in self._with_role("feature") if name not in self.kept]
             periods = found.time.labels if found.time else None
@@ -108,7 +112,9 @@ class _Preparation:
         return Dataset(
             name=self.spec.name or table.label,
             X=X,
-            y=y[rows],
+            y=target.values,
+            task=target.task,
+            weights=None if weights is None else weights[rows],
             target=self.target,
             row_ids=rows,
             ordering=timing.ordering,
@@ -125,7 +131,7 @@ class _Preparation:
     def _with_role(self, *roles: str) -> list[str]:
         return [name for name in self.table.read_as if self.roles[name].startswith(roles)]
 
-    def _dependences(self, y: NDArray[np.float64], unit: pd.Series | None) -> Found:
+    def _dependences(self, target: Target, unit: pd.Series | None) -> Found:
         """Take the time and the unit that the user named, and look for the rest."""
         subjects = None
         if self.unit and unit is not None:
@@ -133,7 +139,7 @@ class _Preparation:
         if self.time or self.lags:
             return Found(time=of_named_time(self.table, self.time))
         others = self._with_role("dropped", "folds", "left out")
-        found = search(self.table, y, self._with_role("feature"), others)
+        found = search(self.table, target.values, self._with_role("feature"), others)
         if found.copies:
             # An id that was copied with its row is a row id all the same.
             originals = np.sort(np.unique(found.copies.labels, return_index=True)[1])
@@ -150,20 +156,6 @@ class _Preparation:
         elif found.subjects:
             (name,) = found.subjects.columns
             self.roles[name] = "feature, unit" if name in self.kept else "unit"
-
-    def _criterion(self) -> NDArray[np.float64]:
-        column = self.table.column(self.target)
-        if not column.count():
-            raise InputError(f"The target {self.target!r} has no values in {self.table.label}.")
-        if column.dtype != np.float64:
-            row = int(column.notna().argmax())
-            raise InputError(
-                f"The target {self.target!r} is not numeric: {self.table.label}, "
-                f"{self.table.place(row)}, holds the {self.table.read_as[self.target]} "
-                f"{str(column.iloc[row])!r}. racecourse predicts numbers, not classes."
-            )
-        check_magnitude(self.table, self.target, limits.MAX_TARGET)
-        return column.to_numpy()
 
     def _having(self, name: str, rows: Rows) -> NDArray[np.bool_]:
         absent = self.table.column(name).isna().to_numpy()[rows]

@@ -6,10 +6,12 @@ from typing import Any, Self
 from pydantic import Field, field_serializer, field_validator, model_validator
 
 from racecourse.errors import unknown
+from racecourse.metrics.metric import TaskName
 from racecourse.tables.locations import redact
 from racecourse.tables.options import Names, ReadOptions
 
 SUITES = ("environments", "economics", "simulations")
+_OF_OWN_TABLES = ("target", "task", "positive", "weight", "drop", "keep", "time", "unit", "lags")
 
 
 class DatasetSpec(ReadOptions):
@@ -23,6 +25,12 @@ class DatasetSpec(ReadOptions):
     #: Names or name patterns of the datasets to take from a suite or a glob; empty means all.
     only: Names = ()
     target: str | None = None
+    #: By default, classes if the target is text, true or false, or has two values.
+    task: TaskName | None = None
+    #: Which of two classes is the positive one.
+    positive: str | None = None
+    #: The column that says how much each row counts.
+    weight: str | None = None
     drop: Names = ()
     #: Columns to use although they look like a row id or like the target.
     keep: Names = ()
@@ -43,6 +51,11 @@ class DatasetSpec(ReadOptions):
     def _accept_a_list_of_parts(cls, given: Any) -> Any:
         return ",".join(map(str, given)) if isinstance(given, list | tuple) else given
 
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _accept_any_label(cls, given: Any) -> Any:
+        return None if given is None else str(given)
+
     @field_serializer("path", when_used="json-unless-none")
     def _hide_credentials(self, path: str) -> str:
         return redact(path)
@@ -57,7 +70,7 @@ class DatasetSpec(ReadOptions):
             return self
         if self.suite not in SUITES:
             raise unknown("suite", self.suite, SUITES)
-        for key in (*ReadOptions.model_fields, "target", "drop", "keep", "time", "unit", "lags"):
+        for key in (*ReadOptions.model_fields, *_OF_OWN_TABLES):
             if getattr(self, key) not in (None, ()):
                 raise ValueError(f"Suite {self.suite!r} is fixed, so it takes no {key!r}.")
         return self

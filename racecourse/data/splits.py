@@ -207,6 +207,17 @@ class Split:
                 )
 
 
+def inner_folds(training: Dataset, folds: int, seed: int) -> list[tuple[Indices, Indices]]:
+    """Folds of a trial's training rows to choose a model on, which respect units, time and classes.
+
+    There are fewer if the rows allow no more, and none if they cannot be divided at all.
+    """
+    timed = _timed(training)
+    folds = min(folds, int(_groups(training).max()) + 1 - timed)
+    split = Split("rolling" if timed else "kfold", folds=folds)
+    return [split.rows(training, seed, fold) for fold in range(folds)] if folds > 1 else []
+
+
 def _check_trials(trials: int) -> int:
     if not 1 <= trials <= MAX_TRIALS:
         raise InputError(f"A split can have from 1 to {MAX_TRIALS:,} trials, not {trials:,}.")

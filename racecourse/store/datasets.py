@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from racecourse.data.dataset import Dataset
 from racecourse.errors import RunStopped
+from racecourse.metrics.task import task_of
 from racecourse.store.objects import Store
 
 _Arrays = dict[str, NDArray[Any]]
@@ -32,9 +33,8 @@ def encode(dataset: Dataset) -> tuple[str, bytes]:
         arrays[f"x{place}"] = (column.cat.codes if is_text else column).to_numpy()
         levels.append(column.cat.categories.tolist() if is_text else None)
     arrays |= {f"fold{place}": folds for place, folds in enumerate(dataset.folds.values())}
-    for name, numbers in (("periods", dataset.periods), ("units", dataset.units)):
-        if numbers is not None:
-            arrays[name] = numbers
+    optional = {"periods": dataset.periods, "units": dataset.units, "weights": dataset.weights}
+    arrays |= {name: numbers for name, numbers in optional.items() if numbers is not None}
     layout = json.dumps(
         {
             "names": list(dataset.X.columns),
@@ -44,6 +44,7 @@ def encode(dataset: Dataset) -> tuple[str, bytes]:
             "kind": _CROSS_SECTION if dataset.ordering == "cross_section" else dataset.ordering,
             "last_value": dataset.last_value,
             **({"dtypes": dict(dataset.dtypes)} if dataset.dtypes else {}),
+            **({"classes": dataset.task.classes} if dataset.task.classes else {}),
         }
     )
     sink = pa.BufferOutputStream()
@@ -82,7 +83,7 @@ def decode(content: bytes, digest: str, name: str) -> Dataset:
         name=name,
         X=pd.DataFrame(columns, index=pd.RangeIndex(len(table))),
         y=arrays["y"],
-        target="criterion",
+        target="target",
         row_ids=arrays["row_ids"],
         features=layout["features"],
         ordering="cross_section" if layout["kind"] == _CROSS_SECTION else layout["kind"],
@@ -91,6 +92,8 @@ def decode(content: bytes, digest: str, name: str) -> Dataset:
         folds={column: arrays[f"fold{place}"] for place, column in enumerate(layout["folds"])},
         last_value=layout["last_value"],
         dtypes=layout.get("dtypes", {}),
+        task=task_of(tuple(layout.get("classes", ()))),
+        weights=arrays.get("weights"),
     )
 
 

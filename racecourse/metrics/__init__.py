@@ -1,0 +1,1 @@
+"""What is predicted (`Task`), and how predictions are judged (`Metric`)."""
