@@ -11,6 +11,7 @@ from scipy.special import gammaln
 
 from racecourse.data.formulas import Vector, formula, rounding_step
 from racecourse.data.screening import is_measure
+from racecourse.data.target import Target
 from racecourse.errors import InputError
 from racecourse.tables.names import as_option, words
 from racecourse.tables.reading import Table
@@ -27,16 +28,16 @@ _WIDE_BAND = 4
 
 
 def check_for_leaks(
-    table: Table, target: str, features: Sequence[str], periods: NDArray[np.int64] | None
+    table: Table, target: Target, features: Sequence[str], periods: NDArray[np.int64] | None
 ) -> list[str]:
     """Refuse features that restate the target. Return a note if it is worked out from them."""
-    y, columns = table.frame[target].to_numpy(), {name: table.frame[name] for name in features}
+    y, columns = target.values, {name: table.frame[name] for name in features}
     if found := _disguises(columns, y, periods):
         claims = " and ".join(f"{name!r} is {how}" for name, how in found.items())
         listed = as_option(*found)
         raise InputError(
-            f"In {table.label}, {claims} the target {target!r}, which gives the answer away. "
-            f"Pass --drop {listed}, or --keep {listed} if it is a fair feature."
+            f"In {table.label}, {claims} the target {target.name!r}, which gives the answer "
+            f"away. Pass --drop {listed}, or --keep {listed} if it is a fair feature."
         )
     # No refusal, since a simulation without noise is a fair table that looks the same.
     numeric = {name: c.to_numpy() for name, c in columns.items() if c.dtype == np.float64}
@@ -44,7 +45,7 @@ def check_for_leaks(
         return []
     kind, terms = worked_out
     return [
-        f"The target {target!r} is {kind} of {', '.join(map(repr, terms))}, so strategies only "
+        f"The target {target.name!r} is {kind} of {', '.join(map(repr, terms))}, so strategies only "
         "rediscover that. --drop those that are not known beforehand."
     ]
 

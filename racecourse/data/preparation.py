@@ -70,7 +70,7 @@ class _Preparation:
 
     def dataset(self, choose_split: bool) -> Dataset:
         table = self.table
-        target = read_target(table, self.target, self.spec.task, self.spec.positive)
+        target = read_target(table, self.target, self.spec)
         weights = read_weights(table, self.weight) if self.weight else None
         for name in table.read_as:
             if self.roles.get(name, "feature") == "feature":
@@ -84,7 +84,7 @@ class _Preparation:
             rows = rows[self._having(name, rows)]
         timing = arrange(table, rows, self.time, unit, self.lags)
         self.notes += timing.notes
-        X, rows = self._features(timing, unit), timing.rows
+        X, rows = self._features(timing, unit, target), timing.rows
 
         used = np.arange(len(rows))
         for name in (self.target, *self.folds.values()):
@@ -98,12 +98,12 @@ class _Preparation:
             self._leave_out(early, f"too early to have {count(timing.lags, 'lag')}", rows[used])
             used = used[~early]
         rows = rows[used]
-        target = target.of_rows(rows, self.target, table.label)
-        self.notes += target.notes
+        raced = target.of_rows(rows, table.label)
+        self.notes += raced.notes
         if not timing.lags:
             names = [name for name in self._with_role("feature") if name not in self.kept]
             periods = found.time.labels if found.time else None
-            self.notes += check_for_leaks(table, self.target, names, periods)
+            self.notes += check_for_leaks(table, target, names, periods)
         X = self._varying(X if len(used) == len(X) else X.iloc[used])
         last_value = lag_name(self.target, 1)
         units = None if timing.units is None else timing.units[used]
@@ -112,8 +112,8 @@ class _Preparation:
         return Dataset(
             name=self.spec.name or table.label,
             X=X,
-            y=target.values,
-            task=target.task,
+            y=raced.values,
+            task=raced.task,
             weights=None if weights is None else weights[rows],
             target=self.target,
             row_ids=rows,
@@ -139,7 +139,7 @@ class _Preparation:
         if self.time or self.lags:
             return Found(time=of_named_time(self.table, self.time))
         others = self._with_role("dropped", "folds", "left out")
-        found = search(self.table, target.values, self._with_role("feature"), others)
+        found = search(self.table, target, self._with_role("feature"), others)
         if found.copies:
             # An id that was copied with its row is a row id all the same.
             originals = np.sort(np.unique(found.copies.labels, return_index=True)[1])
@@ -177,7 +177,7 @@ class _Preparation:
             self.notes.append(merging_note(name, merged))
         return column
 
-    def _features(self, timing: Timing, unit: pd.Series | None) -> pd.DataFrame:
+    def _features(self, timing: Timing, unit: pd.Series | None, target: Target) -> pd.DataFrame:
         """Return the features of `timing.rows`."""
         table = self.table
         sources: dict[str, dict[str, pd.Series]] = {}
@@ -190,7 +190,7 @@ class _Preparation:
                 column = column if column.dtype.kind in "fM" else self._category(name)
                 sources[name] = as_features(name, column)
             elif name == self.target and timing.lags:
-                sources[name] = {name: table.frame[name]}
+                sources[name] = {name: target.feature}
         X = self._gather(sources, timing.rows)
         if timing.steps is not None:
             what = f"With {timing.lags:,} lags, {table.label}"

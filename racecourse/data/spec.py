@@ -64,6 +64,8 @@ class DatasetSpec(ReadOptions):
     def _has_one_source(self) -> Self:
         if sum(source is not None for source in (self.path, self.suite, self.frame)) != 1:
             raise ValueError("A dataset needs either a path or a suite (or, in Python, a frame).")
+        if self.positive is not None and self.task == "regression":
+            raise ValueError("--positive names a class, so it cannot go with --task regression.")
         if self.suite is None:
             if self.target is None:
                 raise ValueError("Name the column to predict, with --target or target = '…'.")

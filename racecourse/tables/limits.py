@@ -8,6 +8,8 @@ MAX_CELLS = 100_000_000
 #: A column's largest size, and the inverse of its least. Boosting keeps errors in 32-bit floats,
 #: and least squares squares its features.
 MAX_TARGET, MAX_FEATURE = 1e36, 1e150
+#: Every test row keeps a probability for each class, and boosting grows a tree for each.
+MAX_CLASSES = 100
 #: Of one file, once it is decompressed.
 MAX_BYTES = 2_000_000_000
 

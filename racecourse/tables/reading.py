@@ -42,6 +42,8 @@ class Table:
     dtypes: Mapping[str, str] = field(default_factory=dict)
     #: `frame` has dates by their own clocks. For those with a time zone, the lead over UTC.
     ahead: Mapping[str, Spans] = field(default_factory=dict)
+    #: The cells of the wanted column as the source has them, for the spelling of its classes.
+    written: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
 
     def find(self, name: str) -> str:
         """Return the column that a user means by `name`."""
@@ -92,6 +94,11 @@ def read_table(source: Any, *, wanted: str | None = None, **options: Any) -> Tab
         index=cells.index,
         dtypes=_declared_dtypes(cells),
         ahead={name: column.ahead for name, column in columns.items() if column.ahead is not None},
+        written={
+            name: column
+            for name, column in zip(cells.names, cells.columns, strict=True)
+            if plain(name) == plain(wanted or "")
+        },
     )
 
 

@@ -57,7 +57,6 @@ def test_rows_with_no_target_are_counted_and_those_with_no_feature_stay():
 @pytest.mark.parametrize(
     ("target", "words"),
     [
-        ("city", "'city' is not numeric: the frame, row 1, holds the text"),
         ("sold", "'sold' is not numeric"),
         ("same", "'same' is 4 in every usable row"),
         ("blank", "'blank' has no values"),

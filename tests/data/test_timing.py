@@ -83,7 +83,7 @@ def test_a_panel_has_no_lags_and_keeps_its_time_and_unit():
     assert (dataset.ordering, list(dataset.X)) == ("panel", ["x", "year", "firm"])
     np.testing.assert_array_equal(dataset.y, dataset.units * 1e4 + 2000 + dataset.periods)
     assert (np.diff(dataset.periods) >= 0).all()
-    assert load_frame(panel(), time="year").kind == "panel"
+    assert load_frame(panel(), time="year").ordering == "panel"
     assert list(load_frame(panel(), time="year", unit="firm", drop="firm").X) == ["x", "year"]
 
 

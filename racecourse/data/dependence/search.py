@@ -11,10 +11,11 @@ from racecourse.data.clocks import clocks_of, periods_of
 from racecourse.data.dataset import Dependence
 from racecourse.data.dependence.copies import find_copies
 from racecourse.data.dependence.ids import Naming, naming, plural_of
-from racecourse.data.dependence.likeness import Floats, Likeness, Numbers
+from racecourse.data.dependence.likeness import Likeness, Numbers
 from racecourse.data.dependence.subjects import Labels, find_subjects, has_fractions
 from racecourse.data.dependence.time import find_time, short_panel_units
 from racecourse.data.screening import is_named_as_id
+from racecourse.data.target import Target
 from racecourse.tables.reading import Table
 
 #: In a wide table of counts, many columns look like years.
@@ -37,8 +38,9 @@ class Found:
         return _joined(*labels) if len(labels) > 1 else next(iter(labels), None)
 
 
-def search(table: Table, y: Floats, features: Sequence[str], others: Sequence[str]) -> Found:
+def search(table: Table, target: Target, features: Sequence[str], others: Sequence[str]) -> Found:
     """Look at the rows that have a target. `others` are no features, but may be a time or an id."""
+    y = target.values
     frame, rows = table.frame, np.flatnonzero(~np.isnan(y))
 
     def column(name: str) -> pd.Series:
