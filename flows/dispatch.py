@@ -105,7 +105,7 @@ class Dispatcher:
         while len(self.running) < slots and (self.retries or self.queue):
             was_cheap = not self.queue.only_budgeted
             pack, deaths = self.retries.popleft() if self.retries else (self.queue.take(slots), 0)
-            job, limits = self._job(pack), pack[0].limits
+            job, limits = self.plan.job(pack, self.versions), pack[0].limits
             future = self.context.run(
                 self.cluster.client.submit,
                 fit,
@@ -118,18 +118,6 @@ class Dispatcher:
             future.add_done_callback(self.ended.put)
             if was_cheap and self.queue.only_budgeted and self.plan.limits:
                 return  # Fewer workers may be able to take what comes next.
-
-    def _job(self, pack: Pack) -> Job:
-        strategies = {u.strategy: self.plan.strategies[u.strategy] for u in pack if u.strategy}
-        manifest = self.plan.manifest
-        return Job(
-            manifest.id,
-            self.plan.store,
-            manifest.settings.seed,
-            tuple(pack),
-            strategies,
-            self.versions,
-        )
 
     def _collect(self, future: Future[Any]) -> None:
         job, deaths = self.running.pop(future)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from racecourse.plan import record, work
 from racecourse.plan.planner import make_plan
-from racecourse.plan.units import Job
+from racecourse.store.predictions import predictions_of
 from racecourse.store.results import Results
 from racecourse.study.request import make_study
 
@@ -35,8 +35,7 @@ def plan(store, source=None, task_per="auto", fresh=False, **options):
 def compute(planned, workers=2):
     queue, receipts = planned.queue(), []
     while queue:
-        units, manifest = tuple(queue.take(workers)), planned.manifest
-        job = Job(manifest.id, planned.store, manifest.settings.seed, units, planned.strategies)
+        job = planned.job(queue.take(workers), {})
         done = work.do(job, work.RunLink())
         queue.record(done)
         receipts += done
@@ -57,3 +56,9 @@ def assert_same_scores(left, right):
     pd.testing.assert_frame_equal(
         tidy(left), tidy(right), rtol=1e-10, atol=1e-12, check_dtype=False
     )
+
+
+def predicted(results, split=None):
+    """A run's exported predictions."""
+    frame = pd.concat(predictions_of(results), ignore_index=True)
+    return frame if split is None else frame[frame["split"] == split]

@@ -5,13 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from racecourse.metrics.catalogue import METRICS
+from racecourse.metrics.metric import Metric
+from racecourse.metrics.task import Task
 from racecourse.stats.arrays import Floats
-from racecourse.stats.fits import Loss, Means
+from racecourse.stats.fits import Means
 from racecourse.stats.scores import skill
 from racecourse.support.wording import number
 
 if TYPE_CHECKING:
-    from racecourse.store.manifest import DatasetRecord, Settings
+    from racecourse.store.manifest import DatasetRecord, Manifest
 
 #: Scores of this form that are closer than this differ only by rounding.
 RESOLUTION = 1e-10
@@ -38,7 +41,7 @@ class Measure:
 class ErrorMeasure(Measure):
     """A measure that is computed from a run's errors."""
 
-    loss: Loss
+    metric: Metric
     floor_and_span: Callable[["DatasetRecord", Means], tuple[float | None, float | None]]
     #: Why a dataset has no such score, when it has none.
     undefined: str
@@ -48,7 +51,8 @@ class ErrorMeasure(Measure):
         """Turn errors on one dataset into scores, which are NaN where the measure is undefined."""
         floor, span = self.floor_and_span(dataset, means)
         # A span that is only the rounding error of a zero would give scores of any size.
-        scale = dataset.variance if self.loss == "mse" else math.sqrt(dataset.variance)
+        scales = {"target": math.sqrt(dataset.variance), "target squared": dataset.variance}
+        scale = scales.get(self.metric.unit, 1.0)
         if floor is None or span is None or not span > 1e-14 * scale:
             return errors * math.nan
         return skill(errors - floor, span)
@@ -58,41 +62,42 @@ ACCURACY = ErrorMeasure(
     "accuracy",
     "accuracy",
     "Accuracy is 0 for the whole dataset's mean and 1 for the best fit that its cues allow.",
-    loss="mse",
+    metric=METRICS["mse"],
     floor_and_span=lambda dataset, _: (dataset.floor, dataset.accuracy_span),
     undefined="its cues explain none of the criterion's variance (Em = Et)",
     ceiling=math.inf,
-)
-MAE_SKILL = ErrorMeasure(
-    "mae",
-    "MAE skill",
-    "MAE skill is the share of the training median's absolute error that a strategy removes: "
-    "0 is no better than that guess, and 1 is perfect.",
-    loss="mae",
-    floor_and_span=lambda _, means: (0.0, means.null["mae"]),
-    undefined="the training median makes no error on the scored rows",
-)
-MSE_SKILL = ErrorMeasure(
-    "mse",
-    "MSE skill",
-    "MSE skill is the share of the training mean's squared error that a strategy removes: "
-    "0 is no better than that guess, and 1 is perfect.",
-    loss="mse",
-    floor_and_span=lambda _, means: (0.0, means.null["mse"]),
-    undefined="the training mean makes no error on the scored rows",
 )
 R2 = ErrorMeasure(
     "r2",
     "R²",
     "Over several trials, R² is 1 − mean MSE / the whole dataset's variance, so even a constant "
     "can land a little above or below 0.",
-    loss="mse",
+    metric=METRICS["mse"],
     floor_and_span=lambda _, means: (0.0, means.variance),
     undefined="the scored rows have one value",
 )
 
 
-def measures_of(settings: "Settings") -> list[ErrorMeasure]:
-    """A study's measures, starting with the one that its verdict is about."""
-    squared = [ACCURACY, MSE_SKILL] if settings.features == "binary" else [MSE_SKILL]
-    return [MAE_SKILL, *squared, R2] if settings.metric == "mae" else [*squared, MAE_SKILL, R2]
+def skill_measure(metric: Metric, task: Task) -> ErrorMeasure:
+    """The share of the constant guess's error that a strategy removes."""
+    name, guess = f"{metric.heading} skill", f"guessing {task.guess_name(metric)}"
+    return ErrorMeasure(
+        metric.name,
+        name,
+        f"{name} is how far a strategy's {metric.title} gets from that of {guess}, which is 0, "
+        "towards that of perfect predictions, which is 1.",
+        metric=metric,
+        floor_and_span=lambda _, means: (0.0, means.null[metric.name]),
+        undefined=f"{guess} is perfect on the scored rows, or they have no {metric.title}",
+    )
+
+
+def measures_of(manifest: "Manifest") -> list[ErrorMeasure]:
+    """A run's measures, starting with the one that its verdict is about."""
+    measures = [skill_measure(metric, manifest.task) for metric in manifest.metrics]
+    squared = next((at for at, m in enumerate(measures) if m.metric is R2.metric), None)
+    if squared is None:
+        return measures
+    if any(dataset.floor is not None for dataset in manifest.datasets):
+        measures.insert(squared, ACCURACY)
+    return [*measures, R2]

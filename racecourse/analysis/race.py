@@ -43,7 +43,7 @@ class Contest:
 class Guess:
     """How the strategies fare against guessing one constant."""
 
-    #: "median" or "mean".
+    #: Such as "the median".
     name: str
     #: The best strategy that uses features, and the score that it has above the guess.
     rival: str

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from racecourse.analysis.measures import RESOLUTION, ErrorMeasure
-from racecourse.stats.fits import Fits, Loss, Means, average, fits_by_cohort
+from racecourse.analysis.measures import RESOLUTION, ErrorMeasure, measures_of
+from racecourse.stats.fits import Fits, Means, average, fits_by_cohort
+from racecourse.stats.pairs import Criteria
 from racecourse.stats.scores import Scores
 from racecourse.store.manifest import DatasetRecord, Manifest
 from racecourse.store.results import Results, SplitScores
@@ -52,10 +53,19 @@ class Tally:
     def datasets(self) -> dict[str, DatasetRecord]:
         return {dataset.name: dataset for dataset in self.manifest.datasets}
 
-    def errors(self, split: str, cohort: str, loss: Loss) -> Scores:
-        """Each dataset's mean error, in the criterion's own unit."""
+    @cached_property
+    def criteria(self) -> Criteria:
+        study = self.manifest.settings
+        return Criteria(study.alpha, study.margin, study.reference, study.anova)
+
+    @cached_property
+    def measures(self) -> list[ErrorMeasure]:
+        return measures_of(self.manifest)
+
+    def errors(self, split: str, cohort: str, metric: str) -> Scores:
+        """Each dataset's mean error, in the metric's own unit."""
         means = self.means[split, cohort]
-        values = np.array([each.errors[loss] for each in means.values()])
+        values = np.array([each.errors[metric] for each in means.values()])
         failed = np.array([each.failed for each in means.values()])
         return Scores(list(means), self.strategies, values, failed, higher_is_better=False)
 
@@ -64,7 +74,7 @@ class Tally:
         means = self.means[split, cohort]
         values = np.array(
             [
-                measure.score(each.errors[measure.loss], self.datasets[name], each)
+                measure.score(each.errors[measure.metric.name], self.datasets[name], each)
                 for name, each in means.items()
             ]
         )
@@ -77,9 +87,9 @@ def tally_scores(results: Results) -> Tally:
     """Read a run's scores once."""
     datasets_per_split = Counter(split for _, split in results.cells)
     means: dict[tuple[str, str], dict[str, Means]] = defaultdict(dict)
-    fits, messages = {}, []
+    fits, messages, metrics = {}, [], results.manifest.metrics
     for block in results.blocks():
-        cohorts = fits_by_cohort(block.scores, block.dataset.variance)
+        cohorts = fits_by_cohort(block.scores, block.dataset.variance, metrics)
         for cohort in COHORTS:
             if cohort in cohorts:
                 means[block.split, cohort][block.dataset.name] = average(cohorts[cohort])

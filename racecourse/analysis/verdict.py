@@ -91,13 +91,13 @@ def judge(race: Race, room: Phrase | None = None, questions: Sequence[Question] 
 def _unbeaten(race: Race, guess: Guess) -> tuple[Phrase, Phrase]:
     """The headline and the finding of a race in which the constant guess holds its own."""
     verb = "beats" if guess.gain <= 0 else "is shown to beat"
-    headline = say(f"Nothing {verb} guessing the {guess.name}")
+    headline = say(f"Nothing {verb} guessing {guess.name}")
     best = next(s for s in race.comparison.ranked if s.strategy == guess.rival)
     score = f"{race.measure.name} {race.measure.text(best.mean)}"
     nearest = say("Of those that use the features, {} scores most: {}.", Name(best.strategy), score)
     hint = (
         "Most values of the target are the same, so the median is hard to beat on absolute error. "
-        "To predict its average, pass --metric mse."
+        "To predict its average, pass --metric rmse."
     )
     return headline, sentences(say("{}.", headline), nearest, hint if guess.is_usual else None)
 
@@ -105,7 +105,7 @@ def _unbeaten(race: Race, guess: Guess) -> tuple[Phrase, Phrase]:
 def _against_guessing(race: Race) -> Phrase | None:
     if (guess := race.guess) is None or guess.shown or race.comparison.design is None:
         return None
-    return say("{} is not shown to beat guessing the {}.", Name(guess.rival), guess.name)
+    return say("{} is not shown to beat guessing {}.", Name(guess.rival), guess.name)
 
 
 def _headline(race: Race) -> Phrase:

@@ -9,12 +9,12 @@ new pairs goes on from the last optimum, which a library's solver cannot do.
 import numpy as np
 from numba import njit
 
-# Numba's cache notices edits to this file only, so a test makes it name forest.py's hash: bf368beb
+# Numba's cache sees edits to this file only, so a test keeps spanning_tree.py's hash here: 12a37e35
 from racecourse.bounds.spanning_tree import (
     NONE,
     Floats,
-    Forest,
     Ints,
+    SpanningTree,
     excess,
     rehang,
     star,
@@ -39,19 +39,19 @@ class Circulation:
         self._signs = np.empty(len(y))
         self._signs[by_node] = np.sign(np.arange(len(y)) - np.repeat(middles, sizes))
         self._depths = np.append(np.ones(len(sizes), np.int64), 0)
-        self.forest = star(y[self._anchors])
-        self.forest.up[:-1] = 2 - sizes % 2
-        self.forest.down[:-1] = sizes % 2
+        self.spanning = star(y[self._anchors])
+        self.spanning.up[:-1] = 2 - sizes % 2
+        self.spanning.down[:-1] = sizes % 2
 
     def sweep(self, ends: Ints, limits: Floats) -> int:
         """Pivot once through the pairs and the rows. No pivot at all means optimal."""
-        basis = self.forest, self._depths, self._anchors, self._signs
+        basis = self.spanning, self._depths, self._anchors, self._signs
         return _sweep(*basis, self._y, self._nodes, ends, limits)
 
 
 @njit(cache=True, nogil=True)
 def _sweep(
-    forest: Forest,
+    spanning: SpanningTree,
     depths: Ints,
     anchors: Ints,
     signs: Floats,
@@ -60,30 +60,30 @@ def _sweep(
     ends: Ints,
     limits: Floats,
 ) -> int:
-    prediction, ground = forest.prediction, len(anchors)
+    prediction, ground = spanning.prediction, len(anchors)
     blocks = len(limits) // _BLOCK + 1
     pivots = 0
     for block in range(blocks):
         stop = min((block + 1) * _BLOCK, len(limits))
         high, low, limit = worst_pair(prediction, ends, limits, block * _BLOCK, stop)
         if high != NONE:
-            _pivot(forest, depths, anchors, signs, high, low, limit, NONE)
+            _pivot(spanning, depths, anchors, signs, high, low, limit, NONE)
             pivots += 1
         # A row's arc enters when its prediction has crossed to the other side of its target.
         for row in range(block * len(y) // blocks, (block + 1) * len(y) // blocks):
             node = nodes[row]
             if signs[row] > 0 and excess(prediction[node], y[row], 0.0) > 0:
-                _pivot(forest, depths, anchors, signs, node, ground, y[row], row)
+                _pivot(spanning, depths, anchors, signs, node, ground, y[row], row)
                 pivots += 1
             elif signs[row] < 0 and excess(y[row], prediction[node], 0.0) > 0:
-                _pivot(forest, depths, anchors, signs, ground, node, -y[row], row)
+                _pivot(spanning, depths, anchors, signs, ground, node, -y[row], row)
                 pivots += 1
     return pivots
 
 
 @njit(cache=True)
 def _pivot(
-    forest: Forest,
+    spanning: SpanningTree,
     depths: Ints,
     anchors: Ints,
     signs: Floats,
@@ -97,7 +97,7 @@ def _pivot(
     Once in the tree it holds P[tail] − P[head] = `gap`. It is a pair's arc, or that of `row`.
     `anchors` has the row of each node that hangs from the ground, and such a row's sign is 0.
     """
-    parent, up, down, ground = forest.parent, forest.up, forest.down, len(anchors)
+    parent, up, down, ground = spanning.parent, spanning.up, spanning.down, len(anchors)
     capacity = np.inf if row == NONE else 2.0
 
     # Of the arcs that block, the last on the cycle from its apex leaves.
@@ -129,13 +129,13 @@ def _pivot(
         signs[anchors[cut]] = up[cut] - 1
     if rise <= fall:
         moved = head
-        rehang(forest, head, cut, tail, -gap, push, capacity - push)
+        rehang(spanning, head, cut, tail, -gap, push, capacity - push)
     else:
         moved = tail
-        rehang(forest, tail, cut, head, gap, capacity - push, push)
+        rehang(spanning, tail, cut, head, gap, capacity - push, push)
     if row != NONE:
         anchors[moved], signs[row] = row, 0.0
 
-    for node in forest.order[: subtree(forest, moved, 0)]:
-        forest.prediction[node] = forest.prediction[parent[node]] + forest.offset[node]
+    for node in spanning.order[: subtree(spanning, moved, 0)]:
+        spanning.prediction[node] = spanning.prediction[parent[node]] + spanning.offset[node]
         depths[node] = depths[parent[node]] + 1

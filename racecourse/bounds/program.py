@@ -23,7 +23,7 @@ def best_predictions(
     optimum that violates no pair is the optimum of the full program.
     """
     solver = (Circulation if loss == "mae" else ActiveSet)(y, near.nodes)
-    prediction = solver.forest.prediction[:-1]
+    prediction = solver.spanning.prediction[:-1]
     ends, limits = np.empty((0, 2), np.int64), np.empty(0)
     suspects = np.arange(len(prediction))
     for round_ in count(1):

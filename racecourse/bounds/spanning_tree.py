@@ -17,7 +17,7 @@ Ints = NDArray[np.int64]
 NONE = -1
 
 
-class Forest(NamedTuple):
+class SpanningTree(NamedTuple):
     """Arrays over the nodes. An edge is stored with the node that hangs from it."""
 
     prediction: Floats
@@ -32,11 +32,11 @@ class Forest(NamedTuple):
     order: Ints
 
 
-def star(prediction: Floats) -> Forest:
-    """The forest in which every node hangs from the ground, at its own prediction."""
+def star(prediction: Floats) -> SpanningTree:
+    """The tree in which every node hangs from the ground, at its own prediction."""
     ground = len(prediction)
     nodes = np.arange(ground + 1)
-    return Forest(
+    return SpanningTree(
         prediction=np.append(prediction, 0.0),
         offset=np.append(prediction, 0.0),
         up=np.zeros(ground + 1),
@@ -74,14 +74,14 @@ def worst_pair(
 
 @njit(cache=True)
 def rehang(
-    forest: Forest, node: int, cut: int, parent: int, offset: float, up: float, down: float
+    spanning: SpanningTree, node: int, cut: int, parent: int, offset: float, up: float, down: float
 ) -> None:
     """Cut the edge above `cut`, and hang that subtree by its member `node` from `parent`.
 
     The edges on the path from `node` to `cut` turn round.
     """
-    parents, first = forest.parent, forest.first_child
-    after, before = forest.next_sibling, forest.previous_sibling
+    parents, first = spanning.parent, spanning.first_child
+    after, before = spanning.next_sibling, spanning.previous_sibling
     while True:
         old = parents[node]
         if before[node] == NONE:
@@ -96,17 +96,22 @@ def rehang(
             before[first[parent]] = node
         first[parent] = node
 
-        offset, forest.offset[node] = -forest.offset[node], offset
-        up, down, forest.up[node], forest.down[node] = forest.down[node], forest.up[node], up, down
+        offset, spanning.offset[node] = -spanning.offset[node], offset
+        up, down, spanning.up[node], spanning.down[node] = (
+            spanning.down[node],
+            spanning.up[node],
+            up,
+            down,
+        )
         if node == cut:
             return
         parent, node = node, old
 
 
 @njit(cache=True)
-def subtree(forest: Forest, root: int, start: int) -> int:
+def subtree(spanning: SpanningTree, root: int, start: int) -> int:
     """List a subtree in `order` from `start` on, parents first, and return where the list ends."""
-    order, first, after = forest.order, forest.first_child, forest.next_sibling
+    order, first, after = spanning.order, spanning.first_child, spanning.next_sibling
     order[start] = root
     stop = start + 1
     while start < stop:

@@ -11,6 +11,8 @@ Loss = Literal["mae", "mse"]
 Link = Literal["adaptive", "paper"]
 Distance = Literal["l2", "l1"]
 
+#: Raise it with any change to a bound, so that no stored one is reused.
+VERSION = 1
 #: The shuffles behind φ₀ on the command line and in races.
 SHUFFLES = 5
 #: The most features, with categories counted as their dummies.
@@ -182,13 +184,8 @@ class BoundRecord(Record):
 
 
 def fingerprint() -> dict[str, Any]:
-    """The code and libraries that can change a bound, for its key in the store."""
-    from racecourse.support.fingerprint import code_digest, library_versions
-
-    return {
-        "code": code_digest("racecourse.bounds"),
-        "libraries": library_versions("numpy", "numba", "pandas"),
-    }
+    """What a bound's key covers of the code."""
+    return {"code": f"bound {VERSION}"}
 
 
 def cost(rows: int, features: int, spec: BoundSpec) -> float:

@@ -8,21 +8,42 @@ from typer import Argument
 
 def list_(
     what: Annotated[
-        Literal["strategies", "datasets", "studies"], Argument(help="What to list.")
+        Literal["strategies", "metrics", "datasets", "studies"], Argument(help="What to list.")
     ] = "studies",
 ) -> None:
-    """List the built-in strategies, datasets or studies."""
-    rows = {"strategies": _strategies, "datasets": _datasets, "studies": _studies}[what]()
+    """List the built-in strategies, metrics, datasets or studies."""
+    tables = {
+        "strategies": _strategies,
+        "metrics": _metrics,
+        "datasets": _datasets,
+        "studies": _studies,
+    }
+    rows = tables[what]()
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def _strategies() -> list[list[str]]:
+    from racecourse.metrics.task import TASKS
     from racecourse.strategies.catalogue import BUILTINS
 
-    rows = [[name, builtin.group, builtin.summary] for name, builtin in BUILTINS.items()]
-    return [["strategy", "group", "what it is"], *rows]
+    rows = [
+        [name, each.group, ", ".join(TASKS[task].noun for task in each.tasks), each.summary]
+        for name, each in BUILTINS.items()
+    ]
+    return [["strategy", "group", "predicts", "what it is"], *rows]
+
+
+def _metrics() -> list[list[str]]:
+    from racecourse.metrics.catalogue import METRICS
+    from racecourse.metrics.task import TASKS
+
+    rows = [
+        [name, TASKS[each.task].noun, "higher" if each.higher_is_better else "lower", each.title]
+        for name, each in METRICS.items()
+    ]
+    return [["metric", "judges", "better", "what it is"], *rows]
 
 
 def _datasets() -> list[list[str]]:

@@ -79,6 +79,11 @@ class Dataset:
     def arrays(self) -> Arrays:
         return Arrays.of(self.X)
 
+    @property
+    def suits_kernels(self) -> bool:
+        """Whether the compiled fast path can score it."""
+        return not self.task.classes and self.weights is None
+
     def weights_of(self, rows: NDArray[np.int64]) -> NDArray[np.float64] | None:
         return None if self.weights is None else self.weights[rows]
 

@@ -95,6 +95,10 @@ class Split:
             return _check_trials(len(np.unique(self._own_folds(dataset))))
         return self.folds * self.repeats
 
+    def is_tested_by_row(self, trials: range) -> bool:
+        """Whether a verdict on one dataset would test these trials' rows, and not their scores."""
+        return self.kind == "rolling" or trials == range(1)
+
     def check(self, dataset: Dataset) -> None:
         """Refuse a dataset that this split would leak the future of, or that is too small."""
         if self.kind in ("random", "kfold") and _timed(dataset):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from racecourse.bounds import spec as bounds
 from racecourse.budget.limits import Limits, duration_text
@@ -11,12 +10,15 @@ from racecourse.data.dataset import Dataset
 from racecourse.data.dependence.question import Question, question_of
 from racecourse.data.splits import Split
 from racecourse.errors import InputError
+from racecourse.metrics.catalogue import METRICS
+from racecourse.metrics.metric import Metric
 from racecourse.plan.units import Unit
 from racecourse.store.manifest import DatasetRecord, Omission
+from racecourse.strategies.catalogue import BUILTINS
 from racecourse.strategies.registry import Strategy, resolve
 from racecourse.study.spec import Study
 from racecourse.support.fingerprint import digest
-from racecourse.trials import scoring_fingerprint
+from racecourse.trials import SCORING_VERSION
 
 #: Splits whose test rows are not a fair sample of all rows, and so get a bound of their own.
 _HELD_OUT = ("holdout", "ordered", "rolling")
@@ -38,10 +40,10 @@ def _memory(dataset: Dataset) -> int:
 
 
 def resolve_strategies(study: Study) -> dict[str, Strategy]:
-    """The study's strategies by name. A wrong one, or too short a budget for one, raises."""
+    """The strategies that the study names. A wrong one, or too short a budget for one, raises."""
     strategies: dict[str, Strategy] = {}
-    for spec in study.strategies:
-        strategy = resolve(spec, Path(study.base) if study.base else None)
+    for spec in study.strategies or ():
+        strategy = resolve(spec, _base(study))
         if strategy.name in strategies:
             raise InputError(f"Two strategies are named {strategy.name!r}. Give each its own name.")
         if strategy.tool and strategy.tool.min_seconds > study.budget.seconds:
@@ -54,6 +56,22 @@ def resolve_strategies(study: Study) -> dict[str, Strategy]:
     return strategies
 
 
+def resolve_metric(study: Study, dataset: Dataset) -> Metric:
+    """The study's metric, given its first dataset."""
+    if study.metric is None:
+        is_cued = study.features == "binary" and not dataset.task.classes
+        return METRICS["mse"] if is_cued else dataset.task.usual[0]
+    if study.named_metric:
+        return study.named_metric
+    from racecourse.study.own_metric import resolve_own_metric
+
+    return resolve_own_metric(study.metric, dataset, _base(study))
+
+
+def _base(study: Study) -> Path | None:
+    return Path(study.base) if study.base else None
+
+
 @dataclass
 class UnitPlanner:
     """Works out the units that a study needs of each dataset, as the datasets are read."""
@@ -62,9 +80,18 @@ class UnitPlanner:
     strategies: dict[str, Strategy]
     #: What each budgeted fit gets.
     limits: Limits | None
+    metric: Metric
     notes: dict[str, None] = field(default_factory=dict)
     questions: list[Question] = field(default_factory=list)
-    scoring: dict[str, Any] = field(default_factory=scoring_fingerprint)
+
+    def __post_init__(self) -> None:
+        metric = self.metric
+        if self.study.strategies is None:
+            field = [d.name for d in BUILTINS.values() if d.by_default and metric.task in d.tasks]
+            self.strategies |= {name: resolve(name) for name in field}
+        self._chosen = list(self.strategies.values())
+        if metric.own_code is not None:
+            self.notes[_describe_own(metric)] = None
 
     def enter(self, dataset: Dataset, record: DatasetRecord) -> Iterator[Unit | Omission]:
         """Yield all the work on `dataset`, and what is left out."""
@@ -90,7 +117,11 @@ class UnitPlanner:
                 yield Omission(dataset=dataset.name, strategy=strategy.name, reason=reason)
             else:
                 yield from self._fits(dataset, data, strategy, splits)
-        if self.study.bound_specs and self._has_chosen_ties(dataset):
+        if not self.study.bound_specs(self.metric) or dataset.task.classes:
+            return
+        if dataset.weights is not None:
+            self.notes["A table with weights gets no error bound."] = None
+        elif self._has_chosen_ties(dataset):
             self.notes[_TIED] = None
         else:
             yield from self._bounds(dataset, data, splits)
@@ -117,20 +148,25 @@ class UnitPlanner:
         return [Split.parse(split)]
 
     def _field(self, dataset: Dataset) -> list[Strategy]:
-        chosen = [self.strategies[spec.name] for spec in self.study.strategies]
-        has_it = any("last-value" in (strategy.name, strategy.builtin) for strategy in chosen)
-        if dataset.last_value is None or has_it or not chosen:
-            return chosen
-        self.notes["last-value races too, on the datasets that have an earlier value."] = None
-        return [*chosen, self.strategies.setdefault("last-value", resolve("last-value"))]
+        field = list(self._chosen)
+        taken = {name for strategy in field for name in (strategy.name, strategy.builtin)}
+        for name in (d.name for d in BUILTINS.values() if d.always and d.name not in taken):
+            if self._chosen and not (strategy := resolve(name)).skip_reason(dataset):
+                self.notes[f"{name} races too, on the datasets to which it applies."] = None
+                field.append(self.strategies.setdefault(name, strategy))
+        return field
 
     def _fits(
         self, dataset: Dataset, data: str, strategy: Strategy, splits: list[Split]
     ) -> Iterator[Unit]:
         limits = self.limits if strategy.budgeted else None
         cost = limits.seconds if limits else strategy.cost(dataset)
+        goal = strategy.optimises_metric and (self.metric.own_code or self.metric.name)
+        if dataset.weights is not None and not _takes_weights(strategy, dataset):
+            note = f"{strategy.name} takes no weights: it is fitted without, and scored with them."
+            self.notes[note] = None
         for split in splits:
-            key = self._key(data, split, strategy.fingerprint, limits and limits.model_dump())
+            key = self._key(data, split, strategy.fingerprint, limits and limits.model_dump(), goal)
             trials = range(split.count(dataset, self.study.trials))
             yield Unit(
                 dataset.name,
@@ -147,7 +183,7 @@ class UnitPlanner:
 
     def _bounds(self, dataset: Dataset, data: str, splits: list[Split]) -> Iterator[Unit]:
         cohorts = [None, *(split for split in splits if split.kind in _HELD_OUT)]
-        for spec in self.study.bound_specs:
+        for spec in self.study.bound_specs(self.metric):
             for split in cohorts if spec.applies_to(dataset.name) else ():
                 settings = spec.model_dump(exclude={"datasets"})
                 key = self._key(data, split, bounds.fingerprint(), settings)
@@ -166,4 +202,22 @@ class UnitPlanner:
 
     def _key(self, data: str, split: Split | None, *method: object) -> str:
         """Cover all that can change a result, and nothing else: no name, trial count or packing."""
-        return digest([data, str(split), self.study.seed, self.scoring, *method])
+        return digest([data, str(split), self.study.seed, SCORING_VERSION, *method])
+
+
+def _takes_weights(strategy: Strategy, dataset: Dataset) -> bool:
+    from racecourse.trials.fitting import takes_weights
+
+    return bool(strategy.tool) or takes_weights(strategy.prototype(dataset))
+
+
+def _describe_own(metric: Metric) -> str:
+    better = "Higher" if metric.higher_is_better else "Lower"
+    said = f"{better} is better on {metric.title}, since perfect predictions score so."
+    if metric.task == "regression":
+        return said
+    if metric.needs == "probabilities":
+        return f"{said} It gets probabilities."
+    return (
+        f"{said} It gets predicted classes. For probabilities, name its second parameter y_proba."
+    )

@@ -11,6 +11,9 @@ from racecourse.data.dataset import Dataset
 from racecourse.data.spec import DatasetSpec
 from racecourse.data.splits import Split
 from racecourse.errors import InputError, UnknownName
+from racecourse.metrics.catalogue import METRICS, mean
+from racecourse.metrics.metric import Metric
+from racecourse.metrics.task import Task
 from racecourse.stats.structure import structure
 from racecourse.store import datasets
 from racecourse.store.manifest import DatasetRecord, Omission
@@ -64,13 +67,19 @@ def read_datasets(
     """
     folds = [column for split in study.splits if (column := Split.parse(split).column)]
     misnamed: dict[tuple[object, ...], InputError] = {}
-    found = set()
+    found, first = set(), None
+    # A metric of numbers says that a 0/1 target is a number, and one of classes that codes are not.
+    implied = study.named_metric and study.named_metric.task
     for spec in specs:
-        names = (spec.target, spec.drop, spec.keep, spec.time, spec.unit)
+        names = (spec.target, spec.drop, spec.keep, spec.time, spec.unit, spec.weight)
         try:
             dataset = sources.load(
-                spec, features=study.features, fold_columns=folds, choose_split=study.chooses_split
+                spec if spec.suite else spec.model_copy(update={"task": spec.task or implied}),
+                features=study.features,
+                fold_columns=folds,
+                choose_split=study.chooses_split,
             )
+            _check_task(dataset, first, study.named_metric)
         except InputError as error:
             if len(specs) == 1:
                 raise
@@ -79,10 +88,28 @@ def read_datasets(
             yield Omission(dataset=str(spec.name), reason=str(error), failed=True)
         else:
             found.add(names)
+            first = first or (dataset.name, dataset.task)
             yield dataset, _prepare(dataset, spec)
     for used, mistake in misnamed.items():
         if used not in found:
             raise mistake
+
+
+def _check_task(dataset: Dataset, first: tuple[str, Task] | None, metric: Metric | None) -> None:
+    """One metric judges all datasets of a study, so they have one task."""
+    task, target = dataset.task, f"{dataset.target!r} in {dataset.name}"
+    if metric and metric.task != task.name:
+        others = ", ".join(name for name, each in METRICS.items() if each.task == task.name)
+        raise InputError(
+            f"{target} holds {task.noun}, which {metric.name} does not judge. Use one of {others}."
+        )
+    if metric and (objection := metric.objection(dataset.y)):
+        raise InputError(f"{metric.name} cannot judge {target}: {objection}. Use another --metric.")
+    if first and first[1].name != task.name:
+        raise InputError(
+            f"{target} holds {task.noun}, and the target of {first[0]} {first[1].noun}. "
+            "Race them apart, or say what both are with --task."
+        )
 
 
 def source_of(spec: DatasetSpec) -> str:
@@ -101,11 +128,15 @@ def _prepare(dataset: Dataset, spec: DatasetSpec) -> Prepared:
         ordering=dataset.ordering,
         rows=len(dataset.y),
         features=dataset.X.shape[1],
-        variance=float(dataset.y.var()),
+        variance=mean((dataset.y - mean(dataset.y, dataset.weights)) ** 2, dataset.weights),
         median_share=float(np.mean(dataset.y == np.median(dataset.y))),
         true_mae=dataset.true_mae,
         structure=structure(dataset),
         columns=dataset.columns,
         notes=dataset.notes,
+        classes={
+            name: int(np.sum(dataset.y == at)) for at, name in enumerate(dataset.task.classes)
+        },
+        is_weighted=dataset.weights is not None,
     )
     return Prepared(record, spool)

@@ -1,7 +1,7 @@
 """Making a plan of a study, which changes nothing in the store."""
 
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -10,17 +10,27 @@ from typing import get_args
 from racecourse.bounds import spec as bounds
 from racecourse.budget.limits import Limits, size_text, this_machine
 from racecourse.errors import InputError, unknown
-from racecourse.plan.entries import UnitPlanner, resolve_strategies
+from racecourse.metrics.metric import Metric
+from racecourse.plan.entries import UnitPlanner, resolve_metric, resolve_strategies
 from racecourse.plan.intake import Prepared, name_datasets, read_datasets
 from racecourse.plan.packing import Queue
 from racecourse.plan.survey import Survey, refit_lines, survey
-from racecourse.plan.units import TaskPer, Unit
+from racecourse.plan.units import Job, TaskPer, Unit
 from racecourse.store import Store, runs
-from racecourse.store.manifest import BoundEntry, Cell, Manifest, Omission, Settings, StrategyRecord
+from racecourse.store.manifest import (
+    BoundEntry,
+    Cell,
+    Manifest,
+    Omission,
+    OwnMetric,
+    Settings,
+    StrategyRecord,
+)
 from racecourse.strategies.registry import Strategy
 from racecourse.study.spec import Study
 from racecourse.support.fingerprint import CORE, library_versions
 from racecourse.support.plurals import count
+from racecourse.trials import SCORING_VERSION
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,7 @@ class Plan:
     task_per: TaskPer
     fresh: bool
     strategies: dict[str, Strategy]
+    metric: Metric
     datasets: list[Prepared]
     stored: Survey
     #: The cores and memory against which the budget was resolved.
@@ -39,6 +50,12 @@ class Plan:
 
     def queue(self) -> Queue:
         return Queue(self.stored.missing, self.task_per, self.manifest.settings.seed)
+
+    def job(self, units: Sequence[Unit], versions: Mapping[str, str]) -> Job:
+        """What a worker needs to compute these units."""
+        strategies = {u.strategy: self.strategies[u.strategy] for u in units if u.strategy}
+        run, seed = self.manifest.id, self.manifest.settings.seed
+        return Job(run, self.store, seed, tuple(units), strategies, self.metric, versions)
 
     @cached_property
     def limits(self) -> Limits | None:
@@ -114,24 +131,30 @@ def make_plan(
         raise unknown("task_per", task_per, get_args(TaskPer))
     strategies, specs = resolve_strategies(study), name_datasets(study)
     host = machine() if any(strategy.budgeted for strategy in strategies.values()) else None
-    planner = UnitPlanner(study, strategies, study.budget.resolve(*host) if host else None)
+    limits, planner = study.budget.resolve(*host) if host else None, None
     datasets, entries = [], list[Unit | Omission]()
     for item in read_datasets(study, specs):
         if isinstance(item, Omission):
             entries.append(item)
         else:
-            datasets.append(item[1])
-            entries += planner.enter(item[0], item[1].record)
+            dataset, prepared = item
+            planner = planner or UnitPlanner(
+                study, strategies, limits, resolve_metric(study, dataset)
+            )
+            datasets.append(prepared)
+            entries += planner.enter(dataset, prepared.record)
     units = [entry for entry in entries if isinstance(entry, Unit)]
     omissions = [entry for entry in entries if isinstance(entry, Omission)]
-    if not any(unit.fits or not strategies for unit in units):
+    if planner is None or not any(unit.fits or not strategies for unit in units):
         reasons = [omission.reason for omission in sorted(omissions, key=lambda o: not o.failed)]
         raise InputError(reasons[0] if reasons else "No bound applies to any of the datasets.")
     if study.reference is not None and study.reference not in strategies:
         raise unknown("reference strategy", study.reference, strategies)
     manifest = _manifest(planner, command, datasets, units, omissions)
     stored = Survey(missing=units) if fresh else survey(store, units)
-    plan = Plan(manifest, store, task_per, fresh, strategies, datasets, stored, host)
+    plan = Plan(
+        manifest, store, task_per, fresh, strategies, planner.metric, datasets, stored, host
+    )
     plan.queue()  # Refuses a plan of too many tasks.
     return plan
 
@@ -143,9 +166,16 @@ def _manifest(
     units: Sequence[Unit],
     omissions: Sequence[Omission],
 ) -> Manifest:
-    study = planner.study
+    study, metric = planner.study, planner.metric
     cores, memory = this_machine()
-    settings = {key: getattr(study, key) for key in Settings.model_fields} | {"metric": study.loss}
+    settings = {key: value for key, value in study if key in Settings.model_fields}
+    settings["metric"] = study.metric if isinstance(study.metric, str) else metric.title
+    if metric.own_code is None:
+        settings["metric"] = metric.name
+    else:
+        settings["own_metric"] = OwnMetric(
+            function=metric.title, needs=metric.needs, higher_is_better=metric.higher_is_better
+        )
     return Manifest(
         id=runs.new_id(),
         settings=Settings(**settings),
@@ -158,8 +188,8 @@ def _manifest(
             "cores": str(cores),
             "memory": size_text(memory),
         },
-        scoring=planner.scoring,
-        bounding=bounds.fingerprint() if study.bound_specs else {},
+        scoring={"code": f"scoring {SCORING_VERSION}"},
+        bounding=bounds.fingerprint() if study.bound_specs(metric) else {},
         notes=tuple(planner.notes),
         datasets=tuple(prepared.record for prepared in datasets),
         strategies=tuple(
@@ -171,6 +201,8 @@ def _manifest(
                 limits=planner.limits if strategy.budgeted else None,
                 parameters=strategy.parameters,
                 refit_reason=strategy.refit_reason,
+                own_summary="" if strategy.builtin else strategy.summary,
+                optimises=metric.name if strategy.optimises_metric else None,
             )
             for strategy in planner.strategies.values()
         ),

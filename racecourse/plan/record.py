@@ -9,10 +9,12 @@ from datetime import UTC, datetime
 from racecourse.errors import RunCancelled, RunStopped
 from racecourse.plan.intake import Prepared
 from racecourse.plan.planner import Plan
+from racecourse.plan.rescoring import rescored
 from racecourse.plan.units import Receipt
 from racecourse.store import datasets, runs
 from racecourse.store.manifest import DatasetRecord, Manifest, Piece
 from racecourse.store.pruning import wait_for_pruning
+from racecourse.store.results import Results
 
 
 @contextmanager
@@ -73,6 +75,10 @@ def close(plan: Plan, receipts: Sequence[Receipt]) -> Manifest:
             "finished": _now(),
         }
     )
+    values = rescored(Results(plan.store, manifest), plan.strategies, plan.metric)
+    if values is not None:
+        runs.save_rescored(plan.store, manifest.id, values)
+        manifest = manifest.model_copy(update={"rescored": True})
     runs.save(plan.store, manifest)
     return manifest
 
@@ -102,10 +108,11 @@ def _described(plan: Plan, prepared: Prepared) -> DatasetRecord:
     from racecourse.trials.describe import rules, tree_floor
 
     dataset = prepared.dataset()
+    is_cued = dataset.features == "binary" and dataset.suits_kernels
     texts = {name: rules(dataset, strategy) for name, strategy in plan.strategies.items()}
     return prepared.record.model_copy(
         update={
-            "floor": tree_floor(dataset) if dataset.features == "binary" else None,
+            "floor": tree_floor(dataset) if is_cued else None,
             "rules": {name: text for name, text in texts.items() if text},
         }
     )

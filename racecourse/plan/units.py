@@ -1,11 +1,12 @@
 """The pieces of work that pass between the planner and the workers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from racecourse.bounds.spec import BoundRecord, BoundSpec
 from racecourse.budget.limits import Limits
+from racecourse.metrics.metric import Metric
 from racecourse.store import Store
 from racecourse.strategies.registry import Strategy
 
@@ -48,8 +49,10 @@ class Job:
     seed: int
     units: tuple[Unit, ...]
     strategies: Mapping[str, Strategy]
+    #: What the strategies that search are to optimise.
+    metric: Metric
     #: The driver's versions, which the worker must have too.
-    versions: Mapping[str, str] = field(default_factory=dict)
+    versions: Mapping[str, str]
 
     @property
     def name(self) -> str:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
-import pyarrow as pa
 
 from racecourse.bounds.spec import BoundRecord
 from racecourse.budget import Cancelled
@@ -15,13 +14,15 @@ from racecourse.budget.details import FitDetails
 from racecourse.budget.limits import this_machine
 from racecourse.data.dataset import Dataset
 from racecourse.data.splits import Split
+from racecourse.metrics.own import for_task
 from racecourse.plan.survey import survey
 from racecourse.plan.units import Job, Receipt, Unit
 from racecourse.secrecy.text import secrets_in_environment
 from racecourse.store import datasets, scores
 from racecourse.store.names import ObjectName
-from racecourse.strategies.registry import Strategy
-from racecourse.trials.batch import Batch, Outcome
+from racecourse.trials.batch import Batch
+from racecourse.trials.scoring import Outcome, scored
+from racecourse.trials.trial import Attempt
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,9 @@ def give_up(job: Job, reason: str) -> list[Receipt]:
             receipts.append(Receipt(unit, None, record=record))
         else:
             dataset = datasets.load(job.store, unit.digest, unit.dataset)
-            failures = [
-                _batch(job, dataset, unit.over(range(t, t + 1)))
-                .failure("error", reason, 0.0)
-                .scores
-                for t in unit.trials
-            ]
-            receipts.append(_keep(job, unit, Outcome(pa.concat_tables(failures), None), None))
+            trials = _batch(job, dataset, unit).trials()
+            failures = (Attempt(trial, None, 0.0, "error", reason) for trial in trials)
+            receipts.append(_keep(job, unit, scored(dataset, failures), None))
     return receipts
 
 
@@ -86,15 +83,8 @@ def _score(job: Job, dataset: Dataset, units: list[Unit], link: RunLink) -> Iter
     batch = _batch(job, dataset, units[0], link.check)
     for unit in units:
         start = time.perf_counter()
-        strategy = job.strategies[str(unit.strategy)]
-        outcome = batch.score(strategy, keep_predictions=_keeps_predictions(unit, strategy))
+        outcome = batch.score(job.strategies[str(unit.strategy)])
         yield _keep(job, unit, outcome, time.perf_counter() - start)
-
-
-def _keeps_predictions(unit: Unit, strategy: Strategy) -> bool:
-    """All but those that are many, and that an export can make again without users' code."""
-    is_stock = strategy.builtin and not strategy.fingerprint["params"]
-    return not (is_stock and str(unit.split).startswith("random") and unit.trials != range(1))
 
 
 def _budgeted(job: Job, unit: Unit, link: RunLink) -> Receipt:
@@ -102,24 +92,16 @@ def _budgeted(job: Job, unit: Unit, link: RunLink) -> Receipt:
     from racecourse.trials.budgeted import budgeted_fit
 
     assert unit.limits is not None
-    strategy, trial = job.strategies[str(unit.strategy)], unit.trials.start
+    strategy = job.strategies[str(unit.strategy)]
     with book(unit.limits.cores, unit.limits.memory, link.cancelled) as cpus:
         # Under the booking, so that a build takes no core from another fit. It is not timed.
         if strategy.tool:
             ensure(strategy.tool.environment, link.tell)
         dataset = datasets.load(job.store, unit.digest, unit.dataset)
-        train, test = Split.parse(str(unit.split)).rows(dataset, job.seed, trial)
-        fit = budgeted_fit(
-            strategy, dataset, train, test, job.seed, trial, unit.limits, cpus, link.cancelled
-        )
-        batch, details, seconds = _batch(job, dataset, unit), fit.details, fit.details.seconds
-        if fit.status == "ok" and fit.train_predictions is not None:
-            outcome = batch.score_predictions(fit.train_predictions, fit.test_predictions, seconds)
-            if fit.message:
-                details = details.model_copy(update={"log": f"{details.log}\n{fit.message}"})
-        else:
-            outcome = batch.failure(fit.status, fit.message, seconds)
-    return _keep(job, unit, outcome, seconds, details)
+        (trial,) = _batch(job, dataset, unit).trials()
+        attempt, details = budgeted_fit(strategy, trial, unit.limits, cpus, link.cancelled)
+        outcome = scored(dataset, [attempt])
+    return _keep(job, unit, outcome, details.seconds, details)
 
 
 def _bound(job: Job, dataset: Dataset, unit: Unit) -> Receipt:
@@ -139,7 +121,8 @@ def _bound(job: Job, dataset: Dataset, unit: Unit) -> Receipt:
 def _batch(
     job: Job, dataset: Dataset, unit: Unit, check: Callable[[], None] = lambda: None
 ) -> Batch:
-    return Batch(dataset, Split.parse(str(unit.split)), job.seed, unit.trials, checkpoint=check)
+    split, metric = Split.parse(str(unit.split)), for_task(job.metric, dataset.task)
+    return Batch(dataset, split, job.seed, unit.trials, metric, check)
 
 
 def _keep(

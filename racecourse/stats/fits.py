@@ -1,28 +1,31 @@
 """From the scores of single fits to a dataset's errors, with failed fits penalised."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from racecourse.metrics.metric import Metric
 from racecourse.stats.arrays import Counts, Flags, Floats
-
-Loss = Literal["mae", "mse"]
-LOSSES: tuple[Loss, ...] = ("mae", "mse")
 
 
 @dataclass(frozen=True, eq=False)
 class Fits:
-    """One cohort of one dataset and split, as trials × strategies. NaN marks a skipped strategy."""
+    """One cohort of one dataset and split, as trials × strategies, by the metric's name.
+
+    An error is how far a value lies from that of perfect predictions, such as 1 − AUC. NaN marks a
+    skipped strategy, and a trial on whose rows the metric is undefined.
+    """
 
     trials: Counts
     #: A failed fit holds the worse of the null model's error and its trial's worst finisher's.
-    errors: dict[Loss, Floats]
+    errors: dict[str, Floats]
     failed: Flags
     seconds: Floats
-    #: For each trial, the null model's error and the number of rows scored.
-    null: dict[Loss, Floats]
+    #: For each trial: the null model's error, the perfect value, and the number of rows scored.
+    null: dict[str, Floats]
+    best: dict[str, Floats]
     sizes: Floats
     #: What R² divides by: the variance of the scored rows for a lone trial, else of all rows.
     variance: float
@@ -33,16 +36,28 @@ class Means:
     """`Fits` averaged over trials: a value for each strategy."""
 
     trials: int
-    errors: dict[Loss, Floats]
+    errors: dict[str, Floats]
     #: With trials weighted by their rows, as a bound weights them.
-    pooled: dict[Loss, Floats]
+    pooled: dict[str, Floats]
     failed: Floats
     seconds: Floats
-    null: dict[Loss, float]
+    null: dict[str, float]
+    best: dict[str, float]
+    #: The trials that are left out, since the metric is undefined on their rows.
+    undefined: dict[str, int]
     variance: float
 
+    def values(self, metric: Metric) -> Floats:
+        """The metric itself, for each strategy."""
+        return self.best[metric.name] + metric.sign * self.errors[metric.name]
 
-def fits_by_cohort(scores: pd.DataFrame, variance: float) -> dict[str, Fits]:
+    def null_value(self, metric: Metric) -> float:
+        return self.best[metric.name] + metric.sign * self.null[metric.name]
+
+
+def fits_by_cohort(
+    scores: pd.DataFrame, variance: float, metrics: Sequence[Metric]
+) -> dict[str, Fits]:
     """Arrange one dataset and split's score rows. Strategies come in their categories' order."""
     strategy, cohort = pd.Categorical(scores["strategy"]), pd.Categorical(scores["cohort"])
     trial_at, trials = pd.factorize(scores["trial"].to_numpy(), sort=True)
@@ -55,21 +70,30 @@ def fits_by_cohort(scores: pd.DataFrame, variance: float) -> dict[str, Fits]:
         return table.transpose(0, 2, 1)
 
     failed = spread(scores["status"] != "ok")
-    columns = ["mae", "mse", "null_mae", "null_mse", "n", "seconds"]
-    tables = {name: spread(scores[name]) for name in columns}
-    r2 = spread(scores["r2"]) if len(trials) == 1 else None
+    columns = [f"{prefix}{m.column}" for m in metrics for prefix in ("", "null_", "best_")]
+    tables = {name: spread(scores[name]) for name in (*columns, "n", "seconds")}
+    r2 = spread(scores["r2"]) if len(trials) == 1 and "r2" in scores else None
     cohorts = {}
     for at, name in enumerate(cohort.categories):
         if np.isnan(failed[at]).all():
             continue
-        lost = failed[at] == 1
-        null = {loss: np.fmax.reduce(tables[f"null_{loss}"][at], axis=1) for loss in LOSSES}
+        lost, errors, null, best = failed[at] == 1, {}, {}, {}
+        for metric in metrics:
+            key, column = metric.name, metric.column
+            guess, best[key] = (
+                np.fmax.reduce(tables[prefix + column][at], axis=1) for prefix in ("null_", "best_")
+            )
+            null[key] = metric.sign * (guess - best[key])
+            found = metric.sign * (tables[column][at] - best[key][:, None])
+            found[np.isnan(guess)] = np.nan
+            errors[key] = penalise(found, lost, null[key])
         cohorts[str(name)] = Fits(
             trials=np.asarray(trials, dtype=np.int64),
-            errors={loss: penalise(tables[loss][at], lost, null[loss]) for loss in LOSSES},
+            errors=errors,
             failed=lost,
             seconds=tables["seconds"][at],
             null=null,
+            best=best,
             sizes=np.fmax.reduce(tables["n"][at], axis=1),
             variance=variance if r2 is None else _variance_behind(tables["mse"][at], r2[at]),
         )
@@ -96,37 +120,24 @@ def _variance_behind(mse: Floats, r2: Floats) -> float:
 
 def average(fits: Fits) -> Means:
     """Average over trials. Scores divide these means; they never average ratios."""
+
+    def mean(name: str, values: Floats, weights: Floats | None = None) -> Floats:
+        defined = ~np.isnan(fits.null[name])
+        if not defined.any():
+            return np.asarray(values[0] * np.nan)
+        kept = slice(None) if defined.all() else defined
+        if weights is None:
+            return np.asarray(values[kept].mean(axis=0))
+        return np.asarray(weights[kept] @ values[kept] / weights[kept].sum())
+
     return Means(
         trials=len(fits.trials),
-        errors={loss: errors.mean(axis=0) for loss, errors in fits.errors.items()},
-        pooled={loss: fits.sizes @ e / fits.sizes.sum() for loss, e in fits.errors.items()},
+        errors={name: mean(name, errors) for name, errors in fits.errors.items()},
+        pooled={name: mean(name, errors, fits.sizes) for name, errors in fits.errors.items()},
         failed=fits.failed.mean(axis=0),
         seconds=fits.seconds.mean(axis=0),
-        null={loss: float(null.mean()) for loss, null in fits.null.items()},
+        null={name: float(mean(name, null)) for name, null in fits.null.items()},
+        best={name: float(mean(name, best)) for name, best in fits.best.items()},
+        undefined={name: int(np.isnan(null).sum()) for name, null in fits.null.items()},
         variance=fits.variance,
     )
-
-
-def row_losses(
-    fits: Fits, predictions: pd.DataFrame, strategies: list[str], loss: Loss
-) -> tuple[Counts, Floats, Flags] | None:
-    """Each test row's id, its loss under each strategy, and whether that fit failed.
-
-    Losses are weighted so that their mean is the mean of the trials' errors. Every row of a
-    failed fit has that fit's penalty. Gives None unless all finished fits have predictions.
-    """
-    by_fit = dict(iter(predictions.groupby(["trial", "strategy"], observed=True)))
-    ids, losses = [], []
-    for at, trial in enumerate(fits.trials.tolist()):
-        finished = np.flatnonzero(~fits.failed[at] & ~np.isnan(fits.errors[loss][at]))
-        if not len(finished) or any((trial, strategies[j]) not in by_fit for j in finished):
-            return None
-        table = np.tile(fits.errors[loss][at], (int(fits.sizes[at]), 1))
-        for j in finished:
-            rows = by_fit[trial, strategies[j]]
-            misses = np.abs(rows["actual"].to_numpy() - rows["predicted"].to_numpy())
-            table[:, j] = misses if loss == "mae" else misses**2
-        ids.append(rows["row_id"].to_numpy())
-        losses.append(table * (fits.sizes.mean() / fits.sizes[at]))
-    failed = np.repeat(fits.failed, fits.sizes.astype(np.int64), axis=0)
-    return np.concatenate(ids), np.concatenate(losses), failed

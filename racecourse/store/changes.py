@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from racecourse.metrics.metric import Metric
 from racecourse.store.manifest import BoundEntry, Cell, Manifest, StrategyRecord
 from racecourse.store.results import Results
 
@@ -23,7 +24,7 @@ class Change:
     #: Some of data, version and parameter; or else one of added, removed and recomputed.
     causes: tuple[str, ...]
     detail: str
-    #: The mean error on the test rows over the fits that finished, or the bound.
+    #: The metric's mean on the test rows over the fits that finished, or the bound.
     before: float | None
     after: float | None
 
@@ -50,7 +51,7 @@ class Changes:
         moved = sum(change.moved for change in self.changes)
         lines = [
             f"{head}, {len(self.changes):,} of {len(self.changes) + self.unchanged:,} results "
-            f"changed, and the {self.after.settings.metric.upper()} moved in {moved:,} of those."
+            f"changed, and the {self.after.metric.title} moved in {moved:,} of those."
         ]
         by_cause: dict[tuple[str, str], dict[str, None]] = {}
         for change in self.changes:
@@ -83,7 +84,7 @@ class Changes:
 def between(before: Results, after: Results) -> Changes:
     old, new = _entries(before.manifest), _entries(after.manifest)
     places = [p for p in {**new, **old} if p not in old or p not in new or old[p] != new[p]]
-    metric = after.manifest.settings.metric
+    metric = after.manifest.metric
     values = [_values(results, set(places), metric) for results in (before, after)]
     changes = []
     for place in places:
@@ -120,6 +121,7 @@ def _entries(manifest: Manifest) -> dict[_Place, _Entry]:
     def of_cell(cell: Cell) -> _Entry:
         strategy = strategies[cell.strategy]
         own = {"budget": strategy.limits and str(strategy.limits), "trials": cell.trials}
+        own |= {"metric": strategy.optimises} if strategy.optimises else {}
         versions = scoring | strategy.fingerprint["libraries"]
         data = digests[cell.dataset]
         return _Entry(cell.key, data, versions, settings | own, cell.pieces, strategy)
@@ -149,8 +151,8 @@ def _reasons(old: _Entry, new: _Entry) -> Iterator[tuple[str, str]]:
         ("version", old.versions, new.versions),
         ("parameter", old.parameters, new.parameters),
     ):
-        for name in {**was, **now}:
-            if was.get(name) != now.get(name):
+        for name in was:
+            if was[name] != now.get(name, was[name]):
                 is_digest = name.startswith("the code of")
                 yield (
                     cause,
@@ -188,15 +190,19 @@ def _recomputed(strategy: StrategyRecord | None) -> tuple[str, str]:
     return "recomputed", "computed again from the same inputs"
 
 
-def _values(results: Results, places: set[_Place], metric: str) -> dict[_Place, float | None]:
+def _values(results: Results, places: set[_Place], metric: Metric) -> dict[_Place, float | None]:
     manifest = results.manifest
     values = {_bound_place(entry): entry.record.bound for entry in manifest.bounds if entry.record}
     cells = tuple(c for c in manifest.cells if (c.dataset, c.strategy, c.split) in places)
-    for block in replace(results, manifest=manifest.model_copy(update={"cells": cells})).blocks():
+    for block in replace(results, manifest=manifest.model_copy(update={"cells": cells})).blocks(
+        [metric]
+    ):
         scores = block.scores[
             (block.scores["cohort"] != "train") & (block.scores["status"] == "ok")
         ]
-        for strategy, mean in scores.groupby("strategy", observed=True)[metric].mean().items():
+        for strategy, mean in (
+            scores.groupby("strategy", observed=True)[metric.column].mean().dropna().items()
+        ):
             values[block.dataset.name, str(strategy), block.split] = float(mean)
     return values
 

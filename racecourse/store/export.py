@@ -56,7 +56,8 @@ def _write(frames: Iterable[pd.DataFrame], sink: IO[bytes], as_csv: bool) -> int
         raise InputError("Nothing in the run matches, so there is nothing to export.")
     rows = 0
     if as_csv:
-        options = pyarrow.csv.WriteOptions(quoting_header="none")
+        is_plain = all(name.isidentifier() for name in first.column_names)
+        options = pyarrow.csv.WriteOptions(quoting_header="none" if is_plain else "needed")
         writer = pyarrow.csv.CSVWriter(sink, first.schema, write_options=options)
     else:
         writer = pq.ParquetWriter(sink, first.schema)

@@ -1,5 +1,7 @@
 """The record of one run: what was asked for, and the exact objects that answer it."""
 
+import math
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -9,12 +11,26 @@ from racecourse.bounds.spec import BoundRecord, BoundSpec
 from racecourse.budget.limits import Limits
 from racecourse.data.dataset import Column, Features, Ordering
 from racecourse.data.dependence.question import Question
+from racecourse.metrics.catalogue import METRICS
+from racecourse.metrics.metric import Metric
+from racecourse.metrics.own import own_metric
+from racecourse.metrics.task import Regression, Task, task_of
 from racecourse.stats.structure import Structure
+from racecourse.strategies.catalogue import BUILTINS
+from racecourse.strategies.definition import Definition
 from racecourse.support.plurals import count
 from racecourse.support.schema import Record
 
 #: `partial` is done, but with failed fits or datasets; `stopped` was cut short by a fault.
 Outcome = Literal["running", "done", "partial", "interrupted", "stopped"]
+
+
+class OwnMetric(Record):
+    """What a report must know of a user's own function, whose values the run keeps."""
+
+    function: str
+    needs: Literal["values", "probabilities"]
+    higher_is_better: bool
 
 
 class Settings(Record):
@@ -24,7 +40,8 @@ class Settings(Record):
     seed: int
     trials: int
     features: Features
-    metric: Literal["mae", "mse"]
+    metric: str
+    own_metric: OwnMetric | None = None
     reference: str | None
     alpha: float
     margin: float
@@ -41,7 +58,7 @@ class DatasetRecord(Record):
     ordering: Ordering = Field(validation_alias=AliasChoices("ordering", "kind"))
     rows: int
     features: int
-    #: Em, the criterion's population variance.
+    #: Em, the target's population variance.
     variance: float
     #: The share of rows whose target is its median.
     median_share: float = 0.0
@@ -53,11 +70,18 @@ class DatasetRecord(Record):
     notes: tuple[str, ...] = ()
     #: Each heuristic fitted to all rows, as text, by strategy name.
     rules: dict[str, str] = {}
+    #: Each class's rows, in the order of the classes' numbers. Empty for a numeric target.
+    classes: dict[str, int] = {}
+    is_weighted: bool = False
 
     @field_validator("ordering", mode="before")
     @classmethod
     def _read_format_1(cls, ordering: str) -> str:
         return "cross_section" if ordering == "regression" else ordering
+
+    @property
+    def task(self) -> Task:
+        return task_of(tuple(self.classes))
 
     @property
     def is_built_in(self) -> bool:
@@ -84,6 +108,18 @@ class StrategyRecord(Record):
     parameters: dict[str, Any] = {}
     #: Why none of its stored scores were reused, such as "uses open".
     refit_reason: str | None = None
+    #: What an own model is, in a line.
+    own_summary: str = ""
+    #: The metric that it searched for the best value of, if it searches.
+    optimises: str | None = None
+
+    @property
+    def definition(self) -> Definition | None:
+        return BUILTINS.get(self.builtin or "")
+
+    @property
+    def summary(self) -> str:
+        return self.definition.summary if self.definition else self.own_summary
 
 
 class Piece(Record):
@@ -140,7 +176,7 @@ class Manifest(Record):
     outcome: Outcome = "running"
     versions: dict[str, str]
     machine: dict[str, str]
-    #: The code and libraries of splitting, encoding and scoring.
+    #: The version of splitting, encoding and scoring.
     scoring: dict[str, Any]
     #: The same for the error bounds, if there are any.
     bounding: dict[str, Any] = {}
@@ -156,8 +192,28 @@ class Manifest(Record):
     fits_computed: int = 0
     fits_reused: int = 0
     fits_failed: int = 0
+    #: Whether the run keeps values of its metric that its score objects lack.
+    rescored: bool = False
     #: Those found in a manifest of 0.1.0 as it was read, which its fits' messages may quote.
     secrets: frozenset[str] = Field(default=frozenset(), exclude=True, repr=False)
+
+    @property
+    def task(self) -> Task:
+        """The task of its first dataset. The others differ only in their classes."""
+        return self.datasets[0].task if self.datasets else Regression()
+
+    @property
+    def metric(self) -> Metric:
+        """What the verdict is about. The formula of a user's own is not kept."""
+        if (own := self.settings.own_metric) is None:
+            return METRICS[self.settings.metric]
+        metric = own_metric(own.function, self.task.name, own.needs, lambda *_: math.nan)
+        return replace(metric, higher_is_better=own.higher_is_better)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """Its metric, then the others that every report on its task compares."""
+        return list(dict.fromkeys([self.metric, *self.task.usual]))
 
     @property
     def failures(self) -> str:

@@ -17,7 +17,7 @@ import fsspec
 from racecourse.errors import InputError, RunStopped
 from racecourse.store.names import ObjectName, checksum
 
-FORMAT = 1
+FORMAT = 2
 DEFAULT = "racecourse-store"
 _MARKER = "racecourse.json"
 #: Objects fetched at once from a remote store.
@@ -65,7 +65,8 @@ class Store:
 
     def create(self) -> None:
         """Mark the location as a store, unless it is one."""
-        if not self.exists(_MARKER):
+        # Earlier formats are read as they are, but an earlier release cannot read what is added.
+        if self._format() != FORMAT:
             self.write(_MARKER, json.dumps({"format": FORMAT}).encode())
 
     def location(self, name: str) -> str:

@@ -1,10 +1,11 @@
 """A run's held-out predictions, with the ids of their rows.
 
-Most are stored with their scores. Those of built-in strategies on random splits are not, being
-many and cheap: they are made again here, and must give the stored scores.
+Most are stored with their scores. Those of compiled kernels are not, being quicker to make than to
+read, nor in format 1 are those of any built-in strategy on a random split. They are made again
+here, and must give the stored scores.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 
 import numpy as np
@@ -13,63 +14,87 @@ import pandas as pd
 from racecourse.data.dataset import Dataset
 from racecourse.data.splits import Split
 from racecourse.errors import InputError
-from racecourse.store.manifest import Manifest
+from racecourse.metrics.metric import Predictions
+from racecourse.store.manifest import Cell, Manifest
 from racecourse.store.results import Results
-from racecourse.strategies.registry import Strategy, resolve
+from racecourse.strategies.registry import resolve
 from racecourse.trials.batch import Batch
+from racecourse.trials.trial import HeldOut
 
 MAX_ROWS = 100_000_000
-#: Rows that are predicted again at one go.
+#: Rows that are handed on at one go.
 _CHUNK = 1_000_000
-_COLUMNS = ["dataset", "strategy", "split", "trial", "row_id", "actual", "predicted"]
 
 
 def predictions_of(results: Results, trials: Collection[int] = ()) -> Iterator[pd.DataFrame]:
-    """Stream the predictions of each fit that finished, in these trials or else in all."""
-    _refuse_too_many(results.manifest, trials)
+    """Stream the predictions of each fit that finished, in these trials or else in all.
+
+    Every frame has the same columns: with classes, a `p_LABEL` for each class of any dataset.
+    """
+    manifest = results.manifest
+    _refuse_too_many(manifest, trials)
+    raced = {cell.dataset for cell in manifest.cells}
+    tasks = [dataset.task for dataset in manifest.datasets if dataset.name in raced]
+    shares = list(dict.fromkeys(f"p_{name}" for task in tasks for name in task.classes))
     for block in results.blocks():
-        name, split = block.dataset.name, block.split
-        scores = block.scores[
-            (block.scores["cohort"] != "train") & (block.scores["status"] == "ok")
-        ]
+        scores, dataset = block.scores, results.dataset(block.dataset.name)
+        scores = scores[(scores["cohort"] != "train") & (scores["status"] == "ok")]
         scores = scores[scores["trial"].isin(trials)] if trials else scores
-        stored, dataset = results.predictions(name, split), None
-        for strategy, fits in scores.groupby("strategy", observed=True):
-            kept = stored[(stored["strategy"] == strategy) & stored["trial"].isin(fits["trial"])]
-            labels = {"dataset": name, "strategy": strategy, "split": split}
-            if len(kept):
-                yield kept.assign(**labels)[_COLUMNS]
-            if len(others := fits[~fits["trial"].isin(kept["trial"])]):
-                dataset = dataset or results.dataset(name)
-                for frame in _again(results.manifest, dataset, split, str(strategy), others):
-                    yield frame.assign(**labels)[_COLUMNS]
+        step = max(_CHUNK // len(dataset.y), 1)
+        for cell in results.cells[dataset.name, block.split]:
+            fits = _held_out(results, cell, dataset, scores[scores["strategy"] == cell.strategy])
+            for _, some in groupby(fits, lambda fit: fit.trial // step):  # noqa: B023
+                frame = _frame(cell, dataset, list(some))
+                if shares and len(set(tasks)) > 1:
+                    frame = frame.astype({"actual": str, "predicted": str})
+                yield frame.reindex(columns=[*frame.columns[:7], *shares])
+
+
+def _frame(cell: Cell, dataset: Dataset, fits: list[HeldOut]) -> pd.DataFrame:
+    row_ids = np.concatenate([fit.row_ids for fit in fits])
+    parts = zip(*(fit.predictions for fit in fits), strict=True)
+    predictions = Predictions(*(np.concatenate(part) for part in parts if part[0] is not None))
+    trial = np.repeat([fit.trial for fit in fits], [len(fit.row_ids) for fit in fits])
+    return pd.DataFrame(
+        {
+            **cell.model_dump(include={"dataset", "strategy", "split"}),
+            "trial": trial,
+            "row_id": row_ids,
+            **dataset.task.columns(dataset.y[dataset.rows_with(row_ids)], predictions),
+        }
+    )
+
+
+def _held_out(
+    results: Results, cell: Cell, dataset: Dataset, scores: pd.DataFrame
+) -> Iterator[HeldOut]:
+    stored, wanted = results.held_out(cell), scores["trial"].tolist()
+    yield from (stored[trial] for trial in wanted if trial in stored)
+    if others := [trial for trial in wanted if trial not in stored]:
+        yield from _again(results.manifest, cell, dataset, others, scores.set_index("trial"))
 
 
 def _again(
-    manifest: Manifest, dataset: Dataset, split: str, name: str, fits: pd.DataFrame
-) -> Iterator[pd.DataFrame]:
-    strategy, stored = _strategy(manifest, name), fits.set_index("trial")["mse"]
-    step = max(_CHUNK // len(dataset.y), 1)
-    for _, adjacent in groupby(enumerate(stored.index), lambda at: (at[1] - at[0], at[0] // step)):
+    manifest: Manifest, cell: Cell, dataset: Dataset, trials: Iterable[int], scores: pd.DataFrame
+) -> Iterator[HeldOut]:
+    (record,) = (record for record in manifest.strategies if record.name == cell.strategy)
+    strategy = resolve({"name": record.name, "estimator": record.builtin})
+    metric, split = dataset.task.usual[0], Split.parse(cell.split)
+    stored, noise = scores[metric.column].to_dict(), 1e-13 * np.abs(dataset.y).max()
+    for _, adjacent in groupby(enumerate(trials), lambda at: at[1] - at[0]):
         numbers = [trial for _, trial in adjacent]
-        batch = Batch(
-            dataset, Split.parse(split), manifest.settings.seed, range(numbers[0], numbers[-1] + 1)
-        )
-        outcome = batch.score(strategy, keep_predictions=True)
-        mse = outcome.scores.to_pandas().query("cohort != 'train'")["mse"]
-        if outcome.predictions is None or not np.allclose(
-            mse, stored[numbers], rtol=1e-9, atol=1e-15 * dataset.y.var()
-        ):
-            raise InputError(
-                f"{name} no longer gives the scores of run {manifest.id} on {dataset.name}. "
-                "Export with the versions that the report names, or run the study again."
-            )
-        yield outcome.predictions.to_pandas()
-
-
-def _strategy(manifest: Manifest, name: str) -> Strategy:
-    (record,) = (record for record in manifest.strategies if record.name == name)
-    return resolve({"name": name, "estimator": record.builtin})
+        batch = Batch(dataset, split, manifest.settings.seed, range(numbers[0], numbers[-1] + 1))
+        for attempt in batch.attempts(strategy):
+            fit, expected = attempt.held_out, stored[attempt.trial.number]
+            *_, (rows, _) = attempt.trial.cohorts.values()
+            found = metric.value(dataset.y[rows], fit.predictions, None) if fit else np.nan
+            if fit is None or not abs(found - expected) <= 1e-9 * expected + noise:
+                raise InputError(
+                    f"{record.name} no longer gives the scores of run {manifest.id} on "
+                    f"{dataset.name}. Export with the versions that the report names, or run the "
+                    "study again."
+                )
+            yield fit
 
 
 def _refuse_too_many(manifest: Manifest, trials: Collection[int]) -> None:

@@ -1,9 +1,10 @@
 """A finished run's scores, predictions and fit details, read from the store alone."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,13 @@ from racecourse.budget.details import FitDetails
 from racecourse.data.dataset import Dataset
 from racecourse.data.sources import chosen
 from racecourse.errors import InputError, unknown
+from racecourse.metrics.catalogue import METRICS
+from racecourse.metrics.metric import Metric
 from racecourse.store import Store, datasets, runs, scores
 from racecourse.store.manifest import Cell, DatasetRecord, Manifest, Piece
+from racecourse.trials.trial import HeldOut
 
-EXPORTED = ["dataset", "strategy", "split", "trial", "cohort", "status", "n"]
-EXPORTED += ["mse", "mae", "r2", "accuracy", "seconds"]
+_PLACE = ["dataset", "strategy", "split", "trial", "cohort", "status", "n"]
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,9 @@ class SplitScores:
     """Every strategy's scores on one dataset and split.
 
     `scores` has a row per fit and cohort, by strategy and then by trial, with the categorical
-    columns strategy, cohort, status and message, and the numeric columns trial, n, mse, mae, r2,
-    accuracy, null_mse, null_mae and seconds.
+    columns strategy, cohort, status and message. Its numeric columns are trial, n, seconds, the
+    task's exported ones, and for each metric asked for NAME, null_NAME and best_NAME: the values
+    of the fit, of the constant guess and of perfect predictions.
     """
 
     dataset: DatasetRecord
@@ -54,21 +58,28 @@ class Results:
             cells[cell.dataset, cell.split].append(cell)
         return dict(cells)
 
-    def blocks(self) -> Iterator[SplitScores]:
-        """Stream the scores, a dataset and split at a time."""
-        records = {dataset.name: dataset for dataset in self.manifest.datasets}
-        names = [strategy.name for strategy in self.manifest.strategies]
+    def blocks(self, metrics: Sequence[Metric] = ()) -> Iterator[SplitScores]:
+        """Stream the scores, a dataset and split at a time. By default, in the run's metrics."""
+        manifest, metrics = self.manifest, metrics or self.manifest.metrics
+        records = {dataset.name: dataset for dataset in manifest.datasets}
+        names = [strategy.name for strategy in manifest.strategies]
+        measured = {METRICS[m.root_of].column if m.root_of else m.column for m in metrics}
+        wanted = {*measured, *(f"null_{column}" for column in measured), *manifest.task.exported}
+        columns = [*scores.COLUMNS, *sorted(wanted.difference(scores.COLUMNS))]
         for (name, split), cells in self.cells.items():
             dataset = records[name]
-            tables = self._read(cells, scores.COLUMNS)
-            table = scores.hiding(pa.concat_tables(tables), self.manifest.secrets)
-            frame = table.to_pandas(use_threads=False)
+            tables = list(map(self._with_rescored, cells, self._read(cells, columns)))
+            table = pa.concat_tables(tables, promote_options="default")
+            frame = scores.hiding(table, manifest.secrets).to_pandas(use_threads=False)
             codes = [names.index(cell.strategy) for cell in cells]
             sizes = [len(table) for table in tables]
             frame["strategy"] = pd.Categorical.from_codes(np.repeat(codes, sizes), pd.Index(names))
-            span = dataset.accuracy_span
-            frame["accuracy"] = (dataset.variance - frame["mse"]) / span if span else np.nan
-            yield SplitScores(dataset, split, frame)
+            yield SplitScores(dataset, split, _completed(frame, dataset, metrics))
+
+    @property
+    def _exported(self) -> list[str]:
+        manifest = self.manifest
+        return list(dict.fromkeys([*_PLACE, *manifest.task.exported, manifest.metric.column]))
 
     def exported(self) -> Iterator[pd.DataFrame]:
         """Stream the scores in their public form. Every frame has the same categories."""
@@ -86,12 +97,14 @@ class Results:
                 frame[column] = pd.Categorical.from_codes(codes, dtype=types[column])
             for column in ("cohort", "status"):
                 frame[column] = frame[column].cat.set_categories(labels[column])
-            yield frame[EXPORTED]
+            yield frame[self._exported]
 
     def scores(self) -> pd.DataFrame:
         """All the scores, in their public form."""
         frames = list(self.exported())
-        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=EXPORTED)
+        return (
+            pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=self._exported)
+        )
 
     def only(self, datasets: Sequence[str] = (), strategies: Sequence[str] = ()) -> "Results":
         """The same run, with only the cells of these names or patterns; none means all."""
@@ -110,19 +123,14 @@ class Results:
         (record,) = (record for record in self.manifest.datasets if record.name == name)
         return replace(datasets.load(self.store, record.digest, name), target=record.target)
 
-    def predictions(self, dataset: str, split: str) -> pd.DataFrame:
-        """Stored test predictions: strategy, trial, row_id, actual, predicted.
+    def held_out(self, cell: Cell) -> dict[int, HeldOut]:
+        """A cell's stored predictions by trial, with rows in the dataset's order."""
+        (table,) = self._read([cell], ["trial", *scores.PREDICTIONS])
+        return {each.trial: each for each in scores.held_out(table)}
 
-        Stock strategies keep none on a `random` split of several trials. Within a trial the
-        rows come in the dataset's order, which for a series is time order.
-        """
-        cells = self.cells[dataset, split]
-        tables = self._read(cells, ["trial", *scores.PREDICTIONS])
-        frames: list[pd.DataFrame] = [
-            scores.flatten_predictions(table).to_pandas().assign(strategy=cell.strategy)
-            for cell, table in zip(cells, tables, strict=True)
-        ]
-        return pd.concat(frames, ignore_index=True)[["strategy", "trial", *scores.PREDICTIONS]]
+    def holds(self, cell: Cell, metric: Metric) -> bool:
+        """Whether all of a cell's objects have a column for the metric."""
+        return all(metric.column in scores.columns_of(each) for each in self._fetch(cell.pieces))
 
     def details(self) -> Iterator[tuple[Cell, int, FitDetails]]:
         """Yield each budgeted fit's cell, trial and details."""
@@ -139,6 +147,20 @@ class Results:
             place = cell.model_dump(include={"dataset", "strategy", "split"}) | {"trial": trial}
             versions = ", ".join(f"{name} {number}" for name, number in details.versions.items())
             yield pd.DataFrame([place | details.model_dump() | {"versions": versions}])
+
+    @cached_property
+    def _rescored(self) -> dict[Hashable, pd.DataFrame]:
+        frame = runs.rescored(self.store, self.manifest.id)
+        return dict(iter(frame.groupby(["dataset", "split", "strategy"])))
+
+    def _with_rescored(self, cell: Cell, table: pa.Table) -> pa.Table:
+        place = cell.dataset, cell.split, cell.strategy
+        if not self.manifest.rescored or place not in self._rescored:
+            return table
+        name, frame = self.manifest.metric.column, self._rescored[place]
+        columns = dict(zip(table.column_names, table.columns, strict=True))
+        added = {name: "value", f"null_{name}": "null", f"best_{name}": "best"}
+        return pa.table(columns | {to: frame[of].to_numpy() for to, of in added.items()})
 
     def _read(self, cells: list[Cell], columns: list[str]) -> list[pa.Table]:
         contents = self._fetch(piece for cell in cells for piece in cell.pieces)
@@ -158,3 +180,22 @@ class Results:
                     "Run the study again: only what is missing is computed."
                 )
             yield content
+
+
+def _completed(
+    frame: pd.DataFrame, dataset: DatasetRecord, metrics: Sequence[Metric]
+) -> pd.DataFrame:
+    """Add the columns that follow from stored ones, and NaN for a metric that is not stored."""
+    columns = dict(frame.items())
+    for metric in METRICS.values():
+        for prefix in ("", "null_") if metric.root_of else ():
+            if (squares := columns.get(f"{prefix}{metric.root_of}")) is not None:
+                columns[prefix + metric.column] = squares**0.5
+    added: dict[Hashable, Any] = {}
+    if "mse" in frame:  # the accuracy of Woike et al.
+        span = dataset.accuracy_span
+        added["accuracy"] = (dataset.variance - frame["mse"]) / span if span else np.nan
+    for metric in metrics:
+        name = metric.column
+        added |= {name: np.nan, f"null_{name}": np.nan, f"best_{name}": metric.best}
+    return pd.DataFrame(added | columns, copy=False)

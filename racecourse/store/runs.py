@@ -7,7 +7,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from io import BytesIO
 
+import pandas as pd
+import pyarrow as pa
 from pydantic import ValidationError
 
 from racecourse.errors import InputError, RunStopped, unknown
@@ -37,6 +40,21 @@ def ids(store: Store) -> list[str]:
 def save(store: Store, manifest: Manifest) -> None:
     name = "started" if manifest.outcome == "running" else "manifest"
     store.write(f"runs/{manifest.id}/{name}.json", manifest.model_dump_json().encode())
+
+
+def save_rescored(store: Store, run: str, values: pd.DataFrame) -> None:
+    store.write(f"runs/{run}/metric.parquet", values.to_parquet(index=False))
+
+
+def rescored(store: Store, run: str) -> pd.DataFrame:
+    """The values of a run's metric that its score objects lack."""
+    try:
+        return pd.read_parquet(BytesIO(store.read(f"runs/{run}/metric.parquet") or b""))
+    except pa.ArrowException:
+        raise InputError(
+            f"The metric.parquet of run {run} is missing or damaged. Run the study again: no fit "
+            "is computed twice."
+        ) from None
 
 
 def has_started(store: Store, run: str) -> bool:

@@ -5,7 +5,8 @@ held-out cohort's row, and a budgeted fit's details are JSON in the file's metad
 is whole or absent.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,28 +15,27 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from racecourse.budget.details import FitDetails
+from racecourse.metrics.metric import Predictions
 from racecourse.secrecy.text import hide
+from racecourse.trials.trial import HeldOut
 
 _LABELS = ["cohort", "status", "message"]
-COLUMNS = ["trial", *_LABELS, "n", "mse", "mae", "r2", "null_mse", "null_mae", "seconds"]
-PREDICTIONS = ["row_id", "actual", "predicted"]
-_PREDICTION_SCHEMA = pa.schema(
-    {"trial": pa.int64(), "row_id": pa.int64(), "actual": pa.float64(), "predicted": pa.float64()}
-)
+#: What every object has, beside its metrics.
+COLUMNS = ["trial", *_LABELS, "n", "seconds"]
+#: `probabilities` holds those of the first row, then those of the second, and so on.
+PREDICTIONS = ["row_id", "predicted", "probabilities"]
 
 Ranges = Sequence[tuple[int, int]]
 
 
-def encode(scores: pa.Table, predictions: pa.Table | None, details: FitDetails | None) -> bytes:
-    table = scores.select(COLUMNS)
-    if predictions is not None and len(predictions):
-        lists = predictions.group_by("trial", use_threads=False).aggregate(
-            [(column, "list") for column in PREDICTIONS]
-        )
-        place = pc.index_in(table["trial"], lists["trial"].cast(table["trial"].type))
+def encode(table: pa.Table, predictions: Sequence[HeldOut], details: FitDetails | None) -> bytes:
+    if predictions:
+        place = pc.index_in(table["trial"], pa.array([each.trial for each in predictions]))
         place = pc.if_else(pc.equal(table["cohort"], "train"), None, place)
-        for column in PREDICTIONS:
-            table = table.append_column(column, lists[f"{column}_list"].take(place))
+        columns = zip(*((each.row_ids, *each.predictions) for each in predictions), strict=True)
+        for name, arrays in zip(PREDICTIONS, columns, strict=True):
+            if arrays[0] is not None:
+                table = table.append_column(name, _as_lists(arrays).take(place))
     sink = pa.BufferOutputStream()
     # Scores are noise to a compressor; the other columns shrink to almost nothing.
     with pq.ParquetWriter(
@@ -43,6 +43,7 @@ def encode(scores: pa.Table, predictions: pa.Table | None, details: FitDetails |
         table.schema,
         compression="none",
         use_dictionary=[*_LABELS, "n"],
+        column_encoding={"row_id.list.element": "DELTA_BINARY_PACKED"},
         write_statistics=False,
         store_schema=False,
     ) as writer:
@@ -50,6 +51,16 @@ def encode(scores: pa.Table, predictions: pa.Table | None, details: FitDetails |
         if details is not None:
             writer.add_key_value_metadata({"details": details.model_dump_json()})
     return bytes(sink.getvalue())
+
+
+def _as_lists(arrays: Sequence[NDArray[Any]]) -> pa.Array:
+    offsets = np.cumsum([0, *(array.size for array in arrays)])
+    return pa.LargeListArray.from_arrays(offsets, np.concatenate(arrays, axis=None))
+
+
+def columns_of(content: bytes) -> list[str]:
+    names: list[str] = pq.read_schema(pa.BufferReader(content)).names
+    return names
 
 
 def read(content: bytes, columns: Sequence[str], trials: Ranges | None = None) -> pa.Table:
@@ -84,13 +95,17 @@ def first_failure(table: pa.Table) -> str:
     return str(table["message"].filter(pc.not_equal(table["status"], "ok"))[0])
 
 
-def flatten_predictions(table: pa.Table) -> pa.Table:
-    """Turn the list columns into a row per prediction."""
+def held_out(table: pa.Table) -> Iterator[HeldOut]:
+    """The predictions in a table of `trial` and `PREDICTIONS`."""
     if "predicted" not in table.column_names:
-        return _PREDICTION_SCHEMA.empty_table()
-    trial = table["trial"].take(pc.list_parent_indices(table["predicted"]))
-    flat = [pc.list_flatten(table[column]) for column in PREDICTIONS]
-    return pa.table([trial, *flat], names=_PREDICTION_SCHEMA.names).cast(_PREDICTION_SCHEMA)
+        return
+    table = table.filter(table["predicted"].is_valid())
+    for at, trial in enumerate(table["trial"].to_pylist()):
+        row_ids, values, *shares = (
+            table[name][at].values.to_numpy() for name in PREDICTIONS if name in table.column_names
+        )
+        probabilities = shares[0].reshape(len(values), -1) if shares else None
+        yield HeldOut(trial, row_ids, Predictions(values, probabilities))
 
 
 def details(content: bytes) -> FitDetails | None:

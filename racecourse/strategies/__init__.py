@@ -1,4 +1,4 @@
-"""The built-in strategies, as scikit-learn regressors. Each is imported on first use."""
+"""The built-in strategies, as scikit-learn estimators. Each is imported on first use."""
 
 import lazy_loader
 

@@ -2,6 +2,8 @@ from .automl.optimal_tree import OptimalTree as OptimalTree
 from .baselines import LastValue as LastValue
 from .baselines import Mean as Mean
 from .baselines import Median as Median
+from .baselines import Prior as Prior
+from .boosting import GradientBoostingClassifier as GradientBoostingClassifier
 from .exemplars import GRNN as GRNN
 from .exemplars import EstimationTree as EstimationTree
 from .heuristics import QEst as QEst
@@ -9,5 +11,8 @@ from .heuristics import QuickEst as QuickEst
 from .heuristics import ZigQEst as ZigQEst
 from .linear import LAD as LAD
 from .linear import OLS as OLS
+from .logistic import Logistic as Logistic
 from .trees import CART as CART
+from .trees import CARTClassifier as CARTClassifier
 from .trees import RandomForest as RandomForest
+from .trees import RandomForestClassifier as RandomForestClassifier

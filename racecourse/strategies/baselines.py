@@ -1,11 +1,12 @@
-"""Strategies that learn no relation between cues and criterion."""
+"""Strategies that learn no relation between the features and the target."""
 
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from racecourse.strategies.base import Regressor
+from racecourse.metrics.catalogue import mean, median
+from racecourse.strategies.base import Classifier, Regressor
 from racecourse.strategies.kernels import Floats
 
 
@@ -14,15 +15,16 @@ class Mean(Regressor):
 
     _allow_nan = True
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self.answer_ = self._summarise(self._training(X, y)[1])
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        features, target = self._training(X, y)
+        self.answer_ = self._summarise(target, self._weights(sample_weight, features))
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         return np.full(len(self._queries(X)), self.answer_)
 
-    def _summarise(self, y: Floats) -> float:
-        return float(y.mean())
+    def _summarise(self, y: Floats, weights: Floats | None) -> float:
+        return mean(y, weights)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -33,12 +35,12 @@ class Mean(Regressor):
 class Median(Mean):
     """Always answer the training median."""
 
-    def _summarise(self, y: Floats) -> float:
-        return float(np.median(y))
+    def _summarise(self, y: Floats, weights: Floats | None) -> float:
+        return median(y, weights)
 
 
 class LastValue(Mean):
-    """Answer the criterion of the period before, or the training mean where that is missing.
+    """Answer the target of the period before, or the training mean where that is missing.
 
     :param column: the name or the position of the column that holds it.
     """
@@ -46,8 +48,9 @@ class LastValue(Mean):
     def __init__(self, column: int | str = 0) -> None:
         self.column = column
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        return super().fit(X[[self.column]] if isinstance(self.column, str) else X, y)
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        features = X[[self.column]] if isinstance(self.column, str) else X
+        return super().fit(features, y, sample_weight)
 
     def predict(self, X: Any) -> Floats:
         if isinstance(self.column, str):
@@ -55,3 +58,24 @@ class LastValue(Mean):
         else:
             last = self._queries(X)[:, self.column]
         return np.where(np.isnan(last), self.answer_, last)
+
+
+class Prior(Classifier):
+    """Always answer each class's share of the training rows."""
+
+    _allow_nan = True
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        features, codes = self._training(X, y)
+        totals = np.bincount(codes, self._weights(sample_weight, features))
+        self.shares_ = totals / totals.sum()
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        rows = len(self._queries(X))
+        return np.tile(self.shares_, (rows, 1))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True
+        return tags

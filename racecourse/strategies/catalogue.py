@@ -1,105 +1,192 @@
-"""The built-in strategies: what each is, and which code its scores depend on."""
+"""The built-in strategies. Each is one entry here, in the order in which a default field races."""
 
-from dataclasses import dataclass
+from __future__ import annotations
 
-from racecourse.strategies.automl.catalogue import TOOLS, Tool
-from racecourse.strategies.spec import Inputs
+from math import log2
+from typing import TYPE_CHECKING
 
-_HERE = "racecourse.strategies"
+from racecourse.strategies.automl.catalogue import TOOLS
+from racecourse.strategies.definition import Definition, Kernel
+from racecourse.strategies.kernels.profiles import distinct
 
+if TYPE_CHECKING:
+    from racecourse.data.dataset import Dataset
 
-@dataclass(frozen=True)
-class Builtin:
-    name: str
-    group: str
-    summary: str
-    #: Its class, as "module:Class". A tool has an adapter instead.
-    estimator: str = ""
-    #: The modules of this package that it runs.
-    modules: tuple[str, ...] = ()
-    inputs: Inputs = "encoded"
-    tool: Tool | None = None
-
-
-def _ours(
-    name: str, group: str, summary: str, path: str, *modules: str, inputs: Inputs = "encoded"
-) -> Builtin:
-    names = ("base", "kernels.__init__", path.partition(":")[0], *modules)
-    full = tuple(f"{_HERE}.{module}" for module in names)
-    return Builtin(name, group, summary, f"{_HERE}.{path}", full, inputs)
-
-
-_EXITS = ("rules", "kernels.exits", "kernels.profiles")
-_EXEMPLARS = ("kernels.exits", "kernels.neighbours", "kernels.profiles")
-_LINEAR = ("kernels.gram", "kernels.linear", "kernels.profiles")
-_TREES = ("kernels.tree", "kernels.profiles")
+#: GRNN weighs every training row for every prediction, so its time grows with the square.
+GRNN_MAX_ROWS = 20_000
 _LEARNER = "machine learning"
 
-_BUILTINS = [
-    _ours("mean", "baseline", "The training mean", "baselines:Mean"),
-    _ours("median", "baseline", "The training median", "baselines:Median"),
-    _ours(
+
+def forest_cost(rows: int, columns: int) -> float:
+    return 0.07 + 2e-7 * log2(rows + 2) ** 2 * min(rows, 50_000) * columns + 1e-5 * rows
+
+
+def _too_large_for_grnn(dataset: Dataset) -> str | None:
+    what, size = "rows", len(dataset.y)
+    if size > GRNN_MAX_ROWS and dataset.features == "binary":
+        what, size = "distinct cue profiles", len(distinct(dataset.X.to_numpy())[0])
+    if size <= GRNN_MAX_ROWS:
+        return None
+    return (
+        f"grnn takes at most {GRNN_MAX_ROWS:,} {what}, as its time grows with their "
+        f"square, and this dataset has {size:,}."
+    )
+
+
+def _lacks_last_value(dataset: Dataset) -> str | None:
+    lack = "last-value needs the target of the period before as a raw feature."
+    return lack if dataset.last_value is None else None
+
+
+_DEFINITIONS = [
+    Definition(
+        "mean",
+        "baseline",
+        "Always guesses the training rows' mean",
+        regressor="racecourse.strategies:Mean",
+        libraries=(),
+        kernel=Kernel("mean", takes_raw=True),
+        by_default=True,
+        guesses="the mean",
+    ),
+    Definition(
+        "median",
+        "baseline",
+        "Always guesses the training rows' median",
+        regressor="racecourse.strategies:Median",
+        libraries=(),
+        kernel=Kernel("median", takes_raw=True),
+        guesses="the median",
+    ),
+    Definition(
+        "prior",
+        "baseline",
+        "Always guesses each class's share of the training rows",
+        classifier="racecourse.strategies:Prior",
+        libraries=(),
+        by_default=True,
+        guesses="each class's share",
+    ),
+    Definition(
         "last-value",
         "baseline",
-        "The criterion of the period before, in a series or a panel with lags",
-        "baselines:LastValue",
+        "Repeats the target of the period before",
+        regressor="racecourse.strategies:LastValue",
+        libraries=(),
         inputs="raw",
+        parameters_for=lambda dataset: {"column": dataset.last_value},
+        objection=_lacks_last_value,
+        always=True,
     ),
-    _ours(
+    Definition(
         "qest",
         "heuristic",
-        "Look up cues in order; the first negative one gives the estimate",
-        "heuristics:QEst",
-        *_EXITS,
+        "A list of yes-or-no questions that picks off the lowest rows first",
+        regressor="racecourse.strategies:QEst",
+        libraries=(),
         inputs="unimputed",
+        kernel=Kernel("qest", takes_raw=True),
+        by_default=True,
+        rules={"zigzag": False, "rounded": False},
     ),
-    _ours(
+    Definition(
         "quickest",
         "heuristic",
         "qest, with estimates rounded to 1, 1.5, 2, 3, 5 or 7 times a power of ten",
-        "heuristics:QuickEst",
-        *_EXITS,
+        regressor="racecourse.strategies:QuickEst",
+        libraries=(),
         inputs="unimputed",
+        kernel=Kernel("quickest", takes_raw=True),
+        rules={"zigzag": False, "rounded": True},
     ),
-    _ours(
+    Definition(
         "zig-qest",
         "heuristic",
-        "Look up cues that pick out the lowest and the highest cases in turn",
-        "heuristics:ZigQEst",
-        *_EXITS,
+        "A list of yes-or-no questions that picks off low and high rows in turn",
+        regressor="racecourse.strategies:ZigQEst",
+        libraries=(),
         inputs="unimputed",
+        kernel=Kernel("zig-qest", takes_raw=True),
+        by_default=True,
+        rules={"zigzag": True, "rounded": False},
     ),
-    _ours("ols", _LEARNER, "Linear regression by least squares", "linear:OLS", *_LINEAR),
-    _ours("lad", _LEARNER, "Linear regression by least absolute error", "linear:LAD", *_LINEAR),
-    _ours(
+    Definition(
+        "ols",
+        _LEARNER,
+        "Linear regression by least squares",
+        regressor="racecourse.strategies:OLS",
+        libraries=(),
+        cost=lambda rows, columns: 1e-3 + 2e-9 * rows * columns * (columns + 10),
+        kernel=Kernel("ols", cost=lambda rows, columns: 1e-10 * columns**2),
+        by_default=True,
+    ),
+    Definition(
+        "lad",
+        _LEARNER,
+        "Linear regression by least absolute error",
+        regressor="racecourse.strategies:LAD",
+        libraries=(),
+        cost=lambda rows, columns: 4e-3 + 1e-8 * rows * columns * (columns + 10),
+    ),
+    Definition(
+        "logistic",
+        _LEARNER,
+        "Logistic regression on standardised features, with a light penalty",
+        classifier="racecourse.strategies:Logistic",
+        cost=lambda rows, columns: 5e-3 + 2e-7 * rows * columns,
+        by_default=True,
+    ),
+    Definition(
         "grnn",
         _LEARNER,
         "General regression neural network: a mean weighted by closeness",
-        "exemplars:GRNN",
-        *_EXEMPLARS,
+        regressor="racecourse.strategies:GRNN",
+        libraries=(),
+        parameters_for=lambda dataset: {"standardise": dataset.features == "raw"},
+        objection=_too_large_for_grnn,
+        cost=lambda rows, columns: 1e-3 + 4e-9 * rows**2 * (1 + columns / 100),
+        kernel=Kernel("grnn", cost=lambda rows, columns: 1e-10 * rows),
     ),
-    _ours(
+    Definition(
         "estimation-tree",
         _LEARNER,
-        "The mean of the training cases with the same cue profile",
-        "exemplars:EstimationTree",
-        *_EXEMPLARS,
+        "The mean of the training rows with the same yes-or-no features",
+        regressor="racecourse.strategies:EstimationTree",
+        libraries=(),
         inputs="unimputed",
+        kernel=Kernel("estimation-tree"),
     ),
-    _ours("cart", _LEARNER, "An unpruned regression tree", "trees:CART", *_TREES),
-    _ours(
+    Definition(
+        "cart",
+        _LEARNER,
+        "One unpruned decision tree",
+        regressor="racecourse.strategies:CART",
+        classifier="racecourse.strategies:CARTClassifier",
+        cost=lambda rows, columns: 1e-3 + 4e-8 * rows * columns * log2(rows + 2),
+        kernel=Kernel("cart", cost=lambda rows, columns: 4e-9 * columns),
+        by_default=True,
+    ),
+    Definition(
         "random-forest",
         _LEARNER,
-        "100 trees, each of at most 50,000 drawn rows",
-        "trees:RandomForest",
-        *_TREES,
+        "The average of 100 trees, each grown on drawn rows",
+        regressor="racecourse.strategies:RandomForest",
+        classifier="racecourse.strategies:RandomForestClassifier",
+        cost=forest_cost,
+        by_default=True,
     ),
-    Builtin(
+    Definition(
         "gradient-boosting",
         _LEARNER,
-        "scikit-learn's histogram gradient boosting",
-        "sklearn.ensemble:HistGradientBoostingRegressor",
+        "Small trees, each mending the errors of those before",
+        regressor="sklearn.ensemble:HistGradientBoostingRegressor",
+        classifier="racecourse.strategies:GradientBoostingClassifier",
+        cost=lambda rows, columns: 0.02 + 0.003 * columns + 4e-7 * rows * columns,
+        by_default=True,
     ),
-    *(Builtin(tool.name, tool.group, tool.summary, tool=tool) for tool in TOOLS.values()),
+    *(
+        Definition(tool.name, tool.group, tool.summary, tool=tool, version=tool.version)
+        for tool in TOOLS.values()
+    ),
 ]
-BUILTINS = {builtin.name: builtin for builtin in _BUILTINS}
+BUILTINS = {definition.name: definition for definition in _DEFINITIONS}

@@ -25,10 +25,12 @@ class OLS(_Linear):
     Unlike `LinearRegression`, it keeps a feature whose scale is a millionth of another's.
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         cues, criterion = self._training(X, y)
-        if not is_binary(cues):
-            self.coef_, self.intercept_ = least_squares(cues, criterion, np.ones(len(cues)))
+        weights = self._weights(sample_weight, cues)
+        if weights is not None or not is_binary(cues):
+            weights = np.ones(len(cues)) if weights is None else weights
+            self.coef_, self.intercept_ = least_squares(cues, criterion, weights)
             return self
         from racecourse.strategies.kernels.gram import fit_ols
 
@@ -41,6 +43,10 @@ class OLS(_Linear):
 class LAD(_Linear):
     """Median regression: the linear model of least absolute error, with no penalty."""
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self.coef_, self.intercept_ = least_deviations(*self._training(X, y))
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        features, target = self._training(X, y)
+        weights = self._weights(sample_weight, features)
+        if weights is not None:
+            features, target, weights = (each[weights > 0] for each in (features, target, weights))
+        self.coef_, self.intercept_ = least_deviations(features, target, weights)
         return self

@@ -7,14 +7,16 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from racecourse.errors import InputError, unknown
+from racecourse.metrics.metric import TaskName
 from racecourse.secrecy.text import hide
 from racecourse.secrecy.values import safe_repr
-from racecourse.strategies.catalogue import BUILTINS, Builtin
+from racecourse.strategies.catalogue import BUILTINS
+from racecourse.strategies.definition import Definition
 from racecourse.strategies.spec import StrategySpec
 from racecourse.strategies.strategy import Strategy
-from racecourse.support.fingerprint import code_digest, digest, library_versions
+from racecourse.support.fingerprint import digest, library_versions
 
-__all__ = ["BUILTINS", "Builtin", "Strategy", "resolve"]
+__all__ = ["BUILTINS", "Strategy", "resolve"]
 
 
 def resolve(spec: StrategySpec | Any, base: Path | None = None) -> Strategy:
@@ -47,43 +49,53 @@ def _resolve(spec: StrategySpec, base: Path | None) -> Strategy:
     raise unknown("strategy", source, BUILTINS)
 
 
-def _resolve_builtin(spec: StrategySpec, builtin: Builtin) -> Strategy:
-    group = spec.group or builtin.group
-    if builtin.tool is not None:
+def _resolve_builtin(spec: StrategySpec, definition: Definition) -> Strategy:
+    name, tool, inputs = definition.name, definition.tool, spec.inputs or definition.inputs
+    params, faults = dict(spec.params), {}
+    if tool is not None:
         if spec.inputs:
-            raise InputError(f"{builtin.name} chooses its own inputs. Remove 'inputs'.")
+            raise InputError(f"{name} chooses its own inputs. Remove 'inputs'.")
         if spec.budgeted is False:
-            raise InputError(f"{builtin.name} runs only under a budget. Remove 'budgeted = false'.")
-        builtin.tool.check_params(spec.params)
+            raise InputError(f"{name} runs only under a budget. Remove 'budgeted = false'.")
+        tool.check_params(spec.params)
         params = to_jsonable_python(spec.params, fallback=safe_repr)
-        known = {**builtin.tool.fingerprint(), "params": {}}
-        strategy = Strategy(spec.name, group, True, known, builtin.name, builtin.tool, params)
-        return _with_params(strategy, params, spec.reads)
-
-    inputs = spec.inputs or builtin.inputs
-    fingerprint: dict[str, Any] = {
-        "code": digest([builtin.estimator, builtin.inputs, code_digest(*builtin.modules)]),
-        "params": {},
-        "libraries": library_versions("numpy", "scipy", "scikit-learn"),
-    }
-    params = dict(spec.params)
-    if params:
-        from racecourse.strategies.own.checking import construct
-        from racecourse.strategies.own.loading import find
-
-        construct(find(builtin.estimator), params, spec.name)
+    elif params:
+        faults = _faults(definition, params, spec.name)
     strategy = Strategy(
         spec.name,
-        group,
-        bool(spec.budgeted),
-        fingerprint,
-        builtin.name,
-        None,
+        spec.group or definition.group,
+        bool(tool or spec.budgeted),
+        {
+            "code": f"{name} {definition.version}",
+            "params": {},
+            "libraries": tool.versions() if tool else library_versions(*definition.libraries),
+        },
+        name,
         params,
+        definition.summary,
+        tuple(task for task in definition.tasks if task not in faults),
+        faults,
+        optimises_metric=bool(tool and tool.optimises_metric),
         inputs=inputs,
     )
-    stated = {} if inputs == builtin.inputs else {"(inputs)": inputs}
+    stated = {} if inputs == definition.inputs else {"(inputs)": inputs}
     return _with_params(strategy, stated | params, spec.reads)
+
+
+def _faults(definition: Definition, params: dict[str, Any], name: str) -> dict[TaskName, str]:
+    """Say for which tasks the parameters will not do, or raise if they will do for none."""
+    from racecourse.strategies.own.checking import construct
+    from racecourse.strategies.own.loading import find
+
+    faults = {}
+    for task, estimator in definition.estimators.items():
+        try:
+            construct(find(estimator), params, name)
+        except InputError as error:
+            faults[task] = str(error)
+    if len(faults) == len(definition.estimators):
+        raise InputError(next(iter(faults.values())))
+    return faults
 
 
 def _with_params(

@@ -2,11 +2,11 @@
 
 import os
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from racecourse.bounds.spec import BoundSpec
 from racecourse.budget.limits import Budget
@@ -14,21 +14,13 @@ from racecourse.data.dataset import Features
 from racecourse.data.spec import DatasetSpec
 from racecourse.data.splits import MAX_TRIALS, Split
 from racecourse.errors import InputError, unknown
+from racecourse.metrics.catalogue import METRICS
+from racecourse.metrics.metric import Metric
 from racecourse.strategies.spec import StrategySpec
 from racecourse.study.builtin import BUILT_IN
 from racecourse.support.schema import Spec
 from racecourse.tables.locations import fetch, redact
 from racecourse.tables.options import Names
-
-DEFAULT_STRATEGIES = (
-    "mean",
-    "qest",
-    "zig-qest",
-    "ols",
-    "cart",
-    "random-forest",
-    "gradient-boosting",
-)
 
 
 class Study(Spec):
@@ -44,8 +36,9 @@ class Study(Spec):
     splits: Names = ()
     trials: int = Field(default=100, ge=1, le=MAX_TRIALS)
     features: Features = "raw"
-    #: By default MAE on raw features and MSE, which accuracy is made of, on binary ones.
-    metric: Literal["mae", "mse"] | None = None
+    #: A built-in metric, a "module:function" or a function. By default, the task's; but on binary
+    #: features MSE, which accuracy is made of.
+    metric: str | Callable[..., Any] | None = None
     reference: str | None = None
     alpha: float = Field(default=0.05, gt=0, lt=1)
     margin: float = Field(default=0.02, ge=0, allow_inf_nan=False)
@@ -57,7 +50,8 @@ class Study(Spec):
     datasets: tuple[DatasetSpec, ...] = Field(min_length=1)
     #: Names or patterns of the datasets to race, out of those above; none at all means all.
     only: Names = ()
-    strategies: tuple[StrategySpec, ...] = Field(default=DEFAULT_STRATEGIES, validate_default=True)
+    #: By default, the built-in field for the task.
+    strategies: tuple[StrategySpec, ...] | None = None
     #: The folder or URL at which relative paths start.
     base: str | None = Field(default=None, exclude=True)
 
@@ -66,9 +60,23 @@ class Study(Spec):
     def _spell_splits_one_way(cls, splits: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(str(Split.parse(split)) for split in splits))
 
+    @field_validator("metric")
+    @classmethod
+    def _spell_metric_one_way(cls, metric: Any) -> Any:
+        if not isinstance(metric, str) or ":" in metric:
+            return metric
+        name = metric.strip().casefold().replace("_", "-")
+        if name not in METRICS:
+            raise unknown("metric", metric, METRICS)
+        return name
+
+    @field_serializer("metric", when_used="json-unless-none")
+    def _metric_as_text(self, metric: Any) -> str:
+        return metric if isinstance(metric, str) else getattr(metric, "__name__", "a function")
+
     @model_validator(mode="after")
     def _has_work(self) -> Self:
-        if not self.strategies and not self.bound_specs:
+        if not self.races and not (self.bound and self.features == "raw"):
             raise ValueError("The study has no strategy to race and no bound to compute.")
         return self
 
@@ -85,19 +93,23 @@ class Study(Spec):
         return cls.parse(defaults | fields, where=shown)
 
     @property
-    def loss(self) -> Literal["mae", "mse"]:
-        return self.metric or ("mse" if self.features == "binary" else "mae")
+    def races(self) -> bool:
+        return self.strategies != ()
+
+    @property
+    def named_metric(self) -> Metric | None:
+        """The built-in metric that it names, if it names one."""
+        return METRICS.get(self.metric) if isinstance(self.metric, str) else None
 
     @property
     def chooses_split(self) -> bool:
         """Whether each table gets the split that its rows call for."""
-        return bool(self.strategies and not self.splits)
+        return self.races and not self.splits
 
-    @property
-    def bound_specs(self) -> tuple[BoundSpec, ...]:
+    def bound_specs(self, metric: Metric) -> tuple[BoundSpec, ...]:
         if not self.bound or self.features == "binary":
             return ()
-        return self.bounds or (BoundSpec(loss=self.loss),)
+        return self.bounds or ((BoundSpec(loss=metric.bound),) if metric.bound else ())
 
     def changed(self, **changes: Any) -> "Study":
         """A copy with other values, validated anew."""
@@ -105,7 +117,7 @@ class Study(Spec):
 
     def with_strategies(self, chosen: Sequence[Any]) -> "Study":
         """Race `chosen` instead. A name that the study defines keeps its definition."""
-        own = {spec.name: spec for spec in self.strategies}
+        own = {spec.name: spec for spec in self.strategies or ()}
         return self.changed(strategies=[own.get(s, s) if isinstance(s, str) else s for s in chosen])
 
 

@@ -1,13 +1,12 @@
 """A few trials side by side: their rows, their null models, and the errors of any answers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from racecourse.data.splits import TEST, TRAIN
 from racecourse.strategies.kernels import Floats, Ints
 from racecourse.trials.sums import Roles, centres, losses
 
@@ -20,9 +19,6 @@ class Answers:
     index: Ints
     centre: Floats
     seconds: Floats
-    #: By a trial's place in the block, why it failed, or else what it warned of.
-    failures: dict[int, str] = field(default_factory=dict)
-    warnings: dict[int, str] = field(default_factory=dict)
 
 
 class Block:
@@ -52,10 +48,6 @@ class Block:
     def errors(self, values: Floats, index: Ints, centre: Floats) -> Floats:
         """MSE and MAE, with shape (2 metrics, 2 cohorts, trials)."""
         return losses(self.y, centre, index, values, self.roles) / np.maximum(self.sizes, 1)
-
-    def rows(self, at: int) -> tuple[Ints, Ints]:
-        roles = self.roles[:, at]
-        return np.flatnonzero(roles == TRAIN), np.flatnonzero(roles == TEST)
 
     def _constant(self, answer: Floats) -> Floats:
         return self.errors(answer[None], np.zeros(len(self.y), np.int64), self.median)

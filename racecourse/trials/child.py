@@ -7,22 +7,17 @@ from pathlib import Path
 
 from racecourse.secrecy.values import safe_repr
 from racecourse.strategies.automl.adapters.exchange import serve, write_answer
-from racecourse.strategies.strategy import seed_globals
+from racecourse.trials.fitting import fit_trial
 
 
 def fit_and_predict() -> None:
-    folder = Path.cwd()
     # The estimator's module may be importable only through the parent's path.
     sys.path[:] = json.loads(Path("path.json").read_bytes())
     with Path("fit.pickle").open("rb") as file:
-        strategy, training, X_test, seed, trial = pickle.load(file)
-    # Built here, since building an own model also installs the modules that it imports as it runs.
-    estimator = strategy.build(training, seed, trial)
-    seed_globals(seed, trial)
-    estimator.fit(strategy.frame(training, training.X), training.y)
-    train = estimator.predict(strategy.frame(training, training.X))
-    test = estimator.predict(strategy.frame(training, X_test)) if len(X_test) else []
-    write_answer(folder, train, test, safe_repr(estimator))
+        strategy, trial = pickle.load(file)
+    fitted = fit_trial(strategy, strategy.prototype(trial.dataset), trial)
+    arrays = [array for array in fitted.predict() if array is not None]
+    write_answer(Path.cwd(), arrays, safe_repr(fitted.model))
 
 
 if __name__ == "__main__":

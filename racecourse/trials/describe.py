@@ -3,7 +3,7 @@
 import numpy as np
 
 from racecourse.data.dataset import Dataset
-from racecourse.data.encoding import Arrays, Encoding
+from racecourse.data.encoding import Encoding
 from racecourse.strategies.kernels.profiles import distinct
 from racecourse.strategies.strategy import Strategy
 
@@ -20,12 +20,12 @@ def tree_floor(dataset: Dataset) -> float:
 
 def rules(dataset: Dataset, strategy: Strategy) -> str | None:
     """A heuristic fitted to all rows, as a rule list. Other strategies have none."""
-    if strategy.builtin not in ("qest", "quickest", "zig-qest"):
+    options = strategy.definition and strategy.definition.rules
+    if not options or strategy.skip_reason(dataset):
         return None
     from racecourse.strategies.rules import RuleList
 
-    arrays = Arrays.of(dataset.X)
+    arrays = dataset.arrays
     encoding = Encoding.learn(arrays, impute=strategy.inputs == "encoded")
-    zigzag, rounded = strategy.builtin == "zig-qest", strategy.builtin == "quickest"
-    fitted = RuleList.fit(encoding.apply(arrays), dataset.y, zigzag=zigzag, rounded=rounded)
+    fitted = RuleList.fit(encoding.apply(arrays), dataset.y, **options)
     return fitted.text(encoding.names, limit=_MOST_LINES)

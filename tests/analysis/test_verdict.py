@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 
 import racecourse
-from racecourse.analysis.measures import MAE_SKILL
+from racecourse.analysis.measures import skill_measure
 from racecourse.analysis.race import Race
 from racecourse.analysis.verdict import judge
+from racecourse.metrics.catalogue import METRICS
+from racecourse.metrics.task import Regression
 from racecourse.stats.comparison import compare_datasets
 from racecourse.stats.pairs import Criteria
 from tests.stats.known import scores_of
@@ -24,7 +26,16 @@ def verdict_on(values, seconds=None, failed=None, **settings):
     scores = scores_of(values, failed)
     comparison = compare_datasets(scores, Criteria(**settings))
     times = dict(zip("abcd", seconds, strict=True)) if seconds else {}
-    verdict = judge(Race("", "test", MAE_SKILL, comparison, by_dataset=scores, seconds=times))
+    verdict = judge(
+        Race(
+            "",
+            "test",
+            skill_measure(METRICS["mae"], Regression()),
+            comparison,
+            by_dataset=scores,
+            seconds=times,
+        )
+    )
     return {"": str(verdict.headline)} | {k: str(text) for k, text in verdict.findings.items()}
 
 

@@ -8,7 +8,7 @@ import racecourse.bounds
 FOLDER = Path(racecourse.bounds.__file__).parent
 
 
-@pytest.mark.parametrize("solver", ["flow.py", "quadratic.py"])
+@pytest.mark.parametrize("solver", ["network_simplex.py", "quadratic.py"])
 def test_an_edit_to_the_shared_kernels_makes_the_solvers_compile_again(solver):
-    shared = (FOLDER / "forest.py").read_text(encoding="utf-8")
+    shared = (FOLDER / "spanning_tree.py").read_text(encoding="utf-8")
     assert hashlib.sha256(shared.encode()).hexdigest()[:8] in (FOLDER / solver).read_text("utf-8")

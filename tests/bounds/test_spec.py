@@ -48,7 +48,7 @@ def test_a_bound_that_says_nothing_gives_no_score(change, words):
 
 
 def test_every_pattern_of_the_built_in_study_chooses_a_dataset():
-    study = tomllib.loads((files("racecourse") / "studies/bounds.toml").read_text("utf-8"))
+    study = tomllib.loads((files("racecourse") / "study/builtin/bounds.toml").read_text("utf-8"))
     patterns = {pattern for table in study["bounds"] for pattern in BoundSpec.parse(table).datasets}
     assert patterns
     for pattern in patterns:

@@ -12,6 +12,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ import psutil
 from racecourse.budget.limits import Limits, allowed_cpus
 from racecourse.data.dataset import Dataset
 from racecourse.trials.budgeted import budgeted_fit
+from tests.strategies.conformance import trial_of
 
 MB = 10**6
 TRAIN, TEST = np.arange(30), np.arange(30, 40)
@@ -42,14 +44,14 @@ class Scripted:
     act: object = None
     predictions: object = np.zeros
     said: str = ""
-    tool = None
+    tool = pickled = None
     fingerprint: dict = field(default_factory=lambda: {"libraries": {}})
 
-    def build(self, dataset, seed, trial):
+    def prototype(self, dataset):
         return self
 
-    def frame(self, dataset, rows):
-        return rows
+    def inputs_for(self, dataset):
+        return "encoded"
 
     def fit(self, X, y):
         self.said = json.dumps(self.act() if self.act else None)
@@ -61,10 +63,16 @@ class Scripted:
         return self.said
 
 
+def fit_under(limits, cpus, strategy, trial, cancelled=lambda: False):
+    """A budgeted fit's attempt and details, as one object."""
+    attempt, details = budgeted_fit(strategy, trial, limits, cpus, cancelled)
+    return SimpleNamespace(**vars(attempt), details=details)
+
+
 def fit(strategy, *, seconds=60, memory=2000 * MB, cancelled=lambda: False):
     limits = Limits(seconds=seconds, memory=memory, cores=1)
     cpus = allowed_cpus()[-1:]
-    return budgeted_fit(strategy, small_dataset(), TRAIN, TEST, 0, 0, limits, cpus, cancelled)
+    return fit_under(limits, cpus, strategy, trial_of(small_dataset(), TRAIN, TEST), cancelled)
 
 
 def leftovers(scratch):

@@ -18,9 +18,9 @@ from racecourse.data.splits import Split
 from racecourse.strategies.registry import resolve
 from racecourse.strategies.spec import StrategySpec
 from racecourse.trials.batch import Batch
-from racecourse.trials.budgeted import budgeted_fit
 from tests.budget import misbehaving as bad
 from tests.budget.misbehaving import MB, TEST, TRAIN, Scripted, eventually, fit, leftovers
+from tests.strategies.conformance import fitted, trial_of
 from tests.system.shell import heed_ctrl_c
 
 pytestmark = [
@@ -32,13 +32,12 @@ pytestmark = [
 def test_a_strategy_predicts_the_same_under_a_budget_as_without():
     spec = StrategySpec(name="forest", estimator="sklearn.ensemble:ExtraTreesRegressor")
     strategy, dataset = resolve(spec, None), bad.small_dataset()
-    model = strategy.build(dataset, 0, 0).fit(dataset.X.iloc[TRAIN], dataset.y[TRAIN])
+    model = fitted(strategy, dataset, TRAIN, TEST)
 
     result = fit(strategy)
 
-    assert (result.status, result.message) == ("ok", "")
-    assert np.array_equal(result.train_predictions, model.predict(dataset.X.iloc[TRAIN]))
-    assert np.array_equal(result.test_predictions, model.predict(dataset.X.iloc[TEST]))
+    assert (result.status, result.message) == ("ok", None)
+    assert np.array_equal(result.predictions.values, model.predict().values)
     assert "ExtraTreesRegressor" in result.details.model
     assert {"python", "scikit-learn"} <= set(result.details.versions)
     assert result.details.peak_memory > 30 * MB
@@ -90,20 +89,18 @@ def test_an_own_model_scores_the_same_under_a_budget_as_without(name):
         Path(folder, "beside.py").write_text("LEVEL = 3.0")
         strategy, dataset = resolve(f"own_models:{name}", Path(folder)), bad.small_dataset()
     split, limits = Split.parse("random:0.5"), Limits(seconds=60, memory=2000 * MB, cores=1)
-    batch, rows = Batch(dataset, split, 7, range(3, 4)), split.rows(dataset, 7, 3)
+    (unbudgeted,) = Batch(dataset, split, 7, range(3, 4)).attempts(strategy)
 
-    result = budgeted_fit(strategy, dataset, *rows, 7, 3, limits, allowed_cpus()[:1])
+    result = bad.fit_under(limits, allowed_cpus()[:1], strategy, unbudgeted.trial)
 
-    assert (result.status, result.message) == ("ok", "")
-    budgeted = batch.score_predictions(result.train_predictions, result.test_predictions, 0.0)
-    assert budgeted.scores["mse"] == batch.score(strategy).scores["mse"]
+    assert (result.status, result.message) == ("ok", None)
+    assert np.array_equal(result.predictions.values, unbudgeted.predictions.values)
 
 
 def test_a_fit_to_all_rows_has_no_test_predictions():
     limits = Limits(seconds=60, memory=2000 * MB, cores=1)
-    rows, dataset = np.arange(40), bad.small_dataset()
-    result = budgeted_fit(Scripted(), dataset, rows, rows[:0], 0, 0, limits, allowed_cpus()[:1])
-    assert (result.train_predictions.shape, result.test_predictions.shape) == ((40,), (0,))
+    result = bad.fit_under(limits, allowed_cpus()[:1], Scripted(), trial_of(bad.small_dataset()))
+    assert result.predictions.values.shape == (40,)
 
 
 @pytest.mark.parametrize("act", [bad.spin_in_native_code, bad.detach_and_hang])
@@ -116,7 +113,7 @@ def test_a_fit_that_will_not_stop_is_a_timeout_within_two_seconds(act):
     result = fit(Scripted(announce_and_act), seconds=5)
 
     assert (result.status, result.details.log) == ("timeout", "started\n")
-    assert result.test_predictions is None
+    assert result.predictions is None
     assert 5 <= result.details.seconds <= time.monotonic() - started < 5 + 2
 
 
@@ -144,15 +141,14 @@ def test_memory_that_forks_share_counts_once():
         (Scripted(lambda: 1 / 0), "error", "ZeroDivisionError: division by zero"),
         (Scripted(lambda: os._exit(0)), "error", "before it had answered"),
         (Scripted(lambda: np.ones(2**55)), "memory", "Unable to allocate"),
-        (Scripted(predictions=lambda rows: np.full(rows, np.nan)), "error", "30 of 30"),
-        (Scripted(predictions=lambda rows: np.zeros(min(rows, 29))), "error", "(29,), for 30"),
-        (Scripted(predictions=lambda rows: np.zeros(30)), "error", "(30,), for 10"),
-        (Scripted(predictions=lambda rows: ["high"] * rows), "error", "could not convert"),
+        (Scripted(predictions=lambda rows: np.full(rows, np.nan)), "error", "40 of 40"),
+        (Scripted(predictions=lambda rows: np.zeros(30)), "error", "40 predictions, and got"),
+        (Scripted(predictions=lambda rows: ["high"] * rows), "error", "Expected real numbers"),
     ],
 )
 def test_a_faulty_fit_says_what_went_wrong(strategy, status, words):
     result = fit(strategy)
-    assert (result.status, result.train_predictions) == (status, None)
+    assert (result.status, result.predictions) == (status, None)
     assert words in result.message
 
 
@@ -167,7 +163,7 @@ def test_a_strategy_that_cannot_be_pickled_is_an_error():
 @pytest.mark.parametrize("act", [bad.detach_a_grandchild, bad.leave_a_thread])
 def test_what_a_finished_fit_left_running_neither_delays_nor_outlives_it(act):
     result = fit(Scripted(act))
-    assert (result.status, result.message) == ("ok", "")
+    assert (result.status, result.message) == ("ok", None)
     assert result.details.seconds < 50
 
 
@@ -189,7 +185,7 @@ def test_cancelling_ends_the_whole_tree(scratch):
 )
 def test_nothing_survives_a_killed_parent(scratch, send, number):
     with subprocess.Popen(
-        [sys.executable, bad.__file__], start_new_session=True, preexec_fn=heed_ctrl_c
+        [sys.executable, "-m", bad.__name__], start_new_session=True, preexec_fn=heed_ctrl_c
     ) as parent:
         settled = eventually(lambda: bad.has_settled_in(scratch))
         before = leftovers(scratch)

@@ -206,10 +206,9 @@ def test_planning_loads_neither_numba_nor_scikit_learn():
 import pickle, sys
 from racecourse.data.splits import Split
 from racecourse.strategies.registry import BUILTINS, resolve
-from racecourse.trials import scoring_fingerprint
+import racecourse.plan.planner
 dataset = pickle.load(sys.stdin.buffer)
 Split.parse("random:0.5").check(dataset)
-scoring_fingerprint()
 for name in BUILTINS:
     resolve(name).cost(dataset), resolve(name).skip_reason(dataset)
 print([name for name in ("numba", "sklearn", "scipy") if name in sys.modules])

@@ -76,7 +76,8 @@ def test_only_what_is_missing_is_computed(store):
 
 def test_a_lone_trial_has_its_predictions_whatever_ran_before(store):
     race(store, task_per="strategy")
-    assert len(race(store, trials=1).predictions("houses", "random:0.75")) == 2 * 15
+    run = race(store, trials=1)
+    assert [len(run.held_out(cell)[0].row_ids) for cell in run.manifest.cells] == [15, 15]
     assert counts(race(store, trials=1)) == (0, 2)
 
 
@@ -114,13 +115,13 @@ def test_a_change_is_never_answered_from_the_store(store, change):
 
 
 def test_other_code_or_libraries_are_never_answered_from_the_store(store, monkeypatch):
-    race(store)
+    race(store, strategies=["cart"])
     with monkeypatch.context() as patch:
         patch.setattr(fingerprint, "_version", lambda name: "99")
-        assert plan(store).fits_stored == 0
+        assert plan(store, strategies=["cart"]).fits_stored == 0
     with monkeypatch.context() as patch:
-        patch.setattr("racecourse.trials.code_digest", lambda *modules: "other")
-        assert plan(store).fits_stored == 0
+        patch.setattr("racecourse.plan.entries.SCORING_VERSION", 0)
+        assert plan(store, strategies=["cart"]).fits_stored == 0
 
 
 def test_a_budget_is_part_of_the_key(store):

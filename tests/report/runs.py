@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from racecourse.data.dataset import Column, Dataset
+from racecourse.metrics.metric import Predictions
 from racecourse.report.document import walk
 from racecourse.stats.structure import structure
 from racecourse.store import Store, datasets, scores
@@ -22,6 +23,7 @@ from racecourse.store.manifest import (
 )
 from racecourse.store.names import ObjectName
 from racecourse.store.results import Results
+from racecourse.trials.trial import HeldOut
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "a_b & 5%"]
 
@@ -102,13 +104,11 @@ def score(data, split, trials, strategy, seconds):
                 }
             )
         if status == "ok":
-            predictions += [
-                {"trial": trial, "row_id": i, "actual": y[i], "predicted": predicted[i]}
-                for i in sorted(at)
-            ]
+            at = np.sort(at)
+            predictions.append(HeldOut(trial, at, Predictions(predicted[at])))
     table = pa.Table.from_pylist(rows)
     table = table.set_column(3, "message", table["message"].cast(pa.string()))
-    return table, pa.Table.from_pylist(predictions)
+    return table, predictions
 
 
 def make_run(

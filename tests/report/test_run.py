@@ -13,7 +13,7 @@ from racecourse.data.simulations import SIMULATIONS
 from racecourse.report import analyse, render
 from racecourse.stats.designs import Periods, Rows
 from racecourse.store.manifest import BoundEntry, Omission
-from tests.racing import race
+from tests.racing import predicted, race
 from tests.report.runs import FIELD, crash, least_squares, linear, make_run, several, table_of
 
 
@@ -126,7 +126,7 @@ def test_trials_on_one_dataset_get_the_nadeau_bengio_test(tmp_path):
         ("holdout:0.8", {"units": np.arange(120) // 4}, Rows(np.arange(24) // 4), "paired"),
         (
             "rolling:5",
-            {"kind": "time_series", "periods": np.arange(120)},
+            {"ordering": "time_series", "periods": np.arange(120)},
             Periods(np.arange(100)),
             "Diebold–Mariano",
         ),
@@ -134,7 +134,7 @@ def test_trials_on_one_dataset_get_the_nadeau_bengio_test(tmp_path):
 )
 def test_one_split_is_tested_on_its_rows_losses(tmp_path, split, fields, design, words):
     run = make_run(tmp_path, [linear("d", 0, rows=120, **fields)], FIELD | {"x": crash}, [split])
-    rows = run.predictions("d", split).eval("loss = abs(actual - predicted)")
+    rows = predicted(run, split).eval("loss = abs(actual - predicted)")
     losses = rows.pivot(index="row_id", columns="strategy", values="loss")
     gaps = (losses["first"] - losses["all"]).to_numpy()
     analysis = analyse(run)
@@ -276,7 +276,7 @@ def test_unequal_folds_meet_the_bound_row_for_row(store):
     x = rng.normal(size=300)
     table = pd.DataFrame({"site": site, "x": x, "price": x + rng.normal(0, 0.1 + 2 * (site == 0))})
     run = race(store, table, strategies=["ols"], split="column:site", bound=True)
-    misses = run.predictions("data", "column:site").eval("abs(actual - predicted)")
+    misses = predicted(run, "column:site").eval("abs(actual - predicted)")
     analysis = analyse(run)
     assert table_of(analysis, "bounds").frame["Best strategy"][0] == pytest.approx(misses.mean())
     assert "beats the bound" not in analysis.verdict[0]

@@ -18,6 +18,7 @@ from racecourse.store.results import Results
 from racecourse.strategies.registry import resolve
 from racecourse.strategies.spec import StrategySpec
 from racecourse.study.request import describe_call, describe_command
+from tests import racing
 from tests.racing import plan, race
 from tests.secrecy.searching import files_with
 
@@ -40,7 +41,7 @@ class Remote(RegressorMixin, BaseEstimator):
 def test_a_changed_secret_is_fitted_again_and_an_unchanged_one_is_not(store):
     runs = [race(store, strategies=[Remote(key)]) for key in (SECRET, SECRET, SECRET * 2)]
     assert [run.manifest.fits_reused for run in runs] == [0, 6, 0]
-    predicted = [set(run.predictions("houses", "random:0.75")["predicted"]) for run in runs]
+    predicted = [set(racing.predicted(run)["predicted"]) for run in runs]
     assert predicted == [{9}, {9}, {18}]
     (change,) = between(*runs[1:]).changes
     assert change.causes == ("parameter",)

@@ -8,8 +8,7 @@ from sklearn.linear_model import Ridge
 from racecourse.errors import InputError
 from racecourse.store.export import export
 from racecourse.store.predictions import predictions_of
-from racecourse.store.results import EXPORTED
-from tests.racing import assert_same_scores, houses, race
+from tests.racing import PLACE, assert_same_scores, houses, race
 
 
 @pytest.mark.parametrize("name", ["s.csv", "s.csv.gz", "s.parquet"])
@@ -19,7 +18,17 @@ def test_scores_come_back_exactly(store, tmp_path, name):
     )
     assert export(results.exported(), tmp_path / name) == 2 * 2 * (1 + 3 * 2)
     read = pd.read_parquet if name.endswith("parquet") else pd.read_csv
-    assert list(read(tmp_path / name)) == EXPORTED
+    assert list(read(tmp_path / name)) == [
+        *PLACE,
+        "status",
+        "n",
+        "mse",
+        "mae",
+        "r2",
+        "accuracy",
+        "seconds",
+        "rmse",
+    ]
     assert_same_scores(read(tmp_path / name), results.scores())
 
 

@@ -57,7 +57,7 @@ def test_a_dataset_comes_back_as_it_went_in(features):
     digest, content = datasets.encode(dataset)
     back = datasets.decode(content, digest, dataset.name)
     pd.testing.assert_frame_equal(back.X, dataset.X, check_column_type=False)
-    for field in ("y", "row_ids", "periods", "units", "features", "kind", "last_value"):
+    for field in ("y", "row_ids", "periods", "units", "features", "ordering", "last_value"):
         np.testing.assert_array_equal(getattr(back, field), getattr(dataset, field))
     np.testing.assert_array_equal(back.folds["fold"], dataset.folds["fold"])
 

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from racecourse.data.dataset import Dataset
+from racecourse.trials.fitting import fit_trial
+from racecourse.trials.trial import Trial
 
 
 def as_dataset(X, y, **fields):
@@ -18,6 +20,17 @@ def as_dataset(X, y, **fields):
         frame = frame.astype(np.uint8)
     y = np.asarray(y, dtype=float)
     return Dataset("table", frame, y, "target", np.arange(len(y)), **fields)
+
+
+def trial_of(dataset, train=None, test=(), seed=0, number=0, metric=None):
+    """By default, all rows train."""
+    train = np.arange(len(dataset.y)) if train is None else train
+    metric = metric or dataset.task.usual[0]
+    return Trial(dataset, train, np.asarray(test, np.int64), seed, number, metric)
+
+
+def fitted(strategy, dataset, *rows, **options):
+    return fit_trial(strategy, strategy.prototype(dataset), trial_of(dataset, *rows, **options))
 
 
 def awkward_table(rows=160):
@@ -49,10 +62,10 @@ def check_conformance(predict, skill=True):
     """One finite prediction a row; with `skill`, better on the test rows than the median."""
     dataset, train, test = awkward_table()
     before = dataset.X.copy(), dataset.y.copy()
-    fitted, predicted = (np.asarray(values) for values in predict(dataset, train, test))
-    assert fitted.shape == train.shape
+    trained, predicted = (np.asarray(values) for values in predict(dataset, train, test))
+    assert trained.shape == train.shape
     assert predicted.shape == test.shape
-    assert np.isfinite(fitted).all()
+    assert np.isfinite(trained).all()
     assert np.isfinite(predicted).all()
     pd.testing.assert_frame_equal(dataset.X, before[0])
     np.testing.assert_array_equal(dataset.y, before[1])

@@ -1,27 +1,36 @@
 """What holds for every built-in strategy that needs no budget."""
 
+import re
+
+import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from racecourse import strategies
 from racecourse.strategies.registry import BUILTINS, resolve
-from tests.strategies.conformance import check_blind_to_test_targets, check_conformance
+from tests.strategies.conformance import check_blind_to_test_targets, check_conformance, fitted
 
-NAMES = [name for name, builtin in BUILTINS.items() if builtin.tool is None]
+NAMES = [name for name, builtin in BUILTINS.items() if builtin.regressor]
 
 
 def through_build(name):
     def predict(dataset, train, test):
-        model = resolve(name).build(dataset, 0, 0).fit(dataset.X.iloc[train], dataset.y[train])
-        return model.predict(dataset.X.iloc[train]), model.predict(dataset.X.iloc[test])
+        return np.split(fitted(resolve(name), dataset, train, test).predict().values, [len(train)])
 
     return predict
 
 
 @pytest.mark.parametrize("name", sorted(set(strategies.__all__) - {"OptimalTree"}))
 def test_passes_the_checks_of_scikit_learn(name):
-    params = {"n_estimators": 5} if name == "RandomForest" else {}
-    results = check_estimator(getattr(strategies, name)(**params), on_skip=None)
+    params = (
+        {"n_estimators": 5} if "Forest" in name else {"max_iter": 20} if "Boost" in name else {}
+    )
+    # As in scikit-learn, drawing or binning weighted rows differs from doing so with copies.
+    weights = "check_sample_weight_equivalence_on_dense_data"
+    expected = {weights: "by design"} if re.search("Forest|CART|Boost|LAD", name) else {}
+    results = check_estimator(
+        getattr(strategies, name)(**params), expected_failed_checks=expected, on_skip=None
+    )
     assert sum(result["status"] == "passed" for result in results) > 40
 
 

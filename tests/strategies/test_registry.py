@@ -1,23 +1,20 @@
-import ast
 import json
 import pickle
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.ensemble import BaggingRegressor, VotingRegressor
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import ExtraTreeRegressor
 
 from racecourse.errors import InputError
+from racecourse.strategies.catalogue import GRNN_MAX_ROWS
 from racecourse.strategies.registry import BUILTINS, resolve
+from racecourse.strategies.seeding import seeded
 from racecourse.strategies.spec import StrategySpec
-from racecourse.strategies.strategy import GRNN_MAX_ROWS, seeded
-from racecourse.trials import SCORING_MODULES
 from tests.strategies.conformance import as_dataset, awkward_table
 
 RIDGE = "sklearn.linear_model:Ridge"
@@ -32,14 +29,9 @@ RIDGE = "sklearn.linear_model:Ridge"
         ("sklearn.linear_models:Ridge", "Did you mean 'sklearn.linear_model'"),
         ("skleanr.svm:SVR", "Did you mean 'sklearn'"),
         ("some/folder.py:Model", "Write package.module:Class"),
-        (
-            "sklearn.ensemble:RandomForestClassifier",
-            "classifier. Did you mean 'RandomForestRegressor'",
-        ),
         ("sklearn.cluster:KMeans", "it is a clusterer"),
         ("sklearn.preprocessing:StandardScaler", "no predict method"),
         ("sklearn.ensemble:VotingRegressor", "missing 1 required"),
-        (make_pipeline(StandardScaler(), LogisticRegression()), "it is a classifier"),
         (make_pipeline(StandardScaler(), Ridge(alpha=-1)), "'alpha' parameter"),
         ({"name": RIDGE, "params": {"alfa": 1}}, "Did you mean 'alpha'"),
         ({"name": RIDGE, "params": {"alpha": "big"}}, "'alpha' parameter"),
@@ -73,35 +65,9 @@ def test_built_ins_have_different_fingerprints():
 def test_parameters_change_the_fingerprint_and_labels_do_not():
     shallow = resolve({"name": "shallow", "estimator": "cart", "params": {"max_depth": 2}})
     assert shallow.fingerprint != resolve("cart").fingerprint
-    assert shallow.build(awkward_table()[0], 0, 0).estimator.max_depth == 2
+    assert shallow.prototype(awkward_table()[0]).max_depth == 2
     relabelled = resolve({"name": "tree", "estimator": "cart", "group": "trees"})
     assert relabelled.fingerprint == resolve("cart").fingerprint
-
-
-def reachable(module, found):
-    """Add `module` to `found`, with the modules of ours that it imports anywhere."""
-    found.add(module)
-    for node in ast.walk(ast.parse(Path(find_spec(module).origin).read_text(encoding="utf-8"))):
-        ours = isinstance(node, ast.ImportFrom) and node.module.startswith("racecourse")
-        if ours and node.module not in found:
-            reachable(node.module, found)
-    return found
-
-
-@pytest.mark.parametrize(
-    "builtin", [b for b in BUILTINS.values() if b.modules], ids=lambda b: b.name
-)
-def test_a_fingerprint_covers_every_module_that_the_strategy_imports(builtin):
-    covered = {module.removesuffix(".__init__") for module in builtin.modules}
-    assert reachable(builtin.estimator.partition(":")[0], set()) <= covered
-
-
-def test_the_scoring_fingerprint_covers_every_module_that_scores():
-    folder = Path(find_spec("racecourse.trials").origin).parent
-    names = {file.stem for file in folder.glob("*.py")} - {"__init__", "describe"}
-    assert {f"racecourse.trials.{name}" for name in names} <= set(SCORING_MODULES)
-    budgeted = {f"racecourse.budget.{name}" for name in ("child", "fit", "process", "supervisor")}
-    assert {*budgeted, "racecourse.strategies.automl.adapters.exchange"} <= set(SCORING_MODULES)
 
 
 def test_an_estimator_object_is_named_for_its_steps_and_dumps_as_text():

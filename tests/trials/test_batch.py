@@ -18,7 +18,9 @@ from racecourse.errors import InputError
 from racecourse.strategies.registry import BUILTINS, resolve
 from racecourse.trials import batch as batch_module
 from racecourse.trials.batch import Batch
-from tests.strategies.conformance import as_dataset, awkward_table
+from racecourse.trials.scoring import scored
+from racecourse.trials.trial import Attempt
+from tests.strategies.conformance import as_dataset, awkward_table, fitted
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(41, 3))
@@ -54,26 +56,30 @@ def test_scores_and_null_errors_are_those_of_cross_validate(split, cv, cohort):
     assert scores["trial"].tolist() == [0, 1, 2, 3]
 
 
-@pytest.mark.parametrize("name", [name for name, each in BUILTINS.items() if each.tool is None])
+@pytest.mark.parametrize("name", [name for name, each in BUILTINS.items() if each.regressor])
 def test_a_batch_predicts_as_the_built_model_does(name):
     dataset, strategy, split = awkward_table()[0], resolve(name), Split.parse("random:0.75")
-    outcome = Batch(dataset, split, 5, range(3, 4)).score(strategy, keep_predictions=True)
-    train, test = split.rows(dataset, 5, 3)
-    model = strategy.build(dataset, 5, 3).fit(dataset.X.iloc[train], dataset.y[train])
-    np.testing.assert_allclose(
-        outcome.predictions["predicted"], model.predict(dataset.X.iloc[test])
-    )
+    (attempt,) = Batch(dataset, split, 5, range(3, 4)).attempts(strategy)
+    model = fitted(strategy, dataset, *split.rows(dataset, 5, 3), seed=5, number=3)
+    np.testing.assert_allclose(attempt.predictions.values, model.predict().values)
 
 
 @pytest.mark.parametrize("name", ["zig-qest", "ols"])
 @pytest.mark.parametrize(("split", "cohort"), [("full", "full"), ("holdout:0.8", "test")])
 def test_predictions_name_their_rows_and_give_the_score(name, split, cohort):
-    outcome = batch(split, range(1)).score(resolve(name), keep_predictions=True)
-    predictions, last = outcome.predictions.to_pandas(), outcome.scores.to_pylist()[-1]
-    np.testing.assert_array_equal(predictions["actual"], DATASET.y[predictions["row_id"] // 2])
-    assert (last["cohort"], last["n"]) == (cohort, len(predictions))
-    assert last["r2"] == pytest.approx(r2_score(predictions["actual"], predictions["predicted"]))
-    assert timeless(outcome) == timeless(batch(split, range(1)).score(resolve(name)))
+    outcome = batch(split, range(1)).score(resolve(name))
+    (held_out,), last = outcome.predictions, outcome.scores.to_pylist()[-1]
+    actual = DATASET.y[held_out.row_ids // 2]
+    assert (last["cohort"], last["n"]) == (cohort, len(actual))
+    assert last["r2"] == pytest.approx(r2_score(actual, held_out.predictions.values))
+
+
+@pytest.mark.parametrize("name", ["mean", "median", "zig-qest"])
+def test_the_fused_kernels_score_as_the_metrics_do(name):
+    fused, plain = batch().score(resolve(name)), scored(DATASET, batch().attempts(resolve(name)))
+    assert (len(fused.predictions), len(plain.predictions)) == (0, 4)
+    for column in ("mse", "mae", "r2", "null_mse", "null_mae", "n"):
+        np.testing.assert_allclose(fused.scores[column], plain.scores[column], atol=1e-12)
 
 
 def test_a_cohort_without_variance_has_no_r2():
@@ -86,8 +92,8 @@ def test_a_cohort_without_variance_has_no_r2():
 def test_last_value_answers_the_lag_or_else_the_training_mean():
     frame = pd.DataFrame({"kind": pd.Categorical(list("abab")), "lag": [np.nan, np.nan, 3, np.nan]})
     dataset = as_dataset(frame, [1, 3, 7, 9], last_value="lag")
-    outcome = batch("ordered:0.5", range(1), dataset).score(resolve("last-value"), True)
-    assert outcome.predictions["predicted"].to_pylist() == [3, 2]
+    outcome = batch("ordered:0.5", range(1), dataset).score(resolve("last-value"))
+    assert outcome.predictions[0].predictions.values.tolist() == [3, 2]
     with pytest.raises(InputError, match="the period before"):
         batch().score(resolve("last-value"))
 
@@ -132,14 +138,14 @@ class Misbehaving(RegressorMixin, BaseEstimator):
     ],
 )
 def test_a_fit_that_goes_wrong_fails_alone_with_its_message(how, message):
-    outcome = batch().score(resolve(Misbehaving(how)), keep_predictions=True)
+    outcome = batch().score(resolve(Misbehaving(how)))
     rows = outcome.scores.to_pylist()
     assert [row["status"] for row in rows] == ["error"] * 2 + ["ok"] * 6
     assert message in rows[1]["message"]
     assert [rows[1][key] for key in ("mse", "mae", "r2")] == [None] * 3
     assert rows[1]["null_mae"] > 0
     assert rows[2]["message"] is None
-    assert set(outcome.predictions["trial"].to_pylist()) == {1, 2, 3}
+    assert {each.trial for each in outcome.predictions} == {1, 2, 3}
 
 
 def test_a_warning_is_kept_and_fails_nothing():
@@ -162,10 +168,10 @@ def test_scores_are_the_same_when_blocks_are_too_many_to_keep(monkeypatch):
     def second_strategy():
         trials = batch("random:0.5", range(500))
         trials.score(resolve("qest"))
-        return timeless(trials.score(resolve("zig-qest"))), len(trials._kept)
+        return timeless(trials.score(resolve("zig-qest"))), len(trials._fused._kept)
 
     expected, kept = second_strategy()
-    monkeypatch.setattr(batch_module, "_KEPT_BYTES", 10**6)
+    monkeypatch.setattr(batch_module, "KEPT_BYTES", 10**6)
     assert kept == 3
     assert second_strategy() == (expected, 1)
 
@@ -173,25 +179,16 @@ def test_scores_are_the_same_when_blocks_are_too_many_to_keep(monkeypatch):
 @pytest.mark.parametrize("name", ["qest", "ols"])
 def test_a_checkpoint_that_raises_stops_the_batch_and_is_no_failed_fit(name):
     calls = iter(range(2))
-    trials = Batch(DATASET, Split.parse("random:0.5"), 0, range(500), lambda: 1 / (1 - next(calls)))
+    trials = Batch(
+        DATASET, Split.parse("random:0.5"), 0, range(500), None, lambda: 1 / (1 - next(calls))
+    )
     with pytest.raises(ZeroDivisionError):
         trials.score(resolve(name))
 
 
-def test_a_fit_made_elsewhere_is_scored_alike():
-    one = batch(trials=range(2, 3))
-    train, test = one.split.rows(DATASET, 0, 2)
-    fitted = Ridge().fit(X[train], DATASET.y[train]).predict(X)
-    outcome = one.score_predictions(fitted[train], fitted[test], 1.5)
-    np.testing.assert_allclose(outcome.scores["mae"], one.score(resolve(Ridge())).scores["mae"])
-    assert outcome.scores["seconds"].to_pylist() == [1.5, 1.5]
-    short = one.score_predictions(fitted[train], fitted[test][1:], 1.5)
-    assert short.scores["status"].to_pylist() == ["error", "error"]
-
-
 def test_a_failure_elsewhere_keeps_its_status_and_the_null_errors():
     one = batch(trials=range(1))
-    failed = one.failure("timeout", "Out of time.", 60).scores
+    failed = scored(DATASET, [Attempt(*one.trials(), None, 60, "timeout", "Out of time.")]).scores
     assert failed["null_mse"] == one.score(resolve("mean")).scores["mse"]
     assert failed.select(["status", "mse", "message"]).to_pylist()[1] == {
         "status": "timeout",

@@ -16,7 +16,7 @@ from racecourse.data.spec import DatasetSpec
 from racecourse.data.splits import Split
 from racecourse.strategies.registry import resolve
 from racecourse.trials.batch import Batch
-from tests.strategies.conformance import as_dataset, with_other_targets
+from tests.strategies.conformance import as_dataset, fitted, with_other_targets
 
 HALF = Split.parse("random:0.5")
 
@@ -101,8 +101,8 @@ def residuals_of(strategy, dataset):
 
 def residuals_of_estimator(name, dataset):
     def residuals(train, trial):
-        model = resolve(name).build(dataset, 0, trial).fit(dataset.X.iloc[train], dataset.y[train])
-        return model.predict(dataset.X) - dataset.y
+        everything = fitted(resolve(name), dataset, train, np.arange(len(dataset.y)), number=trial)
+        return everything.predict().values[len(train) :] - dataset.y
 
     return residuals
 
@@ -124,8 +124,9 @@ def test_ols_matches_where_rows_are_barely_as_many_as_cues():
 def test_cart_fits_as_scikit_learn_does_and_predicts_so_where_no_splits_tie(kind):
     dataset = environment(kind)
     X, y = dataset.X.to_numpy(float), dataset.y
-    outcome = Batch(dataset, HALF, 0, range(4)).score(resolve("cart"), keep_predictions=True)
-    predictions = outcome.predictions["predicted"].to_numpy().reshape(4, -1)
+    batch = Batch(dataset, HALF, 0, range(4))
+    outcome, attempts = batch.score(resolve("cart")), batch.attempts(resolve("cart"))
+    predictions = [attempt.held_out.predictions.values for attempt in attempts]
     for trial, predicted in enumerate(predictions):
         train, test = HALF.rows(dataset, 0, trial)
         trees = [DecisionTreeRegressor(min_samples_split=5, random_state=s) for s in range(30)]
@@ -187,11 +188,10 @@ def test_test_targets_change_no_prediction(name):
     dataset = environment("degenerate")
     changed = with_other_targets(dataset, HALF.rows(dataset, 0, 0)[1])
     before, after = (
-        Batch(each, HALF, 0, range(1)).score(resolve(name), keep_predictions=True).predictions
+        Batch(each, HALF, 0, range(1)).score(resolve(name)).predictions[0]
         for each in (dataset, changed)
     )
-    assert before["predicted"] == after["predicted"]
-    assert before["actual"] != after["actual"]
+    np.testing.assert_array_equal(before.predictions.values, after.predictions.values)
 
 
 def test_grnn_with_thousands_of_profiles_is_right_and_never_holds_all_its_weights():

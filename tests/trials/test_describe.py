@@ -3,7 +3,7 @@ import pytest
 
 from racecourse.strategies.registry import resolve
 from racecourse.trials.describe import rules, tree_floor
-from tests.strategies.conformance import as_dataset, awkward_table
+from tests.strategies.conformance import as_dataset, awkward_table, fitted
 
 
 def test_the_floor_is_the_variance_within_profiles():
@@ -15,9 +15,9 @@ def test_the_floor_is_the_variance_within_profiles():
 @pytest.mark.parametrize("name", ["qest", "quickest", "zig-qest"])
 def test_rules_are_those_of_the_estimator_fitted_to_all_rows(name):
     dataset = awkward_table()[0]
-    model = resolve(name).build(dataset, 0, 0).fit(dataset.X, dataset.y)
+    model = fitted(resolve(name), dataset)
     text = rules(dataset, resolve(name))
-    assert text == model.estimator_.rules(model.encoding_.names)
+    assert text == model.model.rules(model.trial.encoding(impute=False).names)
     assert "distance, km" in text
 
 

@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import pandas as pd
 
-from racecourse.analysis.contests import settings_of
 from racecourse.analysis.measures import R2, RESOLUTION, Measure
 from racecourse.analysis.race import Contest, marked
 from racecourse.analysis.tally import Tally
@@ -21,7 +20,6 @@ from racecourse.report.document import (
     words,
 )
 from racecourse.stats.comparison import Standing, compare_datasets
-from racecourse.stats.fits import LOSSES, Loss
 from racecourse.stats.groups import best_of_groups, members_of, win_share, worst_relative
 from racecourse.stats.influence import dominant_datasets
 from racecourse.stats.scores import Scores
@@ -31,7 +29,7 @@ GROUPS = ("traditional", "biologically inspired", "other AutoML")
 #: Models that minimise MAE, as the tools do and the traditional pair does not.
 MAE_BASELINES = ("median", "lad")
 COHORTS = {"full": "Fitting", "train": "Training", "test": "Testing"}
-RELATIVE: dict[Loss, Measure] = {
+RELATIVE: dict[str, Measure] = {
     loss: Measure(f"r_{loss}", f"R-{loss.upper()}", "") for loss in ("mse", "mae")
 }
 
@@ -39,7 +37,7 @@ RELATIVE: dict[Loss, Measure] = {
 def table_one_contests(tally: Tally) -> list[Contest]:
     """The comparisons of the three groups, if the study has them all."""
     members = _members(tally)
-    settings = replace(settings_of(tally), reference=None)
+    settings = replace(tally.criteria, reference=None)
     return [
         Contest(
             split,
@@ -55,7 +53,8 @@ def table_one_contests(tally: Tally) -> list[Contest]:
 
 def _members(tally: Tally) -> dict[str, list[str]]:
     members = members_of(tally.groups, tally.strategies)
-    return {group: members[group] for group in GROUPS} if set(GROUPS) <= set(members) else {}
+    is_the_papers = set(GROUPS) <= set(members) and R2 in tally.measures
+    return {group: members[group] for group in GROUPS} if is_the_papers else {}
 
 
 def _cohorts(tally: Tally) -> list[tuple[str, str]]:
@@ -76,7 +75,7 @@ def table_one(tally: Tally, contests: Sequence[Contest]) -> Section:
     contests = [contest for contest in contests if contest.level == "table 1"]
     blocks: list[Element] = []
     if contests:
-        settings = settings_of(tally)
+        settings = tally.criteria
         singles = [
             Contest(split, cohort, measure, compare_datasets(scores, settings))
             for split, cohort in _cohorts(tally)
@@ -180,7 +179,7 @@ def _win_shares(tally: Tally) -> list[ReportTable]:
     rivals = [traditional, baselines, traditional + baselines] if baselines else [traditional]
     rows, records = [], []
     for split in (split for split, cohort in tally.means if cohort == "test"):
-        for loss in LOSSES:
+        for loss in reversed(RELATIVE):
             errors = tally.errors(split, "test", loss).without_rounding_noise(0)
             for names in rivals:
                 share = win_share(errors, tools, names)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from racecourse.analysis.measures import measures_of
 from racecourse.analysis.tally import Message, Tally
 from racecourse.budget.details import FitDetails
 from racecourse.budget.limits import size_text
@@ -135,7 +134,7 @@ def _cut(text: str) -> str:
 def data_notes(tally: Tally) -> Section:
     manifest = tally.manifest
     blocks: list[Element] = [prose(note) for note in manifest.notes]
-    measure = measures_of(manifest.settings)[0]
+    measure = tally.measures[0]
     for split, cohort in tally.means:
         scores = tally.scores(split, cohort, measure) if cohort != "train" else None
         if scores and (undefined := scores.take_rows(~scores.present.any(axis=1)).rows):

@@ -45,7 +45,7 @@ def rooms_of(race: Race, tally: Tally) -> list[BoundedErrors]:
     tested = tally.means[race.split, "test"]
     # One held-out cohort is only comparable with a bound on its own rows.
     resampled = not race.split.startswith("rolling") and all(m.trials > 1 for m in tested.values())
-    metric = tally.manifest.settings.metric
+    metric = tally.manifest.metric.bound
     records: dict[str, BoundRecord] = {}
     for entry in sorted(
         tally.manifest.bounds, key=lambda entry: (entry.split is None, entry.spec.loss != metric)

@@ -9,11 +9,11 @@ from typing import Any
 
 from racecourse.budget.environments import Environment
 from racecourse.errors import InputError, unknown
-from racecourse.support.fingerprint import code_digest, digest, library_versions
+from racecourse.metrics.metric import TaskName
+from racecourse.support.fingerprint import library_versions
 
 _LOCKS = Path(__file__).with_name("locks")
 _PARAMETERS = Path(__file__).with_name("parameters.toml")
-_PACKAGE = "racecourse.strategies.automl"
 
 
 @dataclass(frozen=True)
@@ -29,25 +29,24 @@ class Tool:
     environment: Environment | None = None
     #: The distributions that its results depend on most.
     libraries: tuple[str, ...] = ()
-    #: The modules of this package that its adapter imports.
-    modules: tuple[str, ...] = ()
     #: Whether it needs complete numbers, and so cannot take columns as they are.
     encoded: bool = False
+    tasks: tuple[TaskName, ...] = ("regression",)
+    #: Whether it is told the study's metric.
+    optimises_metric: bool = True
+    #: Raise it with any change to its adapter that could change a result.
+    version: int = 1
 
     @property
     def adapter(self) -> str:
         """The module of this package that drives it."""
         return f"adapters.run_{self.name.replace('-', '_')}"
 
-    def fingerprint(self) -> dict[str, Any]:
-        """All about the tool that can change a score, under `code` and `libraries`."""
-        own = [self.adapter, "inputs", *self.modules]
+    def versions(self) -> dict[str, str]:
+        """What pins the libraries that its results depend on."""
         if self.environment:
-            libraries = {f"{self.environment.name} lock": self.environment.digest()}
-        else:
-            libraries = library_versions(*self.libraries)
-        code = code_digest(*(f"{_PACKAGE}.{module}" for module in own))
-        return {"code": digest([code, self.encoded]), "libraries": libraries}
+            return {f"{self.environment.name} lock": self.environment.digest()}
+        return library_versions(*self.libraries)
 
     def check_params(self, params: Mapping[str, Any]) -> None:
         """Refuse a parameter that the tool lacks or the budget sets, or a value not offered."""
@@ -76,7 +75,7 @@ _TOOLS = [
         min_seconds=10,
         libraries=("pystreed", "scikit-learn"),
         environment=_environment("optimal-tree", "3.11", "import pystreed, sklearn.ensemble"),
-        modules=("optimal_tree",),
+        optimises_metric=False,
         encoded=True,
     ),
     Tool(
@@ -99,7 +98,6 @@ _TOOLS = [
         "Symbolic regression over arithmetic (gplearn)",
         min_seconds=10,
         libraries=_GPLEARN,
-        modules=("evolution",),
         encoded=True,
     ),
     Tool(
@@ -108,7 +106,6 @@ _TOOLS = [
         "Symbolic regression whose functions are ridge, tree and k-NN models (gplearn)",
         min_seconds=10,
         libraries=_GPLEARN,
-        modules=("evolution", "model_programs"),
         encoded=True,
     ),
     Tool(

@@ -24,7 +24,7 @@ def least_squares(X: Floats, y: Floats, weights: Floats) -> tuple[Floats, float]
     return coefficients, float(level - centre @ coefficients)
 
 
-def least_deviations(X: Floats, y: Floats) -> tuple[Floats, float]:
+def least_deviations(X: Floats, y: Floats, weights: Floats | None = None) -> tuple[Floats, float]:
     """The coefficients and intercept of least absolute error."""
     centre, level = X.mean(axis=0), float(np.median(y))
     centred = _centred(X, centre)
@@ -32,7 +32,13 @@ def least_deviations(X: Floats, y: Floats) -> tuple[Floats, float]:
     design = np.column_stack([centred @ whitener, np.full(len(y), len(y) ** -0.5)])
     del centred
     scale = float(np.abs(y - level).mean()) or 1.0
-    solution = scale * _frisch_newton(design, (y - level) / scale)
+    if weights is None:
+        solution = scale * _frisch_newton(design, (y - level) / scale)
+    else:
+        # A row's weight scales its error, and so the row itself.
+        basis, triangle = np.linalg.qr(design * weights[:, None])
+        scaled = (y - level) / scale * weights
+        solution = scale * np.linalg.solve(triangle, _frisch_newton(basis, scaled))
     coefficients = whitener @ solution[:-1]
     return coefficients, float(level + solution[-1] * len(y) ** -0.5 - centre @ coefficients)
 

@@ -1,20 +1,19 @@
 """Build a model from its parameters, refusing what no fit could use."""
 
 import inspect
-import sys
 from copy import deepcopy
-from difflib import get_close_matches
 from typing import Any
 
-from sklearn.base import RegressorMixin, clone
+from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from racecourse.errors import InputError, unknown
-from racecourse.strategies.strategy import parts
+from racecourse.metrics.metric import TaskName
+from racecourse.strategies.seeding import parts
 
 
 def construct(source: Any, params: dict[str, Any], name: str) -> Any:
-    """An unfitted regressor from a class, a function that makes one, or an estimator."""
+    """An unfitted model from a class, a function that makes one, or an estimator."""
     try:
         if isinstance(source, type) or (callable(source) and not hasattr(source, "fit")):
             nested = {key: value for key, value in params.items() if "__" in key}
@@ -23,7 +22,7 @@ def construct(source: Any, params: dict[str, Any], name: str) -> Any:
             model = source(**direct)
         else:
             model, nested = _unfitted(source), params
-        _check_regressor(model, name)
+        tasks_of(model, name)
         if nested:
             known = model.get_params() if hasattr(model, "get_params") else {}
             for key in nested.keys() - known.keys():
@@ -61,20 +60,14 @@ def _check_values(part: Any) -> None:
         part._validate_params()
 
 
-def _check_regressor(model: Any, name: str) -> None:
+def tasks_of(model: Any, name: str) -> tuple[TaskName, ...]:
+    """What a model predicts. One that does not say is taken at its methods."""
     lacking = [method for method in ("fit", "predict") if not hasattr(model, method)]
     tagged = hasattr(model, "__sklearn_tags__") and hasattr(model, "get_params")
     kind = get_tags(model).estimator_type if tagged else None
-    if not lacking and kind in (None, "regressor"):
-        return
-    cause = f"it has no {lacking[0]} method" if lacking else f"it is a {kind}".replace("_", " ")
-    package = sys.modules.get(type(model).__module__.partition("._")[0])
-    regressors = [
-        key
-        for key, value in (vars(package) if package else {}).items()
-        if isinstance(value, type) and issubclass(value, RegressorMixin)
-    ]
-    wanted = type(model).__name__.replace("Classifier", "Regressor")
-    nearest = get_close_matches(wanted, regressors, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    raise InputError(f"{name} is not a regressor: {cause}.{hint}")
+    if lacking or kind not in (None, "regressor", "classifier"):
+        cause = f"it has no {lacking[0]} method" if lacking else f"it is a {kind}".replace("_", " ")
+        raise InputError(f"{name} is neither a regressor nor a classifier: {cause}.")
+    if kind == "classifier" or (kind is None and hasattr(model, "predict_proba")):
+        return ("classification",)
+    return ("regression",) if kind else ("regression", "classification")

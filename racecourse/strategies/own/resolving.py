@@ -11,15 +11,18 @@ from sklearn.compose import ColumnTransformer
 
 from racecourse.errors import InputError
 from racecourse.secrecy.values import parameters_of
-from racecourse.strategies.own.checking import construct
+from racecourse.strategies.own.checking import construct, tasks_of
 from racecourse.strategies.own.loading import find, importing_from
 from racecourse.strategies.own.recording import recorded
 from racecourse.strategies.own.shipping import pack
 from racecourse.strategies.own.tracing import Trace
+from racecourse.strategies.seeding import parts
 from racecourse.strategies.spec import Inputs, StrategySpec
-from racecourse.strategies.strategy import Strategy, parts
-from racecourse.support.fingerprint import code_digest, digest
+from racecourse.strategies.strategy import Strategy
+from racecourse.support.fingerprint import digest
 
+#: Raise it with any change to what an own model is given, so that no stored score is reused.
+VERSION = 1
 _ENCODERS = {"ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 _FRAME_CALLS = {"get_dummies", "iloc", "make_column_transformer"}
 _BY_DTYPE = {"make_column_selector", "select_dtypes"}
@@ -42,8 +45,7 @@ def resolve_own(spec: StrategySpec, source: Any, base: Path | None) -> Strategy:
                 f"{spec.name} cannot be sent to workers: {error}. Open files, locks and "
                 "connections inside fit, and keep them out of parameters and globals."
             ) from error
-        # The code that chooses the inputs can change a score too.
-        code = digest([kind, trace.code_digest(), code_digest("racecourse.strategies.own")])
+        code = digest([kind, trace.code_digest(), VERSION])
     inputs = spec.inputs or _inputs(trace)
     stated = {"(inputs)": spec.inputs} if spec.inputs else {}
     strategy = Strategy(
@@ -51,6 +53,8 @@ def resolve_own(spec: StrategySpec, source: Any, base: Path | None) -> Strategy:
         spec.group or "own",
         bool(spec.budgeted),
         {"code": code, "params": params | stated, "libraries": trace.libraries()},
+        summary=f"Your own {type(model).__name__}",
+        tasks=tasks_of(model, spec.name),
         pickled=pickled,
         inputs=inputs,
         mentions=frozenset(() if spec.inputs else trace.strings),

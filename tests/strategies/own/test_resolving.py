@@ -20,7 +20,7 @@ from racecourse.data.splits import Split
 from racecourse.errors import InputError
 from racecourse.strategies.registry import resolve
 from racecourse.trials.batch import Batch
-from tests.strategies.conformance import as_dataset, awkward_table
+from tests.strategies.conformance import as_dataset, awkward_table, fitted
 
 FILES = {
     "models.py": """
@@ -97,7 +97,7 @@ def python(script, cwd, stdin=b"", **env):
 
 def answer(strategy):
     dataset = as_dataset([[0.0], [1.0]], [0, 1])
-    return strategy.build(dataset, 0, 0).fit(dataset.X, dataset.y).predict(dataset.X)[0]
+    return fitted(strategy, dataset).predict().values[0]
 
 
 @pytest.fixture(autouse=True)

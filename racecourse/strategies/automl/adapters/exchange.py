@@ -7,7 +7,7 @@ import math
 import os
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn
 
@@ -26,8 +26,8 @@ class DummyModel(Exception):
 
 
 class Answer(NamedTuple):
-    train: NDArray[np.float64]
-    test: NDArray[np.float64]
+    #: Of the training rows, then the test rows.
+    arrays: list[NDArray[np.float64]]
     model: str
     final: bool
 
@@ -80,8 +80,7 @@ class ToolJob:
 
     def answer(self, predictions: ArrayLike, model: str, final: bool = True) -> None:
         """Hand in a prediction for each row of `X`."""
-        train, test = np.split(np.asarray(predictions), [len(self.y)])
-        write_answer(self.folder, train, test, model, final)
+        write_answer(self.folder, [predictions], model, final)
 
     def offer(self, best_so_far: Callable[[], tuple[ArrayLike, str]]) -> bool:
         """Hand in an answer that stands if the search overruns, and say whether that was done.
@@ -100,17 +99,10 @@ class ToolJob:
         return True
 
 
-def write_answer(
-    folder: Path, train: ArrayLike, test: ArrayLike, model: str, final: bool = True
-) -> None:
+def write_answer(folder: Path, arrays: Sequence[ArrayLike], model: str, final: bool = True) -> None:
     draft = folder / f"draft-{ANSWER}"
-    np.savez(
-        draft,
-        train=np.asarray(train, dtype=np.float64),
-        test=np.asarray(test, dtype=np.float64),
-        model=model[:_LONGEST_MODEL],
-        final=final,
-    )
+    numbers = [np.asarray(array, dtype=np.float64) for array in arrays]
+    np.savez(draft, *numbers, model=model[:_LONGEST_MODEL], final=final)
     draft.replace(folder / ANSWER)
 
 
@@ -118,13 +110,22 @@ def read_answer(folder: Path) -> Answer | None:
     if not (folder / ANSWER).exists():
         return None
     with np.load(folder / ANSWER) as file:
-        return Answer(file["train"], file["test"], str(file["model"]), bool(file["final"]))
+        arrays = [file[name] for name in file.files if name.startswith("arr_")]
+        return Answer(arrays, str(file["model"]), bool(file["final"]))
 
 
 def read_failure(folder: Path) -> Failure | None:
     if not (folder / FAILURE).exists():
         return None
     return Failure(*json.loads((folder / FAILURE).read_bytes()))
+
+
+def explain(error: BaseException | str) -> str:
+    """An error in at most 1,000 characters. A long one keeps its end, which often has the cause."""
+    text = f"{type(error).__name__}: {error}".strip()
+    start = _LONGEST_MESSAGE // 3
+    end = _LONGEST_MESSAGE - start - len(" … ")
+    return text if len(text) <= _LONGEST_MESSAGE else f"{text[:start]} … {text[-end:]}"
 
 
 def serve(fit: Callable[[], None], knows_its_time: bool = True) -> NoReturn:
@@ -137,7 +138,7 @@ def serve(fit: Callable[[], None], knows_its_time: bool = True) -> NoReturn:
         fit()
     except BaseException as error:
         traceback.print_exc()
-        message = f"{type(error).__name__}: {error}"[:_LONGEST_MESSAGE]
+        message = explain(error)
         status = "memory" if isinstance(error, MemoryError) else "error"
         if knows_its_time and isinstance(error, TimeoutError):
             status = "timeout"
