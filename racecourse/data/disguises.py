@@ -45,8 +45,8 @@ def check_for_leaks(
         return []
     kind, terms = worked_out
     return [
-        f"The target {target.name!r} is {kind} of {', '.join(map(repr, terms))}, so strategies only "
-        "rediscover that. --drop those that are not known beforehand."
+        f"The target {target.name!r} is {kind} of {', '.join(map(repr, terms))}, so strategies "
+        "only rediscover that. --drop those that are not known beforehand."
     ]
 
 

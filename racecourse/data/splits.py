@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from racecourse.data.strata import members, quotas
 from racecourse.errors import InputError, unknown
 from racecourse.support.plurals import count
 
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
 MAX_TRIALS = 100_000
 #: A row's role in a trial. Under `rolling`, the rows after the test window are unused.
 TEST, TRAIN, UNUSED = 0, 1, 2
+#: The classes of each side are checked in about this many trials.
+_CHECKED_TRIALS = 20
+#: No strategy can predict a class that its training rows lack, so with over this share of such
+#: test rows, the scores would be mostly about them.
+_MOST_UNSEEN = 0.25
 
 _FORMS = {
     "random": "random:0.75, with a training share between 0 and 1",
@@ -32,6 +38,9 @@ _FORMS = {
 }
 
 Indices = NDArray[np.int64]
+Roles = NDArray[np.uint8]
+#: The groups of each stratum, if the task has strata.
+Strata = list[Indices] | None
 
 
 def derive_seed(*numbers: int) -> int:
@@ -47,6 +56,8 @@ def _hash(*numbers: int) -> int:
 @dataclass(frozen=True)
 class Split:
     """A way to divide rows. Those of one period, or else of one unit, stay together.
+
+    The splits that shuffle give each side its share of the task's strata.
 
     >>> split = Split.parse("kfold:5x2")
     >>> split.kind, split.folds, split.repeats
@@ -100,7 +111,7 @@ class Split:
         return self.kind == "rolling" or trials == range(1)
 
     def check(self, dataset: Dataset) -> None:
-        """Refuse a dataset that this split would leak the future of, or that is too small."""
+        """Refuse a dataset that this split would leak the future of, or could not score."""
         if self.kind in ("random", "kfold") and _timed(dataset):
             raise InputError(
                 f"{dataset.name} is in time order, so the split {self} would train on the future. "
@@ -118,13 +129,15 @@ class Split:
                 f"{dataset.name} has too few rows for the split {self}: {size}. Each trial needs "
                 f"2 rows to train on and 1 to test. Use {remedy}, or more rows."
             )
+        if (strata := dataset.task.strata(dataset.y)) is not None:
+            self._check_classes(dataset, strata)
 
     def rows(self, dataset: Dataset, seed: int, trial: int) -> tuple[Indices, Indices]:
         """The positions of one trial's training rows and test rows, ascending."""
         roles = self.roles(dataset, seed, range(trial, trial + 1))[:, 0]
         return np.flatnonzero(roles == TRAIN), np.flatnonzero(roles == TEST)
 
-    def roles(self, dataset: Dataset, seed: int, trials: range) -> NDArray[np.uint8]:
+    def roles(self, dataset: Dataset, seed: int, trials: range) -> Roles:
         """Each row's role in each trial, with shape (rows, trials)."""
         numbers = np.arange(trials.start, trials.stop, trials.step, dtype=np.int64)
         if ((numbers < 0) | (numbers >= self.count(dataset, MAX_TRIALS))).any():
@@ -135,12 +148,9 @@ class Split:
         groups = _groups(dataset)
         sizes = np.bincount(groups)
         if self._drawn(dataset):
-            from racecourse.data.draws import draw
-
-            size = self._share(len(sizes))
-            roles = draw(_hash(seed, len(sizes), size), numbers, len(sizes), size)
+            roles = self._random(len(sizes), _strata(dataset, groups), seed, numbers)
         elif self.kind == "kfold":
-            roles = self._kfold(len(sizes), seed, numbers)
+            roles = self._kfold(len(sizes), _strata(dataset, groups), seed, numbers)
         else:
             start, stop = self._window(sizes, numbers)
             place = np.arange(len(sizes))[:, None]
@@ -165,17 +175,34 @@ class Split:
         cut = np.flatnonzero(gaps <= gaps.min() + 1e-7)[-1]
         return np.full(len(trials), cut), np.full(len(trials), len(sizes))
 
-    def _kfold(self, groups: int, seed: int, trials: Indices) -> NDArray[np.uint8]:
-        """The first repeat is scikit-learn's `KFold(shuffle=True, random_state=seed)`."""
-        sizes = groups // self.folds + (np.arange(self.folds) < groups % self.folds)
+    def _random(self, groups: int, strata: Strata, seed: int, trials: Indices) -> Roles:
+        from racecourse.data.draws import draw
+
+        size = self._share(groups)
+        if strata is None:
+            return draw(_hash(seed, groups, size), trials, groups, size)
+        roles = np.empty((groups, len(trials)), np.uint8)
+        shares = quotas(tuple(map(len, strata)), size)
+        for place, (stratum, share) in enumerate(zip(strata, shares, strict=True)):
+            roles[stratum] = draw(_hash(seed, groups, size, place), trials, len(stratum), share)
+        return roles
+
+    def _kfold(self, groups: int, strata: Strata, seed: int, trials: Indices) -> Roles:
+        """With no strata, the first repeat is scikit-learn's shuffled `KFold` with this seed.
+
+        Strata are shuffled one by one, and dealt to the folds like cards.
+        """
         roles = np.empty((groups, len(trials)), np.uint8)
         repeats, tested = np.divmod(trials, self.folds)
         for repeat in np.unique(repeats):
             state = seed if repeat == 0 and 0 <= seed < 2**32 else derive_seed(seed, repeat)
-            folds = np.empty(groups, np.int64)
-            folds[np.random.RandomState(state).permutation(groups)] = np.repeat(
-                np.arange(self.folds), sizes
-            )
+            shuffled, folds = np.random.RandomState(state).permutation, np.empty(groups, np.int64)
+            if strata is None:
+                sizes = groups // self.folds + (np.arange(self.folds) < groups % self.folds)
+                folds[shuffled(groups)] = np.repeat(np.arange(self.folds), sizes)
+            else:
+                deck = np.concatenate([shuffled(stratum) for stratum in strata])
+                folds[deck] = np.arange(groups) % self.folds
             roles[:, repeats == repeat] = folds[:, None] != tested[repeats == repeat]
         return roles
 
@@ -189,6 +216,39 @@ class Split:
             return int(np.sort(sizes)[:kept].sum()) if kept < len(sizes) else 0
         start, stop = self._window(sizes, np.zeros(1, np.int64))
         return int(sizes[: start[0]].sum()) if start[0] < stop[0] or self.kind == "full" else 0
+
+    def _check_classes(self, dataset: Dataset, strata: Indices) -> None:
+        trials, names = self.count(dataset, 1), dataset.task.classes
+        roles = self.roles(dataset, 0, range(0, trials, 1 + trials // _CHECKED_TRIALS))
+        trained, tested = (
+            np.array(
+                [np.bincount(strata[trial == side], minlength=len(names)) for trial in roles.T]
+            )
+            for side in (TRAIN, TEST)
+        )
+        unseen = (tested * (trained == 0)).sum(axis=0)
+        poorest = trained[np.count_nonzero(trained, axis=1).argmin()]
+        tests_every_row = self.kind in ("kfold", "column")
+        if np.count_nonzero(poorest) < 2:
+            fault = f"would train only on the class {names[poorest.argmax()]!r}"
+        elif unseen.sum() > _MOST_UNSEEN * tested.sum():
+            fault = (
+                f"would have {unseen.sum() / tested.sum():.0%} of its test rows in classes that "
+                f"the training rows lack, such as {names[unseen.argmax()]!r}"
+            )
+        elif np.count_nonzero(tested.sum(axis=0)) == 1 and not tests_every_row:
+            fault = f"would test only on the class {names[tested.sum(axis=0).argmax()]!r}"
+        else:
+            return
+        if _timed(dataset):
+            remedy = "Cut the time elsewhere, with holdout:F or fewer rolling folds."
+        elif self.kind in ("ordered", "rolling", "column"):
+            remedy = "If the rows are sorted by class, use random:0.75 or kfold:5, which mix them."
+        elif dataset.units is not None:
+            remedy = "Each class needs rows of several units, since a unit stays on one side."
+        else:
+            remedy = "Use a training share nearer to a half, or more rows."
+        raise InputError(f"The split {self} of {dataset.name} {fault}. {remedy}")
 
     def _own_folds(self, dataset: Dataset) -> Indices:
         if self.column is None or self.column not in dataset.folds:
@@ -239,3 +299,8 @@ def _groups(dataset: Dataset) -> Indices:
         return np.arange(len(dataset.y))
     _, first, groups = np.unique(labels, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[groups]
+
+
+def _strata(dataset: Dataset, groups: Indices) -> Strata:
+    strata = dataset.task.strata(dataset.y)
+    return None if strata is None else members(strata, groups)
