@@ -62,3 +62,18 @@ def predicted(results, split=None):
     """A run's exported predictions."""
     frame = pd.concat(predictions_of(results), ignore_index=True)
     return frame if split is None else frame[frame["split"] == split]
+
+
+def customers(seed=0, rows=200, classes=("no", "yes")):
+    """A table whose target, `churn`, is one of `classes`, and depends on two of the features."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "months": rng.integers(1, 70, rows),
+            "bill": rng.normal(60, 20, rows).round(2),
+            "contract": rng.choice(["monthly", "yearly", "two years"], rows),
+        }
+    )
+    risk = 2 * (table["contract"] == "monthly") - table["months"] / 20 + rng.logistic(size=rows)
+    ranks = (risk.rank(pct=True) ** 2 * len(classes)).clip(upper=len(classes) - 1).astype(int)
+    return table.assign(churn=np.array(classes)[ranks])

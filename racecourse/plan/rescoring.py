@@ -53,8 +53,8 @@ def _values(
     results: Results, cell: Cell, batch: Batch, strategies: Mapping[str, Strategy], metric: Metric
 ) -> Iterator[list[float]]:
     """Each trial's values by cohort. Training rows' predictions are not stored, and have none."""
-    strategy, stored = strategies[cell.strategy], results.held_out(cell)
-    if strategy.kernel(batch.dataset) and len(stored) < cell.trials and not strategy.budgeted:
+    strategy = strategies[cell.strategy]
+    if batch.kernel(strategy) and not strategy.budgeted:
         for attempt in batch.attempts(strategy):
             trial = attempt.trial
             if metric.own_code is None and attempt.predictions:
@@ -62,6 +62,7 @@ def _values(
             else:
                 yield _of_held_out(trial, attempt.held_out, metric, cell)
     else:
+        stored = results.held_out(cell)
         for trial in batch.trials():
             yield _of_held_out(trial, stored.get(trial.number), metric, cell)
 

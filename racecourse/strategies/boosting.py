@@ -51,6 +51,7 @@ class GradientBoostingClassifier(Classifier):
             params["early_stopping"] = False  # a class of one row cannot be stratified
         self.model_ = HistGradientBoostingClassifier(**params)
         self.model_.fit(features, codes, self._weights(sample_weight, features))
+        self.n_iter_ = self.model_.n_iter_
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:

@@ -30,6 +30,7 @@ class Logistic(Classifier):
         self.scaler_.scale_[((features == 0) | (features == 1)).all(axis=0)] = 1.0
         self.model_ = LogisticRegression(**self.get_params())
         self.model_.fit(self.scaler_.transform(features), codes, weights)
+        self.n_iter_ = self.model_.n_iter_
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:

@@ -46,16 +46,16 @@ class Batch:
         A compiled kernel fits faster than its predictions could be read, so they are kept only
         where the verdict tests them row by row.
         """
-        kernel = self._kernel(strategy)
-        if kernel and not self.split.is_tested_by_row(self.numbers):
-            return Outcome(self._fused.scores(kernel))
-        return scored(self.dataset, self.attempts(strategy))
+        if (kernel := self.kernel(strategy)) is None:
+            return scored(self.dataset, self.attempts(strategy))
+        kept = self.attempts(strategy) if self.split.is_tested_by_row(self.numbers) else ()
+        return Outcome(self._fused.scores(kernel), [fit for each in kept if (fit := each.held_out)])
 
     def attempts(self, strategy: Strategy) -> Iterator[Attempt]:
         """Fit an unbudgeted strategy in every trial."""
         if reason := strategy.skip_reason(self.dataset):
             raise InputError(reason)
-        if kernel := self._kernel(strategy):
+        if kernel := self.kernel(strategy):
             return self._fused.attempts(kernel, self.trials())
         from racecourse.trials.attempts import attempts
 
@@ -74,7 +74,8 @@ class Batch:
                     self._kept[number] = trial
             yield trial
 
-    def _kernel(self, strategy: Strategy) -> str | None:
+    def kernel(self, strategy: Strategy) -> str | None:
+        """The name of the compiled kernel that fits this strategy here, if one does."""
         kernel = strategy.kernel(self.dataset)
         is_usable = kernel and not strategy.skip_reason(self.dataset)
         return kernel.name if kernel and is_usable and self._fused.has(kernel.name) else None

@@ -61,7 +61,9 @@ def test_a_mistake_is_named(store, command, arguments, message):
         command(*arguments)
 
 
-@pytest.mark.parametrize(("what", "rows"), [("strategies", 20), ("datasets", 149), ("studies", 3)])
+@pytest.mark.parametrize(
+    ("what", "rows"), [("strategies", 22), ("metrics", 10), ("datasets", 149), ("studies", 3)]
+)
 def test_list_has_a_line_for_each(command, what, rows):
     assert len(command("list", what).out.splitlines()) == 1 + rows
 

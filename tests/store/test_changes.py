@@ -45,11 +45,11 @@ def test_a_changed_parameter_is_named(store, change, detail):
 
 
 def test_a_changed_library_is_named_even_if_no_score_moved(store, monkeypatch):
-    before, real = race(store, strategies=["ols"]), fingerprint._version
-    monkeypatch.setattr(fingerprint, "_version", lambda n: "99" if n == "scipy" else real(n))
-    (found,) = between(before, race(store, strategies=["ols"])).changes
+    before, real = race(store, strategies=["cart"]), fingerprint._version
+    monkeypatch.setattr(fingerprint, "_version", lambda n: "99" if n == "scikit-learn" else real(n))
+    (found,) = between(before, race(store, strategies=["cart"])).changes
     assert (found.causes, found.moved) == (("version",), False)
-    assert found.detail == f"scipy {real('scipy')} → 99"
+    assert found.detail == f"scikit-learn {real('scikit-learn')} → 99"
 
 
 def test_added_removed_and_recomputed_results_are_told_apart(store):

@@ -22,7 +22,7 @@ def results(tmp_path):
 
 
 def test_its_scores_are_those_that_it_exported(results):
-    assert_same_scores(results.scores(), pd.read_csv(HERE / "format-1.csv"))
+    assert_same_scores(results.scores().drop(columns="rmse"), pd.read_csv(HERE / "format-1.csv"))
 
 
 def test_its_datasets_predictions_bounds_and_fit_details_open(results):

@@ -22,7 +22,7 @@ def test_a_store_can_be_moved(store, tmp_path):
 
 
 def test_a_later_format_is_refused(store):
-    store.write("racecourse.json", b'{"format": 2}')
+    store.write("racecourse.json", b'{"format": 3}')
     with pytest.raises(InputError, match="Upgrade racecourse"):
         Store.open(store.url)
 
