@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln
 
 from racecourse.data.formulas import Vector, formula, rounding_step
+from racecourse.data.giveaways import giveaways
 from racecourse.data.screening import is_measure
 from racecourse.data.target import Target
 from racecourse.errors import InputError
@@ -30,18 +31,27 @@ _WIDE_BAND = 4
 def check_for_leaks(
     table: Table, target: Target, features: Sequence[str], periods: NDArray[np.int64] | None
 ) -> list[str]:
-    """Refuse features that restate the target. Return a note if it is worked out from them."""
-    y, columns = target.values, {name: table.frame[name] for name in features}
-    if found := _disguises(columns, y, periods):
+    """Refuse features that restate the target. Return notes on those that may."""
+    columns = {name: table.frame[name] for name in features}
+    if target.task.classes:
+        found, notes = giveaways(columns, target)
+    else:
+        found = _disguises(columns, target.values, periods)
+        notes = [] if found else _formula_notes(columns, target)
+    if found:
         claims = " and ".join(f"{name!r} is {how}" for name, how in found.items())
         listed = as_option(*found)
         raise InputError(
             f"In {table.label}, {claims} the target {target.name!r}, which gives the answer "
             f"away. Pass --drop {listed}, or --keep {listed} if it is a fair feature."
         )
-    # No refusal, since a simulation without noise is a fair table that looks the same.
+    return notes
+
+
+def _formula_notes(columns: Mapping[str, pd.Series], target: Target) -> list[str]:
+    """No refusal, since a simulation without noise is a fair table that looks the same."""
     numeric = {name: c.to_numpy() for name, c in columns.items() if c.dtype == np.float64}
-    if not (worked_out := formula(numeric, y)):
+    if not (worked_out := formula(numeric, target.values)):
         return []
     kind, terms = worked_out
     return [

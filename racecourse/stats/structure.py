@@ -21,9 +21,10 @@ class Structure(Record):
     cases: int
     #: Columns of the features, as the strategies get them.
     cues: int
-    #: Mean absolute Pearson correlation between a cue and the criterion.
+    #: Mean absolute Pearson correlation between a cue and the criterion. With classes, it is the
+    #: correlation ratio, which is the same for two of them.
     cue_correlation: float | None = None
-    #: The criterion's third standardised moment.
+    #: The criterion's third standardised moment, if it is a number.
     skew: float | None = None
     #: Mean absolute Pearson correlation between two cues.
     redundancy: float | None = None
@@ -43,13 +44,18 @@ def structure(dataset: Dataset) -> Structure:
     if cases > MAX_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(cases, MAX_ROWS, replace=False))
     sampled = _standardise(dataset.y[rows])
+    classes = dataset.task.strata(dataset.y[rows])
     validities: list[float] = []
     kept: list[NDArray[np.float64]] = []
     for _, column in dataset.X.items():
         for values in _as_numbers(column, rows):
             if (cue := _standardise(values)) is None or sampled is None:
                 continue
-            validities.append(abs(float(cue @ sampled)) / len(rows))
+            if classes is None:
+                validities.append(abs(float(cue @ sampled)) / len(rows))
+            else:
+                between = np.bincount(classes, cue) ** 2 / np.bincount(classes).clip(1)
+                validities.append(float(np.sqrt(between.sum() / len(rows))))
             if len(kept) < MAX_CUES:
                 kept.append(cue)
     redundancy = None
@@ -61,7 +67,7 @@ def structure(dataset: Dataset) -> Structure:
         cases=cases,
         cues=cues,
         cue_correlation=float(np.mean(validities)) if validities else None,
-        skew=float(np.mean(criterion * criterion * criterion)),
+        skew=float(np.mean(criterion * criterion * criterion)) if classes is None else None,
         redundancy=redundancy,
     )
 

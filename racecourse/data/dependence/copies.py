@@ -10,6 +10,8 @@ from racecourse.data.dependence.likeness import Floats, Numbers, pairs_in, refin
 
 #: Equal rows are copies if they are this many times as many as chance gives, at this level.
 _BEYOND_CHANCE, _LEVEL = 3, 0.01
+#: A shared class says little, so rows of one that differ in a column need this many times chance.
+_FAR_BEYOND_CHANCE = 100
 #: Equal features may make equal targets this many times as likely.
 _PREDICTABLE = 10
 #: A row that is over this share of the table, and this many rows, is a common case: all zeros, say.
@@ -19,13 +21,25 @@ _LEAST_HIDDEN, _SAMPLE, _MOST_FEATURES = 0.1, 10_000, 200
 _MANY_VALUES = 50
 
 
-def find_copies(features: Sequence[pd.Series], y: Floats) -> Numbers | None:
+def find_copies(features: Sequence[pd.Series], y: Floats, are_classes: bool) -> Numbers | None:
     """Number the rows so that copies share a number, or return None if there are none."""
-    if (odd := _hides_copies(features, y)) is not None:
+    if (odd := _hides_copies(features, _finer(y, features) if are_classes else y)) is not None:
         others = [column for at, column in enumerate(features) if at != odd]
-        if (numbers := _exact_copies(others, y)) is not None:
+        beyond = _FAR_BEYOND_CHANCE if are_classes else _BEYOND_CHANCE
+        if (numbers := _exact_copies(others, y, are_classes, beyond)) is not None:
             return numbers
-    return _exact_copies(features, y)
+    return _exact_copies(features, y, are_classes, _BEYOND_CHANCE)
+
+
+def _finer(classes: Floats, features: Sequence[pd.Series]) -> Floats:
+    """Something that copies share and few other rows do, as a numeric target is.
+
+    The feature with the most values may be the one in which copies differ, so the next one serves.
+    """
+    if not 2 < len(features) <= _MOST_FEATURES:
+        return classes
+    *_, second, _ = sorted(features, key=lambda column: column.iloc[:_SAMPLE].nunique())
+    return refined(classes.astype(np.int64), _codes(second)).astype(np.float64)
 
 
 def _hides_copies(features: Sequence[pd.Series], y: Floats) -> int | None:
@@ -48,7 +62,9 @@ def _hides_copies(features: Sequence[pd.Series], y: Floats) -> int | None:
     return revealed.index(most) if most > max(needed, _BEYOND_CHANCE * second) else None
 
 
-def _exact_copies(features: Sequence[pd.Series], y: Floats) -> Numbers | None:
+def _exact_copies(
+    features: Sequence[pd.Series], y: Floats, are_classes: bool, beyond: int
+) -> Numbers | None:
     target = pd.factorize(y)[0]
     rows = np.arange(len(y))
     groups = target
@@ -66,16 +82,18 @@ def _exact_copies(features: Sequence[pd.Series], y: Floats) -> Numbers | None:
         return None
     rest = np.delete(np.arange(len(y)), rows[common])
     by_chance = _pairs_by_chance(
-        [_codes(column)[rest] for column in features], target[rest], copies
+        [_codes(column)[rest] for column in features], target[rest], copies, are_classes
     )
-    if copies < _BEYOND_CHANCE * by_chance or pdtrc(copies - 1, by_chance) > _LEVEL:
+    if copies < beyond * by_chance or pdtrc(copies - 1, by_chance) > _LEVEL:
         return None
     numbers = np.arange(len(y))
     numbers[rows[~common]] = len(y) + groups[~common]
     return pd.factorize(numbers)[0]
 
 
-def _pairs_by_chance(features: list[Numbers], target: Numbers, copies: int) -> float:
+def _pairs_by_chance(
+    features: list[Numbers], target: Numbers, copies: int, are_classes: bool
+) -> float:
     """Estimate how many pairs of equal rows the columns' few values would give.
 
     The pairs that agree on the coarsest k features, but are no copies, are carried on as if the
@@ -93,6 +111,10 @@ def _pairs_by_chance(features: list[Numbers], target: Numbers, copies: int) -> f
             agreeing = left
     if agreeing == copies:
         return expected if agreeing < every else every
+    if are_classes:
+        # Each pair of equal features in two classes stands for many such pairs in one class.
+        odds = pairs_in(target) / max(1, every - pairs_in(target))
+        return max(expected, (agreeing - copies) * odds * _PREDICTABLE)
     expected = max(expected, agreeing - copies)
     return expected * min(1.0, _PREDICTABLE * pairs_in(target) / every)
 

@@ -16,6 +16,8 @@ Numbers = NDArray[np.int64]
 _MOST_ROWS, _MOST_FEATURES = 5000, 200
 #: Drift is a difference between this many stretches of time.
 _STRETCHES = 10
+#: Only so many of the commonest classes are measured.
+_MOST_CLASSES = 5
 
 
 @dataclass(frozen=True)
@@ -30,29 +32,42 @@ class Resemblance:
 class Likeness:
     """Measures the target, and what a straight line in the features leaves of it.
 
-    The second shows what strong features would hide. Both are taken as ranks, so that no outlier
-    decides.
+    The second shows what strong features would hide. Numbers are taken as ranks, so that no outlier
+    decides. Classes are taken one at a time, as whether a row is in them.
     """
 
     y: Floats
     features: Sequence[Floats]
+    are_classes: bool = False
 
     @cached_property
-    def target(self) -> Floats:
-        return _ranks(self.y)
+    def targets(self) -> list[Floats]:
+        if not self.are_classes:
+            return [_ranks(self.y)]
+        classes, sizes = np.unique(self.y, return_counts=True)
+        # Of two classes, one says all that the other does.
+        measured = np.argsort(-sizes, kind="stable")[: 1 if len(sizes) == 2 else _MOST_CLASSES]
+        return [np.asarray(self.y == each, np.float64) for each in classes[measured]]
 
     @cached_property
-    def unexplained(self) -> Floats:
+    def unexplained(self) -> list[Floats]:
         rows = np.random.default_rng(0).permutation(len(self.y))[:_MOST_ROWS]
         if not 0 < len(self.features) <= min(_MOST_FEATURES, len(rows) / 4):
-            return self.target
-        y = _standardised(self.y)
+            return self.targets
         sample = np.column_stack([_standardised(x)[rows] for x in self.features])
-        left = y.copy()
-        for weight, x in zip(np.linalg.lstsq(sample, y[rows])[0], self.features, strict=True):
-            left -= weight * _standardised(x)
+        left = np.array([*map(_standardised, self.targets if self.are_classes else [self.y])])
+        weights = np.linalg.lstsq(sample, left[:, rows].T)[0]
+        for weight, x in zip(weights, self.features, strict=True):
+            left -= weight[:, None] * _standardised(x)
         # What an exact formula leaves is rounding error.
-        return _ranks(left) if left.std() > 1e-6 else np.zeros(len(y))
+        left[left.std(axis=1) <= 1e-6] = 0
+        # Within a class, the ranks of what is left would be those of the features.
+        return list(left if self.are_classes or not left.any() else map(_ranks, left))
+
+    def within(self, groups: Numbers, unexplained: bool) -> Resemblance:
+        """The correlation of the rows of one group."""
+        measures = self.unexplained if unexplained else self.targets
+        return _surest([intraclass(values, groups) for values in measures])
 
     def over(self, periods: Numbers, units: Numbers) -> list[Resemblance]:
         """The correlation of a unit's successive rows, and of rows in one stretch of time.
@@ -63,12 +78,27 @@ class Likeness:
         rows = np.random.default_rng(0).permutation(np.flatnonzero(periods >= 0))
         rows = rows[np.argsort(units[rows] * (periods.max() + 1) + periods[rows], kind="stable")]
         periods, units = periods[rows], units[rows]
+        if self.are_classes and self._is_sorted(rows, units):
+            return []
         stretches = periods * min(_STRETCHES, len(rows) // 4) // (periods.max() + 1)
         found = []
-        for values in (self.target[rows], self.unexplained[rows]):
-            values = values - group_means(values, units)[units]
-            found += [_successive(values, units), intraclass(values, stretches)]
+        for measures in (self.targets, self.unexplained):
+            centred = [each[rows] - group_means(each[rows], units)[units] for each in measures]
+            found.append(_surest([_successive(values, units) for values in centred]))
+            found.append(_surest([intraclass(values, stretches) for values in centred]))
         return found
+
+    def _is_sorted(self, rows: Numbers, units: Numbers) -> bool:
+        """Whether no class comes back once it has ended, or no unit ever changes its class."""
+        changes = np.diff(self.y[rows]) != 0
+        within_units = changes[np.diff(units) == 0]
+        return bool(changes.sum() < len(np.unique(self.y[rows])) or not within_units.any())
+
+
+def _surest(found: list[Resemblance]) -> Resemblance:
+    """The surest of several classes' correlations, allowing for their number (Bonferroni)."""
+    surest = min(found, key=lambda each: (each.p, -each.size))
+    return Resemblance(surest.size, min(1.0, surest.p * len(found)))
 
 
 def intraclass(values: Floats, groups: Numbers) -> Resemblance:

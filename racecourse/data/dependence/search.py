@@ -40,7 +40,7 @@ class Found:
 
 def search(table: Table, target: Target, features: Sequence[str], others: Sequence[str]) -> Found:
     """Look at the rows that have a target. `others` are no features, but may be a time or an id."""
-    y = target.values
+    y, are_classes = target.values, bool(target.task.classes)
     frame, rows = table.frame, np.flatnonzero(~np.isnan(y))
 
     def column(name: str) -> pd.Series:
@@ -48,7 +48,7 @@ def search(table: Table, target: Target, features: Sequence[str], others: Sequen
 
     compared = [column(name) for name in features if not _may_be_id(name, frame[name])]
     copies = None
-    if (groups := find_copies(compared, y[rows])) is not None:
+    if (groups := find_copies(compared, y[rows], are_classes)) is not None:
         labels = np.arange(len(y)) + len(y)
         labels[rows] = groups
         copies = Dependence("copies", (), "rows", labels)
@@ -66,7 +66,7 @@ def search(table: Table, target: Target, features: Sequence[str], others: Sequen
     numbers = [
         c for name, c in described.items() if c.dtype == np.float64 and name not in in_clocks
     ]
-    likeness = Likeness(y[rows], [each.to_numpy() for each in numbers])
+    likeness = Likeness(y[rows], [each.to_numpy() for each in numbers], are_classes)
     candidates = [each for name, c in columns.items() if (each := Labels.of(name, c))]
     timeline = find_time(clocks, rows, candidates, likeness)
     units = [] if timeline else list(short_panel_units(clocks, rows, candidates))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from racecourse.data.dependence.ids import Naming, is_a_being, is_code, naming
-from racecourse.data.dependence.likeness import Floats, Likeness, Numbers, group_means, intraclass
+from racecourse.data.dependence.likeness import Floats, Likeness, Numbers, group_means
 
 #: With fewer subjects, a split by subject has too little to train and test on.
 _FEWEST_STUDIED, _FEWEST = 4, 10
@@ -91,12 +91,13 @@ class Labels:
         are_numbered = self.are_codes or (self.are_numbers and self.are_in_blocks)
         return self.naming == Naming.SUBJECT or (is_a_being(self.name) and are_numbered)
 
-    def is_arbitrary(self, measure: Floats) -> bool:
-        """Tell labels from amounts, whose neighbouring values go with a like `measure`."""
+    def is_arbitrary(self, *measures: Floats) -> bool:
+        """Tell labels from amounts, whose neighbouring values are alike in some measure."""
         if not self.are_numbers:
             return True
-        means = pd.Series(group_means(measure, self.groups)[: len(self.values)]).rank()
-        return bool(means.nunique() > 1 and (means.diff() ** 2).mean() > 1.2 * means.var())
+        means = (group_means(each, self.groups)[: len(self.values)] for each in measures)
+        ranks = (pd.Series(each).rank() for each in means)
+        return all(r.nunique() > 1 and (r.diff() ** 2).mean() > 1.2 * r.var() for r in ranks)
 
 
 def has_fractions(column: pd.Series) -> bool:
@@ -120,20 +121,20 @@ def find_subjects(
             continue
         if not is_unit and labels.naming == Naming.KIND:
             continue
-        is_unit = is_unit and labels.is_arbitrary(likeness.target)
+        is_unit = is_unit and labels.is_arbitrary(*likeness.targets)
         named = studied or is_unit or labels.naming == Naming.ID
         if labels.naming == Naming.NOUN and not named:
             # As a number, "school" may count years, and a few brands are a "company" too.
             is_many = labels.are_numbers or labels.are_codes or len(labels.values) > 2 * _FEWEST
-            named = is_many and labels.mostly_recur and labels.is_arbitrary(likeness.target)
+            named = is_many and labels.mostly_recur and labels.is_arbitrary(*likeness.targets)
         least, level = _NAMED_EVIDENCE if named else _UNNAMED_EVIDENCE
-        correlations = [intraclass(likeness.unexplained, labels.groups)]
+        correlations = [likeness.within(labels.groups, unexplained=True)]
         # A straight line in the subjects' traits, such as age, may have taken up their effect.
         if named and _has_traits(labels, features):
-            correlations.append(intraclass(likeness.target, labels.groups))
+            correlations.append(likeness.within(labels.groups, unexplained=False))
         size = max((each.size for each in correlations if each.p < level), default=0)
         if (size >= least or studied) and (
-            named or (labels.is_arbitrary(likeness.target) and _is_a_register(labels, features))
+            named or (labels.is_arbitrary(*likeness.targets) and _is_a_register(labels, features))
         ):
             found.append((named, size, labels))
     if not found:
