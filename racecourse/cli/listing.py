@@ -51,7 +51,7 @@ def _datasets() -> list[list[str]]:
 
     rows = [
         [entry.name, suite, str(entry.rows), str(entry.features), entry.target, entry.domain]
-        for suite in ("environments", "economics")
+        for suite in ("environments", "economics", "classes")
         for entry in catalogue(suite)
     ]
     return [["dataset", "suite", "rows", "features", "target", "domain"], *rows]

@@ -1,13 +1,17 @@
 """Preparing a dataset of a built-in suite, by its manifest alone."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from racecourse.data.dataset import Column, Dataset
+from racecourse.data.labels import in_order
 from racecourse.data.periods import lag_name, numbered, with_lags
 from racecourse.data.suites import Entry, source_table
+from racecourse.metrics.task import Classification, Regression
 from racecourse.tables.names import find_column
 
 
@@ -33,7 +37,7 @@ def prepare_entry(entry: Entry, fold_columns: Sequence[str] = ()) -> Dataset:
         for name, values in cells.items()
     )
 
-    y = cells[entry.target].astype(np.float64)
+    y = cells[entry.target]
     if entry.lags:
         lagged = with_lags(pd.DataFrame(cells, dtype=np.float64), entry.lags, np.arange(len(y)))
         cells = {str(name): column.to_numpy() for name, column in lagged.items()}
@@ -56,10 +60,12 @@ def prepare_entry(entry: Entry, fold_columns: Sequence[str] = ()) -> Dataset:
     notes = [f"From the R package {entry.package}, dataset {entry.item}."]
     if lost := len(y) - len(rows):
         notes.append(f"Left out {lost:,} of {len(y):,} rows as incomplete.")
+    task, values = _classes(y[rows], entry) if entry.classes else (Regression(), y[rows])
     return Dataset(
         name=entry.name,
         X=X,
-        y=y[rows],
+        y=values.astype(np.float64),
+        task=task,
         target=entry.target,
         row_ids=rows,
         ordering=entry.ordering,
@@ -69,3 +75,9 @@ def prepare_entry(entry: Entry, fold_columns: Sequence[str] = ()) -> Dataset:
         columns=columns,
         notes=tuple(notes),
     )
+
+
+def _classes(cells: NDArray[Any], entry: Entry) -> tuple[Classification, NDArray[Any]]:
+    labels = pd.Series(cells).astype("str")
+    names = sorted(in_order(labels), key=lambda name: name == entry.positive)
+    return Classification(tuple(names)), pd.Categorical(labels, names).codes

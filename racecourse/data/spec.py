@@ -10,7 +10,7 @@ from racecourse.metrics.metric import TaskName
 from racecourse.tables.locations import redact
 from racecourse.tables.options import Names, ReadOptions
 
-SUITES = ("environments", "economics", "simulations")
+SUITES = ("environments", "economics", "classes", "simulations")
 _OF_OWN_TABLES = ("target", "task", "positive", "weight", "drop", "keep", "time", "unit", "lags")
 
 

@@ -27,6 +27,10 @@ class Entry:
     ordering: "Ordering" = "cross_section"
     time: str | None = None
     lags: int = 0
+    #: How many classes the target has, or 0 for a number.
+    classes: int = 0
+    #: Which of two classes is the positive one.
+    positive: str | None = None
 
 
 @cache
@@ -46,6 +50,8 @@ def catalogue(suite: str) -> list[Entry]:
             ordering=cast("Ordering", row.get("ordering", "cross_section")),
             time=row.get("time_column") or None,
             lags=int(row.get("lags", 0)),
+            classes=int(row.get("classes", 0)),
+            positive=row.get("positive") or None,
         )
         for row in csv.DictReader(manifest.splitlines())
     ]
