@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from racecourse.data.dataset import Column, Dataset
-from racecourse.data.labels import in_order
 from racecourse.data.periods import lag_name, numbered, with_lags
 from racecourse.data.suites import Entry, source_table
 from racecourse.metrics.task import Classification, Regression
@@ -79,5 +78,5 @@ def prepare_entry(entry: Entry, fold_columns: Sequence[str] = ()) -> Dataset:
 
 def _classes(cells: NDArray[Any], entry: Entry) -> tuple[Classification, NDArray[Any]]:
     labels = pd.Series(cells).astype("str")
-    names = sorted(in_order(labels), key=lambda name: name == entry.positive)
+    names = sorted(labels.unique(), key=lambda name: (name == entry.positive, name))
     return Classification(tuple(names)), pd.Categorical(labels, names).codes

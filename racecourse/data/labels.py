@@ -40,7 +40,7 @@ def read_labels(
     else:
         text = column.astype("str")
         text, merged = (text, []) if exact else as_category(text)
-        labels = pd.Categorical(text, categories=in_order(text))
+        labels = pd.Categorical(text, categories=_in_order(text))
     notes = [merging_note(name, merged)] if merged else []
     if written is not None:
         blanked = written[column.isna()].dropna()
@@ -48,7 +48,7 @@ def read_labels(
     return labels, tuple(notes)
 
 
-def in_order(text: pd.Series) -> list[str]:
+def _in_order(text: pd.Series) -> list[str]:
     """Sort labels by their numbers if they all are numbers, and else as text."""
     names = pd.Series(sorted(text.dropna().unique()))
     numbers = pd.to_numeric(names, errors="coerce")

@@ -217,9 +217,19 @@ class Split:
         start, stop = self._window(sizes, np.zeros(1, np.int64))
         return int(sizes[: start[0]].sum()) if start[0] < stop[0] or self.kind == "full" else 0
 
+    def _typical_roles(self, dataset: Dataset, strata: Indices) -> Roles:
+        """Some trials' roles. Any draw has the same quotas, so planning need not load numba."""
+        if not self._drawn(dataset):
+            trials = self.count(dataset, 1)
+            return self.roles(dataset, 0, range(0, trials, 1 + trials // _CHECKED_TRIALS))
+        groups = _groups(dataset)
+        parts = members(strata, groups)
+        shares = quotas(tuple(map(len, parts)), self._share(int(groups.max()) + 1))
+        trained = np.concatenate([part[:share] for part, share in zip(parts, shares, strict=True)])
+        return np.isin(groups, trained).astype(np.uint8)[:, None]
+
     def _check_classes(self, dataset: Dataset, strata: Indices) -> None:
-        trials, names = self.count(dataset, 1), dataset.task.classes
-        roles = self.roles(dataset, 0, range(0, trials, 1 + trials // _CHECKED_TRIALS))
+        names, roles = dataset.task.classes, self._typical_roles(dataset, strata)
         trained, tested = (
             np.array(
                 [np.bincount(strata[trial == side], minlength=len(names)) for trial in roles.T]
@@ -241,7 +251,7 @@ class Split:
         else:
             return
         if _timed(dataset):
-            remedy = "Cut the time elsewhere, with holdout:F or fewer rolling folds."
+            remedy = "Cut the time elsewhere, as --split rolling:2 or --split holdout:0.7 does."
         elif self.kind in ("ordered", "rolling", "column"):
             remedy = "If the rows are sorted by class, use random:0.75 or kfold:5, which mix them."
         elif dataset.units is not None:

@@ -13,7 +13,9 @@ def built_in(suite, name, **options):
     return load(DatasetSpec(suite=suite, only=name), **options)
 
 
-@pytest.mark.parametrize(("suite", "size"), [("environments", 99), ("economics", 50), ("classes", 36)])
+@pytest.mark.parametrize(
+    ("suite", "size"), [("environments", 99), ("economics", 50), ("classes", 36)]
+)
 def test_every_dataset_has_the_rows_and_features_of_its_manifest(suite, size):
     specs = expand(DatasetSpec(suite=suite))
     assert len(specs) == size
