@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from racecourse.data.encoding import Arrays
 from racecourse.metrics.task import Regression, Task
 from racecourse.support.schema import Record
+
+if TYPE_CHECKING:
+    from racecourse.data.preparer import Preparer
 
 Features = Literal["raw", "binary"]
 Ordering = Literal["cross_section", "time_series", "panel"]
@@ -74,6 +77,8 @@ class Dataset:
     task: Task = field(default_factory=Regression)
     #: How much each row counts, in fitting and in scoring. All are above 0.
     weights: NDArray[np.float64] | None = None
+    #: What made `X`, and makes it for later rows. The store keeps it in the run's manifest.
+    preparer: "Preparer | None" = None
 
     @cached_property
     def arrays(self) -> Arrays:
@@ -107,4 +112,5 @@ class Dataset:
             folds={name: folds[rows] for name, folds in self.folds.items()},
             weights=self.weights_of(rows),
             dependences=(),
+            preparer=None,
         )

@@ -3,7 +3,6 @@
 import csv
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,8 @@ from numpy.typing import NDArray
 from racecourse.data.dataset import Column, Dataset
 from racecourse.data.dependence.search import Found, of_named_time, of_subjects, search
 from racecourse.data.disguises import check_for_leaks
-from racecourse.data.periods import lag_name, numbered, with_lags
+from racecourse.data.periods import lag_name, numbered
+from racecourse.data.preparer import Input, Preparer
 from racecourse.data.screening import check_magnitude, hints, is_named_as_id, is_row_id
 from racecourse.data.spec import DatasetSpec
 from racecourse.data.target import Target, read_target, read_weights
@@ -21,7 +21,7 @@ from racecourse.errors import InputError
 from racecourse.support.plurals import count
 from racecourse.tables import limits
 from racecourse.tables.categories import as_category, merging_note
-from racecourse.tables.features import as_features
+from racecourse.tables.features import date_parts, part_name
 from racecourse.tables.names import as_option, plain
 from racecourse.tables.options import ReadOptions
 from racecourse.tables.reading import Table, read_table
@@ -41,7 +41,7 @@ def prepare_table(spec: DatasetSpec, fold_columns: Sequence[str], choose_split: 
 
 
 class _Preparation:
-    """Gathers each column's role and the notes, on the way from one table to its dataset."""
+    """Decides each column's role and the rows that race, which gives a preparer and notes."""
 
     def __init__(self, table: Table, spec: DatasetSpec, fold_columns: Sequence[str]) -> None:
         self.table, self.spec = table, spec
@@ -75,7 +75,7 @@ class _Preparation:
         for name in table.read_as:
             if self.roles.get(name, "feature") == "feature":
                 self.roles[name] = self._screen(name) or "feature"
-        unit = self._category(self.unit) if self.unit else None
+        unit = self._typed(self.unit) if self.unit else None
         found = self._dependences(target, unit)
         if choose_split and not (self.time or self.unit or self.lags):
             self._respect(found)
@@ -84,7 +84,8 @@ class _Preparation:
             rows = rows[self._having(name, rows)]
         timing = arrange(table, rows, self.time, unit, self.lags)
         self.notes += timing.notes
-        X, rows = self._features(timing, unit, target), timing.rows
+        preparer, columns = self._inputs(timing, unit, target)
+        X, rows = preparer.derive(columns, timing), timing.rows
 
         used = np.arange(len(rows))
         for name in (self.target, *self.folds.values()):
@@ -93,9 +94,10 @@ class _Preparation:
             weightless = np.isnan(weights[rows[used]])
             self._leave_out(weightless, f"whose {self.weight!r} is 0 or missing", rows[used])
             used = used[~weightless]
-        if timing.steps is not None:
-            early = timing.steps[used] < timing.lags
-            self._leave_out(early, f"too early to have {count(timing.lags, 'lag')}", rows[used])
+        if timing.lags and timing.steps is not None:
+            lags = timing.lags.count
+            early = timing.steps[used] < lags
+            self._leave_out(early, f"too early to have {count(lags, 'lag')}", rows[used])
             used = used[~early]
         rows = rows[used]
         raced = target.of_rows(rows, table.label)
@@ -104,7 +106,10 @@ class _Preparation:
             names = [name for name in self._with_role("feature") if name not in self.kept]
             periods = found.time.labels if found.time else None
             self.notes += check_for_leaks(table, target, names, periods)
-        X = self._varying(X if len(used) == len(X) else X.iloc[used])
+        X = X if len(used) == len(X) else X.iloc[used]
+        preparer = preparer.with_levels_of(X).keeping(self._with_values(X))
+        X = preparer.select(X)
+        dtypes = {str(name): dtype for name, x in X.items() if (dtype := self._dtype(name, x))}
         last_value = lag_name(self.target, 1)
         units = None if timing.units is None else timing.units[used]
         if choose_split and timing.periods is None:
@@ -122,10 +127,11 @@ class _Preparation:
             units=None if units is None else numbered(units),
             folds={k: numbered(table.column(name).iloc[rows]) for k, name in self.folds.items()},
             last_value=last_value if timing.lags and last_value in X else None,
-            dtypes={str(name): dtype for name, x in X.items() if (dtype := self._dtype(name, x))},
+            dtypes=dtypes,
             columns=tuple(map(self._describe, table.frame.columns)),
             dependences=tuple(filter(None, [found.time, found.subjects, found.copies])),
             notes=tuple(self.notes),
+            preparer=preparer.model_copy(update={"dtypes": dtypes}),
         )
 
     def _with_role(self, *roles: str) -> list[str]:
@@ -169,55 +175,60 @@ class _Preparation:
             first = self.table.place(rows[lost][0])
             self.notes.append(f"Left out {count(int(lost.sum()), 'row')} {reason}, from {first}.")
 
-    def _category(self, name: str) -> pd.Series:
-        if name in self.exact:
-            return self.table.column(name).astype("category")
-        column, merged = as_category(self.table.column(name))
+    def _typed(self, name: str) -> pd.Series:
+        """Return a column as numbers, dates or a category."""
+        column = self.table.column(name)
+        if column.dtype.kind in "fM":
+            return column
+        column, merged = as_category(column, name in self.exact)
         if merged:
             self.notes.append(merging_note(name, merged))
         return column
 
-    def _features(self, timing: Timing, unit: pd.Series | None, target: Target) -> pd.DataFrame:
-        """Return the features of `timing.rows`."""
+    def _inputs(
+        self, timing: Timing, unit: pd.Series | None, target: Target
+    ) -> tuple[Preparer, dict[str, pd.Series]]:
+        """Choose the columns that give features. Return a preparer of those, and the columns."""
         table = self.table
-        sources: dict[str, dict[str, pd.Series]] = {}
+        columns: dict[str, pd.Series] = {}
         for name in table.frame.columns:
             if self.roles[name].startswith("feature"):
                 column = table.column(name)
                 self.notes += hints(name, column, bool(self.time)) if name not in self.kept else ()
                 if column.dtype == np.float64:
                     check_magnitude(table, name, limits.MAX_FEATURE)
-                column = column if column.dtype.kind in "fM" else self._category(name)
-                sources[name] = as_features(name, column)
+                columns[name] = self._typed(name)
             elif name == self.target and timing.lags:
-                sources[name] = {name: target.feature}
-        X = self._gather(sources, timing.rows)
-        if timing.steps is not None:
-            what = f"With {timing.lags:,} lags, {table.label}"
-            limits.check_size(len(X), X.shape[1] * timing.lags, what, "Take fewer --lags.")
-            X = with_lags(X, timing.lags, timing.steps, timing.units)
-            lags = f"lags 1 to {timing.lags}" if timing.lags > 1 else "lag 1"
-            self.roles |= dict.fromkeys(sources, lags) | {self.target: f"target, {lags}"}
+                columns[name] = target.feature
+        inputs = [self._input(name, columns[name], bool(timing.lags)) for name in columns]
+        if timing.lags:
+            lags = f"lags 1 to {timing.lags.count}" if timing.lags.count > 1 else "lag 1"
+            self.roles |= dict.fromkeys(columns, lags) | {self.target: f"target, {lags}"}
 
         # A row's own time and unit are known before its period begins.
-        known: dict[str, dict[str, pd.Series]] = {}
+        known: dict[str, pd.Series] = {}
         if timing.ordering == "panel" or not timing.lags:
-            known = {name: as_features(name, table.frame[name]) for name in self.time}
+            known = {name: self._typed(name) for name in self.time}
         if self.unit and unit is not None and timing.ordering == "panel":
-            known[self.unit] = {self.unit: unit}
-        known = {name: features for name, features in known.items() if name not in self.barred}
+            known[self.unit] = unit
+        known = {name: column for name, column in known.items() if name not in self.barred}
         self.roles |= {name: f"{self.roles[name]}, feature" for name in known}
-        return pd.concat([X, self._gather(known, timing.rows)], axis=1) if known else X
+        inputs += [self._input(name, column, False) for name, column in known.items()]
+        exact = tuple(sorted(self.exact))
+        preparer = Preparer(
+            notation=table.notation, inputs=tuple(inputs), exact=exact, lags=timing.lags
+        )
+        return preparer, columns | known
 
-    def _gather(self, sources: dict[str, dict[str, pd.Series]], rows: Rows) -> pd.DataFrame:
-        features: dict[str, pd.Series] = {}
-        for source, parts in sources.items():
-            if clash := [name for name in parts if name != source and name in self.table.frame]:
-                raise InputError(f"The date {source!r} gives a feature {clash[0]!r}. Rename that.")
-            features |= parts
-        X = pd.DataFrame(features, index=self.table.frame.index, copy=False)
-        in_place = np.array_equal(rows, np.arange(len(X)))
-        return X if in_place else X.iloc[rows].reset_index(drop=True)
+    def _input(self, name: str, column: pd.Series, lagged: bool) -> Input:
+        parts = date_parts(column) if column.dtype.kind == "M" else None
+        for feature in (part_name(name, part) for part in parts or ()):
+            if feature in self.table.frame:
+                raise InputError(f"The date {name!r} gives a feature {feature!r}. Rename that.")
+        classes = {}
+        if isinstance(column.dtype, pd.CategoricalDtype) and self.table.frame[name].dtype == float:
+            classes = dict(column.groupby(self.table.frame[name]).first())
+        return Input(name=name, lagged=lagged, parts=parts, classes=classes)
 
     def _screen(self, name: str) -> str | None:
         """Return the role of a column that is to be no feature."""
@@ -242,9 +253,9 @@ class _Preparation:
         )
         return "left out: row id"
 
-    def _varying(self, X: pd.DataFrame) -> pd.DataFrame:
-        """Keep what the rows in the race have: features with a value, levels that occur."""
-        features = {name: _occurring(column) for name, column in X.items() if _has_values(column)}
+    def _with_values(self, X: pd.DataFrame) -> list[str]:
+        """Name the features that have a value in the rows of the race."""
+        features = dict.fromkeys(str(name) for name, column in X.items() if _has_values(column))
         self.roles |= {
             name: "left out: empty" for name in X if name in self.roles and name not in features
         }
@@ -254,7 +265,7 @@ class _Preparation:
                 f"{self.table.label} has no column to predict {self.target!r} from"
                 + (f": {', '.join(unused[:8])}." if unused else ". For a series, pass --lags.")
             )
-        return pd.DataFrame(features, copy=False)
+        return list(features)
 
     def _dtype(self, name: Hashable, feature: pd.Series) -> str | None:
         """Return the type that pandas gives a column, unless that is float or text."""
@@ -286,13 +297,6 @@ def _parts(time: str | None, table: Table) -> list[str]:
 
 def _has_values(column: pd.Series) -> bool:
     return bool(pd.notna(column.array[0]) or column.count())
-
-
-def _occurring(column: pd.Series) -> Any:
-    if not isinstance(values := column.array, pd.Categorical):
-        return column.to_numpy()
-    counts = np.bincount(values.codes + 1, minlength=len(values.categories) + 1)
-    return values if counts[1:].all() else values.remove_unused_categories()
 
 
 def _is_constant(column: pd.Series) -> bool:

@@ -6,13 +6,16 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
-from racecourse.data.binary import binarise
+from racecourse.data.binary import choose_cues
 from racecourse.data.builtin import prepare_entry
 from racecourse.data.dataset import Dataset, Features
+from racecourse.data.preparer import Input, Preparer
 from racecourse.data.spec import SUITES, DatasetSpec
 from racecourse.data.suites import catalogue
+from racecourse.data.timing import Lags
 from racecourse.errors import InputError, unknown
 from racecourse.tables import locations
+from racecourse.tables.notation import Notation, TableNotation
 
 __all__ = ["SUITES", "chosen", "expand", "load"]
 
@@ -50,13 +53,14 @@ def load(
     if others:
         raise InputError(f"This names {len(others) + 1} datasets, where one is needed.")
     dataset = _prepare(first, fold_columns, choose_split)
+    preparer = dataset.preparer or _preparer_of_suite(dataset, first)
     if spec.drop_many_valued:
-        dataset = _without_many_valued(dataset)
+        dataset, preparer = _without_many_valued(dataset, preparer)
     if features == "binary":
-        dataset = replace(
-            dataset, X=binarise(dataset.X), features="binary", last_value=None, dtypes={}
-        )
-    return dataset
+        preparer = preparer.model_copy(update={"cues": choose_cues(dataset.X), "dtypes": {}})
+        X = preparer.select(dataset.X)
+        dataset = replace(dataset, X=X, features="binary", last_value=None, dtypes={})
+    return replace(dataset, preparer=preparer)
 
 
 def _suite_names(suite: str) -> list[str]:
@@ -103,7 +107,25 @@ def _prepare(spec: DatasetSpec, fold_columns: Sequence[str], choose_split: bool)
     return prepare_entry(entry, fold_columns)
 
 
-def _without_many_valued(dataset: Dataset) -> Dataset:
+def _preparer_of_suite(dataset: Dataset, spec: DatasetSpec) -> Preparer:
+    """A built-in table has plain numbers and exact levels, and a series is oldest first."""
+    entries = () if spec.suite in (None, "simulations") else catalogue(spec.suite)
+    lags = next((entry.lags for entry in entries if entry.name == spec.name), 0)
+    text = tuple(column.name for column in dataset.columns if column.read_as == "category")
+    notations = {
+        column.name: Notation(kind="text" if column.name in text else "number")
+        for column in dataset.columns
+    }
+    preparer = Preparer(
+        notation=TableNotation(columns=notations),
+        inputs=tuple(Input(name=name, lagged=bool(lags)) for name in notations),
+        exact=text,
+        lags=Lags(count=lags) if lags else None,
+    )
+    return preparer.with_levels_of(dataset.X).keeping(list(dataset.X.columns))
+
+
+def _without_many_valued(dataset: Dataset, preparer: Preparer) -> tuple[Dataset, Preparer]:
     numbers = dataset.X.select_dtypes("number")
     many = list(numbers.columns[numbers.nunique() > len(numbers) / 4])
     if len(many) == dataset.X.shape[1]:
@@ -112,10 +134,11 @@ def _without_many_valued(dataset: Dataset) -> Dataset:
             "so drop_many_valued leaves none. Turn it off."
         )
     if not many:
-        return dataset
-    return replace(
+        return dataset, preparer
+    preparer = preparer.keeping([name for name in preparer.features if name not in many])
+    dataset = replace(
         dataset,
-        X=dataset.X.drop(columns=many),
+        X=preparer.select(dataset.X),
         last_value=None if dataset.last_value in many else dataset.last_value,
         columns=tuple(
             column.model_copy(update={"role": "left out: over n/4 distinct values"})
@@ -125,3 +148,4 @@ def _without_many_valued(dataset: Dataset) -> Dataset:
         ),
         notes=(*dataset.notes, f"Left out, with over n/4 distinct values: {', '.join(many)}."),
     )
+    return dataset, preparer

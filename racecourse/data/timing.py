@@ -1,21 +1,36 @@
 """What `time`, `unit` and `lags` make of a user's table: a series, a panel or groups."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from racecourse.data.clocks import times_of
-from racecourse.data.dataset import Ordering
 from racecourse.data.periods import numbered
 from racecourse.errors import InputError
 from racecourse.support.plurals import count
+from racecourse.support.schema import Record
 from racecourse.tables.reading import Table
+
+if TYPE_CHECKING:
+    from racecourse.data.dataset import Ordering
 
 Numbers = NDArray[np.int64]
 DEFAULT_LAGS = 4
+
+
+class Lags(Record):
+    """How far back features reach, and what tells which rows are a row's past."""
+
+    count: int
+    #: With no time column, the rows are oldest first.
+    time: tuple[str, ...] = ()
+    unit: str | None = None
+    #: Whether a step back is the unit's own earlier row, and not the table's earlier period.
+    by_row: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +38,10 @@ class Timing:
     """The rows that have a place in time and a unit, in order."""
 
     rows: Numbers
-    ordering: Ordering = "cross_section"
+    ordering: "Ordering" = "cross_section"
     periods: Numbers | None = None
     units: Numbers | None = None
-    lags: int = 0
+    lags: Lags | None = None
     #: For each row, the number of steps since its unit began: lag k is k steps back.
     steps: Numbers | None = None
     notes: tuple[str, ...] = ()
@@ -39,53 +54,88 @@ def arrange(
     if not time and not lags:
         return Timing(rows, units=None if unit is None else numbered(unit.iloc[rows]))
     notes = []
-    times: NDArray[Any]
     if not time:
         if dates := [name for name, kind in table.read_as.items() if kind.startswith("date")]:
             raise InputError(f"Lags need the rows' order in time. Add --time {dates[0]!r}.")
-        times = rows if unit is None else unit.iloc[rows].groupby(unit).cumcount().to_numpy()
         notes.append("No time column was named, so the rows are taken to be oldest first.")
-    else:
-        times = times_of(table, time)[rows]
-    units = np.zeros_like(rows) if unit is None else numbered(unit.iloc[rows])
-    order = np.lexsort((units, times))
-    rows, times, units = rows[order], times[order], units[order]
-    periods = numbered(times)
-
-    named = ", ".join(map(repr, time))
-    repeats = np.flatnonzero((np.diff(periods) == 0) & (np.diff(units) == 0))
-    is_series = unit is None and len(repeats) <= len(rows) / 10
+    order = _Order(table, rows, time, unit)
+    is_series = unit is None and len(order.repeats) <= len(rows) / 10
     if lags is None:
         lags = min(DEFAULT_LAGS, max(1, len(rows) // 10)) if is_series else 0
-    if lags and repeats.size:
-        first, second = (table.place(row) for row in rows[repeats[0] : repeats[0] + 2])
+    if lags:
         remedy = "Remove one" if unit is not None else "Name the --unit that tells them apart"
-        raise InputError(
-            f"{table.label}, {first} and {second}, have the same {named}"
-            f"{' and unit' * (unit is not None)}, so neither is the period before. "
+        order.refuse_repeats(
             f"{remedy}, or pass --lags 0 to predict from the same period's columns."
         )
-    if not periods[-1]:
-        raise InputError(f"Every row of {table.label} has the same {named}, so it gives no order.")
-    ordering: Ordering = "time_series" if unit is None and not repeats.size else "panel"
-    steps = None
+    if not order.periods[-1]:
+        raise InputError(
+            f"Every row of {table.label} has the same {order.named}, so it gives no order."
+        )
+    ordering: Ordering = "time_series" if unit is None and not order.repeats.size else "panel"
+    reach = steps = None
     if lags:
-        steps, note = _steps(times, periods, units)
-        notes += filter(None, [note])
-    return Timing(
-        rows, ordering, periods, None if unit is None else units, lags, steps, tuple(notes)
-    )
+        by_row = bool((order.by_unit.diff().dropna() > 1).mean() > 0.5)
+        name = None if unit is None else str(unit.name)
+        reach, steps = Lags(count=lags, time=time, unit=name, by_row=by_row), order.steps(by_row)
+        if by_row:
+            notes.append("The units share few periods, so a lag is the unit's own earlier row.")
+        elif gaps := order.gaps():
+            across = "Across one, lag 1 is the last period before it."
+            notes.append(f"Time has {count(gaps, 'gap')}. {across}")
+    units = None if unit is None else order.units
+    return Timing(order.rows, ordering, order.periods, units, reach, steps, tuple(notes))
 
 
-def _steps(times: NDArray[Any], periods: Numbers, units: Numbers) -> tuple[Numbers, str | None]:
-    """Count each row's periods since its unit began, and say where time is uneven."""
-    by_unit = pd.Series(periods).groupby(units)
-    if (by_unit.diff().dropna() > 1).mean() > 0.5:
-        note = "The units share few periods, so a lag is the unit's own earlier row."
-        return np.asarray(by_unit.cumcount(), np.int64), note
-    steps = periods - by_unit.transform("min").to_numpy()
-    spacing = np.diff(np.unique(times))
-    if gaps := int((spacing > 1.5 * np.median(spacing)).sum()):
-        across = "Across one, lag 1 is the last period before it."
-        return steps, f"Time has {count(gaps, 'gap')}. {across}"
-    return steps, None
+def place_in_time(table: Table, lags: Lags, unit: pd.Series | None) -> Timing:
+    """Order all of a later table's rows for its lags. One with no time or no unit has no past."""
+    unplaced = table.frame[[*lags.time, *filter(None, [lags.unit])]].isna().to_numpy().any(axis=1)
+    # Each of those is a unit of its own, ahead of the others.
+    rows = np.flatnonzero(unplaced)
+    units, steps = np.arange(len(rows)), np.zeros_like(rows)
+    if not unplaced.all():
+        order = _Order(table, np.flatnonzero(~unplaced), lags.time, unit)
+        order.refuse_repeats("Remove one.")
+        units = np.append(units, order.units + len(rows))
+        rows, steps = np.append(rows, order.rows), np.append(steps, order.steps(lags.by_row))
+    return Timing(rows, units=units, lags=lags, steps=steps)
+
+
+class _Order:
+    """Rows sorted by time, and then by unit."""
+
+    def __init__(
+        self, table: Table, rows: Numbers, time: tuple[str, ...], unit: pd.Series | None
+    ) -> None:
+        self.table, self.named, self.has_units = table, ", ".join(map(repr, time)), unit is not None
+        units = np.zeros_like(rows) if unit is None else numbered(unit.iloc[rows])
+        times: NDArray[Any]
+        if time:
+            times = times_of(table, time)[rows]
+        else:
+            times = rows if unit is None else pd.Series(units).groupby(units).cumcount().to_numpy()
+        order = np.lexsort((units, times))
+        self.rows, self.times, self.units = rows[order], times[order], units[order]
+        self.periods = numbered(self.times)
+        self.repeats = np.flatnonzero((np.diff(self.periods) == 0) & (np.diff(self.units) == 0))
+
+    @cached_property
+    def by_unit(self) -> Any:
+        return pd.Series(self.periods).groupby(self.units)
+
+    def steps(self, by_row: bool) -> Numbers:
+        """Count each row's periods, or rows, since its unit began."""
+        if by_row:
+            return np.asarray(self.by_unit.cumcount(), np.int64)
+        return np.asarray(self.periods - self.by_unit.transform("min").to_numpy(), np.int64)
+
+    def gaps(self) -> int:
+        spacing = np.diff(np.unique(self.times))
+        return int((spacing > 1.5 * np.median(spacing)).sum())
+
+    def refuse_repeats(self, remedy: str) -> None:
+        if self.repeats.size:
+            first, second = map(self.table.place, self.rows[self.repeats[0] :][:2])
+            raise InputError(
+                f"{self.table.label}, {first} and {second}, have the same {self.named}"
+                f"{' and unit' * self.has_units}, so neither is the period before. {remedy}"
+            )

@@ -138,5 +138,6 @@ def _prepare(dataset: Dataset, spec: DatasetSpec) -> Prepared:
             name: int(np.sum(dataset.y == at)) for at, name in enumerate(dataset.task.classes)
         },
         is_weighted=dataset.weights is not None,
+        preparer=dataset.preparer and dataset.preparer.without_levels(),
     )
     return Prepared(record, spool)

@@ -11,6 +11,7 @@ from racecourse.bounds.spec import BoundRecord, BoundSpec
 from racecourse.budget.limits import Limits
 from racecourse.data.dataset import Column, Features, Ordering
 from racecourse.data.dependence.question import Question
+from racecourse.data.preparer import Preparer
 from racecourse.metrics.catalogue import METRICS
 from racecourse.metrics.metric import Metric
 from racecourse.metrics.own import own_metric
@@ -73,6 +74,8 @@ class DatasetRecord(Record):
     #: Each class's rows, in the order of the classes' numbers. Empty for a numeric target.
     classes: dict[str, int] = {}
     is_weighted: bool = False
+    #: Without its levels, which `with_levels_of` takes from the stored dataset.
+    preparer: Preparer | None = None
 
     @field_validator("ordering", mode="before")
     @classmethod

@@ -1,6 +1,6 @@
 """Deciding what each column holds: numbers, dates or text."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -26,6 +26,7 @@ from racecourse.tables.cells import (
 )
 from racecourse.tables.codes import RECURS, MissingCodes, spelled
 from racecourse.tables.names import as_option
+from racecourse.tables.notation import Gaps, Notation
 from racecourse.tables.numerals import (
     AMBIGUOUS,
     AMOUNT,
@@ -46,6 +47,10 @@ _MANY_NUMBERS = 10
 #: Markers for "no value" come in no more kinds than this.
 _FEW_MARKERS = 3
 
+_MARKERS = {"empty": {""}, "usual": set(MISSING), "not dash": set(MISSING) - {"-"}}
+_NUMBER, _POINTED_NUMBER = Notation(kind="number"), Notation(kind="number", decimal=".")
+_TRUTH, _TIME, _DATE = Notation(kind="true or false"), Notation(kind="time"), Notation(kind="date")
+
 
 @dataclass(frozen=True, eq=False)
 class TypedColumn:
@@ -53,6 +58,7 @@ class TypedColumn:
 
     values: Any
     read_as: str
+    notation: Notation
     #: Why the column cannot be used as it stands, and what settles that.
     fault: tuple[str, str] | None = None
     note: str | None = None
@@ -65,28 +71,31 @@ class TypedColumn:
     def is_number(self) -> bool:
         return self.read_as.startswith("number") and not self.fault
 
+    def noting(self, **conventions: Any) -> "TypedColumn":
+        return replace(self, notation=self.notation.model_copy(update=conventions))
+
 
 def read_columns(
     cells: Cells, options: ReadOptions, target: str | None = None
 ) -> list[TypedColumn]:
     """Type every column. The names in `options` are exact."""
-    columns = [Written(cells, i, options) for i in range(len(cells.names))]
+    columns = [RawColumn(cells, i, options) for i in range(len(cells.names))]
     found = {c: c.numerals() for c in columns if is_text(c.cells) and not c.is_categorical}
-    marks = {column: digits.mark() for column, digits in found.items() if digits}
-    # One program wrote all of a text file. A workbook's text cells were typed one by one.
-    usual = set(filter(None, marks.values())) if cells.delimiter else set()
-    if cells.delimiter and any(pa.types.is_floating(column.type) for column in cells.columns):
-        usual.add(".")
+    marks, usual = decimal_marks(cells, found)
+    # A column of whole numbers shows no mark, but its later cells may need one.
+    default = options.decimal or (min(usual) if len(usual) == 1 else None)
     readings = {}
     for column in columns:
         if column.is_categorical:
-            reading = column.text([""])
+            reading = column.text("empty")
         elif column not in found:
             reading = column.typed()
         elif digits := found.pop(column):
-            reading = column.numbers(digits, marks.pop(column), usual)
+            reading = column.numbers(digits, marks.pop(column), usual, options.decimal)
         else:
             reading = column.other()
+        if reading.is_number and not reading.notation.decimal:
+            reading = reading.noting(decimal=default)
         readings[column.name] = column.checked(reading, is_target=column.name == target)
         vars(column).pop("present", None)  # A trimmed copy of the whole column.
     numbers = {name: reading.values for name, reading in readings.items() if reading.is_number}
@@ -94,7 +103,19 @@ def read_columns(
     return [column.without_codes(readings[column.name], absent) for column in columns]
 
 
-class Written:
+def decimal_marks(
+    cells: Cells, found: Mapping[Any, Numerals | None]
+) -> tuple[dict[Any, str | None], set[str]]:
+    """Return the mark that each column shows, and those that the table as a whole uses."""
+    marks = {column: digits.mark() for column, digits in found.items() if digits}
+    # One program wrote all of a text file. A workbook's text cells were typed one by one.
+    usual = set(filter(None, marks.values())) if cells.delimiter else set()
+    if cells.delimiter and any(pa.types.is_floating(column.type) for column in cells.columns):
+        usual.add(".")
+    return marks, usual
+
+
+class RawColumn:
     """One column as it was written, and the ways to read it."""
 
     def __init__(self, table: Cells, position: int, options: ReadOptions) -> None:
@@ -132,11 +153,18 @@ class Written:
             return None
         return plain_numerals(self.present) or numerals(self.present, self.is_numeric)
 
-    def numbers(self, digits: Numerals, own: str | None, usual: set[str]) -> TypedColumn:
-        mark, doubt = self._decimal_mark(digits, own, usual)
-        values = digits.values(mark)
+    def numbers(
+        self, digits: Numerals, own: str | None, usual: set[str], given: str | None
+    ) -> TypedColumn:
+        mark, doubt = self._decimal_mark(digits, own, usual, given)
+        values = digits.values(mark or ".")
         details = [digits.unit] * bool(digits.unit) + ["decimal comma"] * (mark == ",")
-        reading = TypedColumn(values, f"number ({', '.join(details)})" if details else "number")
+        read_as = f"number ({', '.join(details)})" if details else "number"
+        reading = TypedColumn(values, read_as, _NUMBER).noting(
+            decimal=mark,
+            unit=None if self.is_numeric and digits.units else digits.unit,
+            shortened=digits.exponents is not None,
+        )
         if values is not digits.plain:
             reading = self._unless_stray(reading, "number", digits)
         if doubt is None or not reading.is_number:
@@ -145,15 +173,14 @@ class Written:
         return self._refused(doubt, "could have a decimal mark or a thousands separator", remedy)
 
     def _decimal_mark(
-        self, digits: Numerals, own: str | None, usual: set[str]
-    ) -> tuple[str, int | None]:
-        """Return the column's decimal mark, and a row that could be read either way."""
-        given = self.options.decimal
+        self, digits: Numerals, own: str | None, usual: set[str], given: str | None
+    ) -> tuple[str | None, int | None]:
+        """Return the column's decimal mark, if it needs one, and a row that either mark fits."""
         if own and ({given} if given else usual) <= {own}:
             return own, None
         doubtful = np.flatnonzero(matches(digits.digits, AMBIGUOUS))
         if not doubtful.size:
-            return own or ".", None
+            return own, None
         if given or (len(usual) == 1 and not self._looks_grouped(digits, min(usual))):
             return given or min(usual), None
         marked = matches(digits.digits, "[.,]")
@@ -180,23 +207,34 @@ class Written:
             return self.text()
         if dates.looks_like_dates(self.sample):
             if (plain := dates.plain_dates(self.cells)) is not None and not self.options.missing:
-                return TypedColumn(plain, "date")
-            read = dates.read_dates(self.present, self.options.date_order)
-            if read.rival and read.order:
-                rival, row = read.rival
-                cause = f"could have the {dates.ORDERS[read.order]} or the {dates.ORDERS[rival]}"
-                remedy = f"Say which, with --date-order {read.order} or --date-order {rival}."
-                return self._refused(row, cause, remedy)
-            read_as = f"date ({dates.ORDERS[read.order]})" if read.order else "date"
-            return self._unless_stray(TypedColumn(read.values, read_as, ahead=read.ahead), "date")
+                return TypedColumn(plain, "date", _DATE)
+            return self.dated(dates.read_dates(self.present, self.options.date_order))
         if dates.looks_like_clock(self.sample):
-            hours = dates.read_clock(self.present)
-            return self._unless_stray(TypedColumn(hours, "time (hours)"), "time")
+            return self.clock()
         if self.sample[0].as_py().lower() in ("false", "true"):
-            truth = pc.index_in(pc.ascii_lower(self.present), pa.array(["false", "true"]))
-            if truth.null_count == self.present.null_count:
-                return TypedColumn(np.asarray(truth.cast(pa.float64())), "true or false")
+            truth = self.truth(("false", "true"))
+            if np.isnan(truth.values).sum() == self.present.null_count:
+                return truth
         return self.text()
+
+    def dated(self, read: dates.Dates) -> TypedColumn:
+        if read.rival and read.order:
+            rival, row = read.rival
+            cause = f"could have the {dates.ORDERS[read.order]} or the {dates.ORDERS[rival]}"
+            remedy = f"Say which, with --date-order {read.order} or --date-order {rival}."
+            return self._refused(row, cause, remedy)
+        read_as = f"date ({dates.ORDERS[read.order]})" if read.order else "date"
+        reading = TypedColumn(read.values, read_as, _DATE, ahead=read.ahead)
+        return self._unless_stray(reading.noting(date_order=read.order, months=read.months), "date")
+
+    def clock(self) -> TypedColumn:
+        hours = dates.read_clock(self.present)
+        return self._unless_stray(TypedColumn(hours, "time (hours)", _TIME), "time")
+
+    def truth(self, words: Sequence[str]) -> TypedColumn:
+        """Read `words`, which are false and true by turns, as 0 and 1."""
+        places = pc.index_in(pc.ascii_lower(self.present), pa.array(words))
+        return TypedColumn(np.asarray(places.cast(pa.float64())) % 2, "true or false", _TRUTH)
 
     def _unless_stray(
         self, reading: TypedColumn, noun: str, digits: Numerals | None = None
@@ -242,12 +280,14 @@ class Written:
             remedy += f" For a feature whose cells are labels, pass --categorical {name}."
         return replace(self._refused(row, cause, remedy), numbers=numbers)
 
-    def text(self, markers: Collection[str] = MISSING) -> TypedColumn:
+    def text(self, gaps: Gaps | None = None) -> TypedColumn:
         cells = self.cells.cast(pa.string())
-        if "-" in markers and pc.any(pc.equal(cells, "+")).as_py():
-            markers = set(markers) - {"-"}
-        cells = blanked(cells, [*markers, *self.options.missing])
-        return TypedColumn(pd.array(cells, dtype="str"), "text")
+        gaps = gaps or ("not dash" if pc.any(pc.equal(cells, "+")).as_py() else "usual")
+        if gaps == "numeric":
+            cells = self._blanked(cells)
+        else:
+            cells = blanked(cells, [*_MARKERS[gaps], *self.options.missing])
+        return TypedColumn(pd.array(cells, dtype="str"), "text", Notation(kind="text", gaps=gaps))
 
     def typed(self) -> TypedColumn:
         """Take a column whose source declares its type."""
@@ -256,25 +296,37 @@ class Written:
             column = self.cells.combine_chunks()
             levels = blanked(column.dictionary, ["", *self.options.missing]).to_pandas()
             coded = pd.Categorical(levels).take(column.indices.fill_null(-1), allow_fill=True)
-            return TypedColumn(coded.remove_unused_categories(), "category")
+            coded = coded.remove_unused_categories()
+            gaps: Gaps = "empty" if coded.categories.isin(MISSING).any() else "usual"
+            return TypedColumn(coded, "category", Notation(kind="text", gaps=gaps))
         if pa.types.is_timestamp(kind):
             read = dates.declared_dates(self.cells)
-            return TypedColumn(read.values, "date", ahead=read.ahead)
+            return TypedColumn(read.values, "date", _DATE, ahead=read.ahead)
         values = np.asarray(self.cells.cast(pa.float64(), safe=False))
-        return TypedColumn(values, "true or false" if pa.types.is_boolean(kind) else "number")
+        if pa.types.is_boolean(kind):
+            return TypedColumn(values, "true or false", _TRUTH)
+        has_points = self.table.delimiter and pa.types.is_floating(kind)
+        return TypedColumn(values, "number", _POINTED_NUMBER if has_points else _NUMBER)
 
     def checked(self, reading: TypedColumn, is_target: bool) -> TypedColumn:
         """Blank what is no value, object to infinity, and tell dates and labels from numbers."""
-        if reading.values.dtype == np.float64:
-            reading = self._finite(reading)
+        reading = self.without_placeholders(reading)
         if reading.read_as == "number" and not reading.fault and not self.is_numeric:
             if (days := dates.compact_dates(reading.values)) is not None:
-                reading = TypedColumn(days, "date")
+                reading = self.without_placeholders(TypedColumn(days, "date", _DATE))
             elif not is_target and codes.are_labels(self.name, self.cells, reading.values):
-                labels = self.text().values
-                labels[np.isnan(reading.values)] = None
+                labels = self.text("numeric")
+                labels.values[np.isnan(reading.values)] = None
                 note = f"Read {self.name!r} as codes. If it holds quantities, pass --numeric"
-                return TypedColumn(labels, "text", note=f"{note} {as_option(self.name)}.")
+                return replace(labels, note=f"{note} {as_option(self.name)}.")
+        if reading.notation.kind == "date" and not reading.notation.date_order:
+            return reading.noting(date_order=self.options.date_order)
+        return reading
+
+    def without_placeholders(self, reading: TypedColumn) -> TypedColumn:
+        """Blank the numbers that the user calls missing, and dates such as 9999-12-31."""
+        if reading.values.dtype == np.float64:
+            return self._finite(reading)
         if reading.values.dtype.kind == "M" and (rows := dates.placeholders(reading.values)).any():
             return self._blank(reading, rows, str(reading.values[rows][0]).partition("T")[0])
         return reading
@@ -299,6 +351,7 @@ class Written:
         if_real = f"If it is a real value, pass --numeric {as_option(self.name)}."
         if own.certain:
             reading = self._blank(reading, rows, " and ".join(map(spelled, own.values)))
+            reading = reading.noting(missing_codes=own.values)
             return replace(reading, note=f"{reading.note} {if_real}")
         cause = f"may be a code for a missing value, in {count(int(rows.sum()), 'row')}"
         remedy = f"If so in every column, pass {_as_missing(own.values)}. {if_real}"

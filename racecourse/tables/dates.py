@@ -59,6 +59,8 @@ class Dates:
     order: str | None = None
     #: Another order that fits as well, and the first row on which it gives another date.
     rival: tuple[str, int] | None = None
+    #: Whether the cells are months, with no day.
+    months: bool = False
 
 
 def looks_like_dates(sample: Any) -> bool:
@@ -84,8 +86,11 @@ def plain_dates(column: Any) -> Moments | None:
         return None
 
 
-def read_dates(column: Any, order: str | None) -> Dates:
-    """Read a trimmed text column, in `order` or else in the order that most cells fit."""
+def read_dates(column: Any, order: str | None, months: bool | None = None) -> Dates:
+    """Read a trimmed text column, in `order` or else in the order that most cells fit.
+
+    `months` says whether a cell may be a month with no day. By default, only if all are.
+    """
     if (plain := plain_dates(column)) is not None:
         return Dates(plain)
     column = pc.utf8_lower(column)
@@ -104,11 +109,12 @@ def read_dates(column: Any, order: str | None) -> Dates:
         moments: Moments = dates[codes] + clock
         return moments
 
-    if not np.isnat(_parse(days, _MONTHS)).any() and not _lack_years(days):
-        return Dates(read(_MONTHS), ahead)
+    if months is None:
+        months = not np.isnat(_parse(days, _MONTHS)).any() and not _lack_years(days)
+    certain = _MONTHS + _CERTAIN if months else _CERTAIN
     if np.isnat(_parse(days, sum(_SPELLINGS.values(), ()))).all():
-        return Dates(read(_CERTAIN), ahead)
-    readings = {name: read(_CERTAIN + _SPELLINGS[name]) for name in ([order] if order else ORDERS)}
+        return Dates(read(certain), ahead, months=months)
+    readings = {name: read(certain + _SPELLINGS[name]) for name in ([order] if order else ORDERS)}
     counts = {name: (~np.isnat(dates)).sum() for name, dates in readings.items()}
     best, *rivals = (name for name in counts if counts[name] == max(counts.values()))
     # Nobody writes the month first with points, and only hyphens suggest a two-digit year first.
@@ -132,6 +138,14 @@ def compact_dates(numbers: NDArray[np.float64]) -> Moments | None:
         return None
     dates = _parse(pd.Series(distinct).astype("str"), ("%Y%m%d.0",))
     return None if np.isnat(dates).any() else np.append(dates, np.datetime64("NaT"))[codes]
+
+
+def hyphenated(column: Any) -> Any:
+    """Write 20240131 as 2024-01-31, in a text column that is known to hold dates."""
+    digits = r"^((?:19|2\d|99)\d\d)(\d\d)(\d\d)(?:\.0)?$"
+    if not matches(column, digits).any():
+        return column
+    return pc.replace_substring_regex(column, digits, r"\1-\2-\3")
 
 
 def placeholders(dates: Moments) -> NDArray[np.bool_]:

@@ -1,9 +1,20 @@
 """Typed columns as features: float64 or `category`."""
 
+from collections.abc import Iterable
+from typing import Any, Literal
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from racecourse.tables.categories import as_category
+from racecourse.tables.dates import Moments
+
+DatePart = Literal["year", "month", "weekday", "hour"]
+
+_EPOCH = np.datetime64("1970-01-01")
+#: In monthly data, which falls on this few days of the month, the weekday is noise.
+_FEW_DAYS = 4
 
 
 def as_features(name: str, column: pd.Series) -> dict[str, pd.Series]:
@@ -11,26 +22,46 @@ def as_features(name: str, column: pd.Series) -> dict[str, pd.Series]:
     if column.dtype == np.float64 or isinstance(column.dtype, pd.CategoricalDtype):
         return {name: column}
     if column.dtype.kind == "M":
-        return _date_features(name, column)
+        return date_features(name, column, date_parts(column))
     return {name: as_category(column)[0]}
 
 
-def _date_features(name: str, column: pd.Series) -> dict[str, pd.Series]:
-    """Return a date as a year with its fraction, and those parts of it that come round again."""
+def date_parts(column: pd.Series) -> tuple[DatePart, ...]:
+    """Choose the year with its fraction, and those parts of a date that come round again."""
     moments = column.to_numpy()
-    days = (moments - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
-    known = np.isfinite(days)
-    codes, distinct = pd.factorize(np.floor(days), use_na_sentinel=False)
-    calendar = pd.to_datetime(distinct, unit="D")
-    parts = {"year": 1970 + days / 365.2425}
-    if known.any() and np.ptp(days[known]) > 365:
-        parts["month"] = calendar.month.to_numpy(np.float64)[codes]
-    # In monthly data, the weekday of the first or the last of the month is noise.
-    if calendar.day.nunique() > 4:
-        parts["weekday"] = calendar.day_of_week.to_numpy(np.float64)[codes] + 1
-    parts["hour"] = np.where(known, moments.astype("datetime64[h]").view(np.int64) % 24, np.nan)
-    return {
-        f"{name} ({part})": pd.Series(values, column.index, copy=False)
-        for part, values in parts.items()
-        if known.any() and np.nanmin(values) < np.nanmax(values)
+    moments = moments[~np.isnat(moments)]
+    if not moments.size or not (span := np.ptp(moments)):
+        return ()
+    hours = pd.unique(moments.astype("datetime64[h]").view(np.int64)).view("datetime64[h]")
+    days_of_month = hours.astype("datetime64[D]") - hours.astype("datetime64[M]")
+    cycles: dict[DatePart, bool] = {
+        "month": bool(span > np.timedelta64(365, "D")),
+        "weekday": len(np.unique(days_of_month)) > _FEW_DAYS,
+        "hour": True,
     }
+    return ("year", *(part for part in cycles if cycles[part] and np.ptp(_part(hours, part))))
+
+
+def date_features(name: str, column: pd.Series, parts: Iterable[DatePart]) -> dict[str, pd.Series]:
+    moments = column.to_numpy()
+    return {
+        part_name(name, part): pd.Series(
+            np.where(np.isnat(moments), np.nan, _part(moments, part)), column.index, copy=False
+        )
+        for part in parts
+    }
+
+
+def part_name(column: str, part: DatePart) -> str:
+    return f"{column} ({part})"
+
+
+def _part(moments: Moments, part: DatePart) -> NDArray[Any]:
+    if part == "year":
+        return np.asarray(1970 + (moments - _EPOCH) / np.timedelta64(1, "D") / 365.2425)
+    if part == "month":
+        return moments.astype("datetime64[M]").view(np.int64) % 12 + 1
+    if part == "weekday":
+        # Monday is 1, and the epoch was a Thursday.
+        return (moments.astype("datetime64[D]").view(np.int64) + 3) % 7 + 1
+    return moments.astype("datetime64[h]").view(np.int64) % 24

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from racecourse.tables.cells import mask, matches, mostly
+from racecourse.tables.notation import Notation
 
 _CURRENCY = (
     r"[A-Z]{0,2}\p{Sc}|Rs\.?|kr\.?|USD|EUR|GBP|CHF|JPY|CAD|AUD|NZD|INR|CNY|HKD|SGD|KRW|SEK|NOK|DKK"
@@ -95,6 +96,7 @@ class Numerals:
             digits = pc.replace_substring_regex(digits, groups, "")
         if self.exponents is not None:
             digits = pc.binary_join_element_wise(digits, self.exponents, "")
+            digits = pc.if_else(matches(digits, "[eE].*e"), None, digits)
         values = np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
         return np.where(negative, -values, values)
 
@@ -108,9 +110,15 @@ def plain_numerals(column: Any) -> Numerals | None:
         return None
 
 
-def numerals(column: Any, any_unit: bool = False) -> Numerals:
-    """Take apart a trimmed column. A cell whose unit differs from the usual one is no number."""
-    if pc.all(pc.match_substring_regex(column, r"^-?[\d.,]*\d$")).as_py():
+def is_scale(unit: str | None) -> bool:
+    """Tell a unit without which a number is ambiguous, as 7% may be written 7 or 0.07."""
+    return unit is not None and (unit.lower() in _POWERS or "%" in unit or "‰" in unit)
+
+
+def numerals(column: Any, any_unit: bool = False, known: Notation | None = None) -> Numerals:
+    """Take apart a trimmed column. A cell not in the usual, or the `known`, unit is no number."""
+    may_be_bare = not (known and is_scale(known.unit))
+    if may_be_bare and pc.all(pc.match_substring_regex(column, r"^-?[\d.,]*\d$")).as_py():
         return Numerals(pc.ascii_ltrim(column, "-"), negative=mask(pc.starts_with(column, "-")))
     if not pc.all(pc.string_is_ascii(column)).as_py():
         column = pc.utf8_normalize(column, "NFKC")
@@ -118,7 +126,8 @@ def numerals(column: Any, any_unit: bool = False) -> Numerals:
     for pattern, meaning in _SHORTHANDS:
         if matches(column, pattern).any():
             column = pc.replace_substring_regex(column, pattern, meaning)
-    if (exponents := _exponents(column)) is not None:
+    exponents = _exponents(column, known is not None) if not known or known.shortened else None
+    if exponents is not None:
         column = pc.replace_substring_regex(column, _SHORTENED, r"\1\3")
     parts = pc.extract_regex(column, _PARTS)
 
@@ -129,15 +138,20 @@ def numerals(column: Any, any_unit: bool = False) -> Numerals:
     digits = pc.struct_field(parts, "digits")
     counts = pc.value_counts(units.drop_null()).to_pylist()
     unit = max(counts, key=lambda count: count["counts"])["values"] if counts else ""
+    if known:
+        unit = known.unit or ""
     # 1 day is in the unit of 2 days, and 0 is in any.
     fits = mask(pc.is_in(units, pa.array([unit, unit[:-1] if unit[2:].endswith("s") else unit])))
     fits |= matches(column, "^0$")
+    bare = mask(pc.equal(units, ""))
+    if known and may_be_bare:
+        fits |= bare
     # A currency sign on some cells only changes no value, as a percent sign or a "k" would.
     signed = matches(units, rf"^(?:{_CURRENCY})$")
-    if signed.any() and len(pc.unique(units.filter(signed))) == 1:
-        unit, fits = units.filter(signed)[0].as_py(), signed | mask(pc.equal(units, ""))
+    if not (known and unit) and signed.any() and len(pc.unique(units.filter(signed))) == 1:
+        unit, fits = units.filter(signed)[0].as_py(), signed | bare
     fits = (fits | any_unit) & matches(signs, r"^(?:[-+]?|\(\))$")
-    if (matches(column, "-$") | ~fits).all():
+    if not known and (matches(column, "-$") | ~fits).all():
         fits[:] = False  # Ranges, such as "50-" and "55-".
     return Numerals(
         pc.if_else(fits, digits, None),
@@ -148,7 +162,7 @@ def numerals(column: Any, any_unit: bool = False) -> Numerals:
     )
 
 
-def _exponents(column: Any) -> Any:
+def _exponents(column: Any, certain: bool) -> Any:
     """Return what K, M and B stand for, unless they may be kelvins, months or flats."""
     if not matches(column, _SHORTENED).any():
         return None
@@ -156,6 +170,8 @@ def _exponents(column: Any) -> Any:
     places = pc.index_in(pc.ascii_lower(words), pa.array(list(_POWERS)))
     powers = pa.array(_POWERS.values()).take(places).fill_null(0)
     exponents = pc.binary_join_element_wise("e", powers.cast(pa.string()), "")
+    if certain:
+        return pc.if_else(words.is_null(), "", exponents)
     others = column.filter(words.is_null())
     if matches(others, r"\d[eE]").any():
         return None

@@ -1,6 +1,6 @@
 """What a user writes to say how a table is read."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
@@ -13,6 +13,8 @@ def _as_names(given: Any) -> Any:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 class ReadOptions(Spec):
@@ -23,11 +25,16 @@ class ReadOptions(Spec):
     #: The line, from 1, that holds the column names; 0 if none does.
     header: int | None = Field(default=None, ge=0)
     encoding: str | None = None
-    decimal: Literal[".", ","] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
     #: Cells that mean "no value", beside the usual ones.
     missing: Names = ()
     #: Columns to read as categories, whatever they look like.
     categorical: Names = ()
     #: Columns whose numbers are all real quantities, even -999 or 02139.
     numeric: Names = ()
+
+    @classmethod
+    def given(cls, options: dict[str, Any]) -> Self:
+        """Parse a function's keywords, among which None means the default."""
+        return cls.parse({key: value for key, value in options.items() if value is not None})

@@ -1,9 +1,11 @@
 """The one reader of users' tables, behind `run`, `bound` and `compare`."""
 
+import os
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import PurePath
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,13 +13,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from racecourse.errors import InputError
-from racecourse.tables import limits
+from racecourse.tables import limits, locations
 from racecourse.tables.cells import Cells
-from racecourse.tables.columns import read_columns
+from racecourse.tables.columns import TypedColumn, read_columns
 from racecourse.tables.dates import Spans
 from racecourse.tables.features import as_features
-from racecourse.tables.formats import read_cells
 from racecourse.tables.names import find_column, plain
+from racecourse.tables.notation import TableNotation
 from racecourse.tables.options import ReadOptions
 from racecourse.tables.totals import find_totals
 
@@ -36,6 +38,7 @@ class Table:
     faults: Mapping[str, str]
     lines: NDArray[np.int64]
     line_word: str
+    notation: TableNotation
     #: The columns that were a frame's index.
     index: tuple[str, ...] = ()
     #: The numeric types that the source declares or spells out, such as "int32" or "float64".
@@ -44,6 +47,22 @@ class Table:
     ahead: Mapping[str, Spans] = field(default_factory=dict)
     #: The cells of the wanted column as the source has them, for the spelling of its classes.
     written: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, cells: Cells, columns: Mapping[str, TypedColumn], notation: TableNotation) -> Self:
+        return cls(
+            frame=pd.DataFrame({name: each.values for name, each in columns.items()}, copy=False),
+            notes=(*cells.notes, *(each.note for each in columns.values() if each.note)),
+            label=cells.label,
+            read_as={name: each.read_as for name, each in columns.items()},
+            faults={name: " ".join(each.fault) for name, each in columns.items() if each.fault},
+            lines=cells.lines,
+            line_word=cells.line_word,
+            notation=notation,
+            index=cells.index,
+            dtypes=_declared_dtypes(cells),
+            ahead={name: each.ahead for name, each in columns.items() if each.ahead is not None},
+        )
 
     def find(self, name: str) -> str:
         """Return the column that a user means by `name`."""
@@ -67,10 +86,8 @@ def read_table(source: Any, *, wanted: str | None = None, **options: Any) -> Tab
     `options` are the fields of `ReadOptions`. Among a workbook's sheets, one that has the column
     `wanted` is preferred. Text is only trimmed, and a missing cell is NaN.
     """
-    settings = ReadOptions.parse({k: value for k, value in options.items() if value is not None})
-    cells = _named(read_cells(source, settings, wanted))
-    if not len(cells.lines) or not cells.names:
-        raise InputError(f"{cells.label} has no rows of data.")
+    settings = ReadOptions.given(options)
+    cells = named_cells(source, settings, wanted)
     exact = {
         key: tuple(find_column(name, cells.names, cells.label) for name in getattr(settings, key))
         for key in ("categorical", "numeric")
@@ -83,23 +100,36 @@ def read_table(source: Any, *, wanted: str | None = None, **options: Any) -> Tab
         cells = cells.without(totals)
         readings = read_columns(cells, settings, target)
     columns = dict(zip(cells.names, readings, strict=True))
-    return Table(
-        frame=pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False),
-        notes=(*cells.notes, *notes, *(column.note for column in readings if column.note)),
-        label=cells.label,
-        read_as={name: column.read_as for name, column in columns.items()},
-        faults={name: " ".join(column.fault) for name, column in columns.items() if column.fault},
-        lines=cells.lines,
-        line_word=cells.line_word,
-        index=cells.index,
-        dtypes=_declared_dtypes(cells),
-        ahead={name: column.ahead for name, column in columns.items() if column.ahead is not None},
-        written={
-            name: column
-            for name, column in zip(cells.names, cells.columns, strict=True)
-            if plain(name) == plain(wanted or "")
-        },
+    replayed = settings.model_dump(include={"missing", "sheet", "header", "encoding"})
+    notation = TableNotation(
+        columns={name: column.notation for name, column in columns.items()},
+        options=ReadOptions(**replayed),
+        suffix=suffix_of(source),
+        delimiter=cells.delimiter,
+        width=len(cells.names) if settings.header == 0 else None,
+        has_totals=bool(totals),
     )
+    written = {
+        name: column
+        for name, column in zip(cells.names, cells.columns, strict=True)
+        if plain(name) == plain(wanted or "")
+    }
+    table = Table.of(replace(cells, notes=(*cells.notes, *notes)), columns, notation)
+    return replace(table, written=written)
+
+
+def named_cells(source: Any, options: ReadOptions, wanted: str | None) -> Cells:
+    cells = _named(source, options, wanted)
+    if not len(cells.lines) or not cells.names:
+        raise InputError(f"{cells.label} has no rows of data.")
+    return cells
+
+
+def suffix_of(source: Any) -> str:
+    """Return how a file's name ends, or "" for a frame."""
+    if not isinstance(source, str | os.PathLike):
+        return ""
+    return PurePath(locations.file_name(os.fspath(source))).suffix.lower()
 
 
 def _declared_dtypes(cells: Cells) -> dict[str, str]:
@@ -112,8 +142,12 @@ def _declared_dtypes(cells: Cells) -> dict[str, str]:
     }
 
 
-def _named(cells: Cells) -> Cells:
+def _named(source: Any, options: ReadOptions, wanted: str | None = None) -> Cells:
     """Give each column a tidy name of its own, and leave out those with neither name nor cells."""
+    # Whatever opens a store imports this module, and needs no file format.
+    from racecourse.tables.formats import read_cells
+
+    cells = read_cells(source, options, wanted)
     columns: dict[str, Any] = {}
     notes = list(cells.notes)
     tidy = [" ".join(unicodedata.normalize("NFC", name).split()) for name in cells.names]
@@ -136,7 +170,7 @@ def feature_frame(X: Any) -> pd.DataFrame:
 
     Dates become features, every row stays, and numbers are taken as they are.
     """
-    cells = _named(read_cells(X if hasattr(X, "columns") else _as_frame(X), ReadOptions()))
+    cells = _named(X if hasattr(X, "columns") else _as_frame(X), ReadOptions())
     features: dict[str, pd.Series] = {}
     options = ReadOptions(numeric=tuple(_declared_dtypes(cells)))
     for name, column in zip(cells.names, read_columns(cells, options), strict=True):

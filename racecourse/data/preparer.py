@@ -1,0 +1,169 @@
+"""What one table taught about making features, to be replayed on any later rows."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from racecourse.data.binary import Cue, binarise
+from racecourse.data.periods import lag_name, with_lags
+from racecourse.data.timing import Lags, Timing, place_in_time
+from racecourse.support.schema import Record
+from racecourse.tables import limits
+from racecourse.tables.categories import as_category, with_levels
+from racecourse.tables.features import DatePart, date_features, part_name
+from racecourse.tables.notation import TableNotation
+from racecourse.tables.reading import Table
+from racecourse.tables.rereading import reread_table
+
+
+class Input(Record):
+    """A column that gives features."""
+
+    name: str
+    #: Whether its features are those of earlier periods, and not the row's own.
+    lagged: bool = False
+    #: For a date, the parts that it gives.
+    parts: tuple[DatePart, ...] | None = None
+    #: For a target whose numbers stand for classes, each number's class.
+    classes: dict[float, str] = {}
+
+    def features(self, lags: Lags | None) -> list[str]:
+        """The names of all the features that it can give."""
+        names = [self.name] if self.parts is None else [part_name(self.name, p) for p in self.parts]
+        if not (lags and self.lagged):
+            return names
+        return [lag_name(name, lag) for name in names for lag in range(1, lags.count + 1)]
+
+
+class Preparer(Record):
+    """Turns rows, as a user's file or frame has them, into a dataset's features.
+
+    >>> from racecourse.data.sources import DatasetSpec, load
+    >>> sales = pd.DataFrame({"size": ["1,250.5", "980", "40"], "y": [3.0, 2.5, 1.0]})
+    >>> preparer = load(DatasetSpec(frame=sales, target="y")).preparer
+    >>> preparer.transform(pd.DataFrame({"Size": ["1,234"]}))
+         size
+    0  1234.0
+    """
+
+    #: The columns that later rows must have, and how they are written.
+    notation: TableNotation
+    inputs: tuple[Input, ...]
+    #: The text columns whose levels differ even by letter case or spaces.
+    exact: tuple[str, ...] = ()
+    lags: Lags | None = None
+    #: The raw features, in order.
+    features: tuple[str, ...] = ()
+    #: The levels of those that are categories. None after `without_levels`.
+    levels: dict[str, tuple[str, ...]] | None = {}
+    #: As `Dataset.dtypes`.
+    dtypes: dict[str, str] = {}
+    #: The binary features that replace the raw ones, if any do.
+    cues: tuple[Cue, ...] = ()
+
+    def transform(self, source: Any, **options: Any) -> pd.DataFrame:
+        """Return the features of each row of a path, or of a pandas or polars frame, in its order.
+
+        Columns are found by name. Lags come from the rows that are given, and are missing where
+        those do not reach back. A level that is new follows the known ones among the categories.
+        `options` are those of `reread_table`.
+        """
+        return self.features_of(reread_table(source, self.notation, **options))
+
+    def features_of(self, table: Table) -> pd.DataFrame:
+        """Transform a table that `reread_table` has read."""
+        columns = {
+            name: as_category(table.frame[name], name in self.exact)[0]
+            if known.kind == "text"
+            else table.frame[name]
+            for name, known in self.notation.columns.items()
+        }
+        for each in self.inputs:
+            if each.classes:
+                numbers = columns[each.name].astype("category").cat
+                names = [each.classes.get(number, repr(number)) for number in numbers.categories]
+                columns[each.name] = numbers.rename_categories(names)
+        if self.lags is None:
+            return self.select(self.derive(columns, Timing(np.arange(len(table.frame)))))
+        timing = place_in_time(table, self.lags, columns.get(self.lags.unit or ""))
+        X = self.select(self.derive(columns, timing))
+        return X.take(np.argsort(timing.rows)).reset_index(drop=True)
+
+    def derive(self, columns: Mapping[str, pd.Series], timing: Timing) -> pd.DataFrame:
+        """Return every feature that the inputs give, for `timing.rows`."""
+        own = self._gather(columns, timing, lagged=False)
+        if self.lags is None or timing.steps is None:
+            return own
+        X, lags = self._gather(columns, timing, lagged=True), self.lags.count
+        what = f"With {lags:,} lags, the table"
+        limits.check_size(len(X), X.shape[1] * lags, what, "Take fewer --lags.")
+        return pd.concat([with_lags(X, lags, timing.steps, timing.units), own], axis=1)
+
+    def _gather(self, columns: Mapping[str, pd.Series], at: Timing, lagged: bool) -> pd.DataFrame:
+        features: dict[str, pd.Series] = {}
+        for each in self.inputs:
+            if each.lagged == lagged:
+                name, column, parts = each.name, columns[each.name], each.parts
+                features |= {name: column} if parts is None else date_features(name, column, parts)
+        if not features:
+            return pd.DataFrame(index=pd.RangeIndex(len(at.rows)))
+        X = pd.DataFrame(features, copy=False)
+        in_place = np.array_equal(at.rows, np.arange(len(X)))
+        return X if in_place else X.iloc[at.rows].reset_index(drop=True)
+
+    def select(self, derived: pd.DataFrame) -> pd.DataFrame:
+        """Return the chosen features, with the known levels, or else their cues."""
+        if self.levels is None:
+            raise RuntimeError(
+                "This preparer lacks its levels. Restore them with `with_levels_of`."
+            )
+        exact = {
+            f for each in self.inputs if each.name in self.exact for f in each.features(self.lags)
+        }
+        columns = {name: column.array for name, column in derived.items()}
+        features = {
+            name: with_levels(columns[name], self.levels[name], name in exact)
+            if name in self.levels
+            else np.asarray(columns[name])
+            for name in self.features
+        }
+        return binarise(features, self.cues) if self.cues else pd.DataFrame(features, copy=False)
+
+    def keeping(self, features: Collection[str]) -> Self:
+        """Give only these raw features, and so need only the columns that they come from."""
+        kept = set(features)
+        inputs = tuple(each for each in self.inputs if kept.intersection(each.features(self.lags)))
+        needed = {each.name for each in inputs}
+        if self.lags:
+            needed |= {*self.lags.time, *filter(None, [self.lags.unit])}
+        levels = self.levels and {name: self.levels[name] for name in self.levels if name in kept}
+        return self.model_copy(
+            update={
+                "notation": self.notation.of(needed),
+                "inputs": inputs,
+                "features": tuple(features),
+                "levels": levels,
+            }
+        )
+
+    def without_levels(self) -> Self:
+        """Leave out the levels, which may be very many, if the dataset's features hold them."""
+        return self.model_copy(update={"levels": None}) if self.levels and not self.cues else self
+
+    def with_levels_of(self, X: pd.DataFrame) -> Self:
+        """Know the levels that occur in these raw features. Cues keep the ones that they have."""
+        if self.cues:
+            return self
+        levels = {
+            str(name): _occurring(values)
+            for name, column in X.items()
+            if isinstance(values := column.array, pd.Categorical)
+        }
+        return self.model_copy(update={"levels": levels})
+
+
+def _occurring(values: pd.Categorical) -> tuple[str, ...]:
+    counts = np.bincount(values.codes.astype(np.int64) + 1, minlength=len(values.categories) + 1)
+    return tuple(values.categories[counts[1:] > 0].tolist())

@@ -1,0 +1,47 @@
+"""How a table was written: what a few later rows could not show by themselves."""
+
+from collections.abc import Collection
+from typing import Literal, Self
+
+from racecourse.support.schema import Record
+from racecourse.tables.options import DateOrder, DecimalMark, ReadOptions
+
+#: Which cells of a text column have no value: the empty ones, the usual markers such as NA,
+#: those but for "-", or all that stand for no value among numbers.
+Gaps = Literal["empty", "usual", "not dash", "numeric"]
+
+
+class Notation(Record):
+    """One column's type, and the conventions of its cells. None means that they showed none."""
+
+    kind: Literal["number", "true or false", "time", "date", "text"]
+    decimal: DecimalMark | None = None
+    #: Such as "kg", "%" or "$". None if the cells had several, which the user chose to ignore.
+    unit: str | None = ""
+    #: Whether K, M and B stand for thousands, millions and billions.
+    shortened: bool = False
+    #: The numbers that stand for no value, such as -999.
+    missing_codes: tuple[float, ...] = ()
+    date_order: DateOrder | None = None
+    #: Whether the dates are months, so that "Jan 24" is in 2024.
+    months: bool = False
+    gaps: Gaps = "usual"
+
+
+class TableNotation(Record):
+    """The notation of each column, and of the file around them."""
+
+    columns: dict[str, Notation]
+    #: The user's `missing`, `sheet`, `header` and `encoding`.
+    options: ReadOptions = ReadOptions()
+    #: How the file's name ended, such as ".csv".
+    suffix: str = ""
+    delimiter: str | None = None
+    #: The number of columns of a file that does not name them.
+    width: int | None = None
+    has_totals: bool = False
+
+    def of(self, names: Collection[str]) -> Self:
+        """Keep only these columns."""
+        columns = {name: column for name, column in self.columns.items() if name in names}
+        return self.model_copy(update={"columns": columns})

@@ -1,0 +1,153 @@
+"""Reading later rows of a table in the notation of the first ones, with no type guessed anew."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from racecourse.errors import InputError
+from racecourse.support.plurals import count
+from racecourse.tables import dates
+from racecourse.tables.cells import Cells, is_text, mask
+from racecourse.tables.columns import RawColumn, TypedColumn, decimal_marks, read_columns
+from racecourse.tables.names import find_column, plain
+from racecourse.tables.notation import Notation, TableNotation
+from racecourse.tables.numerals import Numerals, is_scale, numerals, plain_numerals
+from racecourse.tables.options import ReadOptions
+from racecourse.tables.reading import Table, named_cells, suffix_of
+from racecourse.tables.totals import find_totals
+
+
+def reread_table(source: Any, notation: TableNotation, **options: Any) -> Table:
+    """Read the columns of `notation` from a file or a frame, and refuse a cell that does not fit.
+
+    `options` are the fields of `ReadOptions` but for `categorical` and `numeric`. They are for a
+    table that is written otherwise than the first.
+    """
+    settings = _settings(source, notation, options)
+    cells = named_cells(source, settings, next(iter(notation.columns)))
+    if settings.header == 0 and notation.width not in (None, len(cells.names)):
+        raise InputError(
+            f"{cells.label} has {count(len(cells.names), 'column')} with no names, so it needs "
+            f"the same {notation.width} as the first table."
+        )
+    if notation.has_totals and suffix_of(source):
+        guessed = read_columns(cells, settings.model_copy(update={"categorical": ()}))
+        cells = cells.without(find_totals(cells, guessed)[0])
+    places = _places(cells, list(notation.columns))
+    cells = replace(cells, names=list(places), columns=[cells.columns[i] for i in places.values()])
+    columns = [
+        _KnownColumn(cells, position, settings, known)
+        for position, known in enumerate(notation.columns.values())
+    ]
+    found = {column: digits for column in columns if (digits := column.numerals())}
+    marks, usual = decimal_marks(cells, found)
+    # Where the decimal comma is at home, spreadsheets separate cells with semicolons.
+    delimiters = {cells.delimiter, notation.delimiter} - {None}
+    is_alike = not (";" in delimiters and len(delimiters) > 1) and not any(
+        mark and column.known.decimal not in (None, mark) for column, mark in marks.items()
+    )
+    readings = {}
+    for column in columns:
+        if digits := found.pop(column, None):
+            given = settings.decimal or (column.known.decimal if is_alike else None)
+            reading = column.numbers(digits, marks[column], usual, given)
+        else:
+            reading = column.other()
+        readings[column.name] = column.without_placeholders(reading)
+        if fault := readings[column.name].fault:
+            raise InputError(" ".join(fault))
+    return Table.of(cells, readings, notation)
+
+
+def _settings(source: Any, notation: TableNotation, options: dict[str, Any]) -> ReadOptions:
+    given = ReadOptions.given(options)
+    if given.categorical or given.numeric:
+        raise InputError("The first table settled which columns are categorical or numeric.")
+    first = notation.options if suffix_of(source) == notation.suffix else ReadOptions()
+    # A text file's reader takes digits for numbers with a decimal point, unless they are named.
+    as_text = tuple(
+        name
+        for name, known in notation.columns.items()
+        if known.kind != "number" or known.decimal == ","
+    )
+    update = {"missing": notation.options.missing + given.missing, "categorical": as_text}
+    return first.model_copy(update=given.model_dump(exclude_unset=True) | update)
+
+
+def _places(cells: Cells, names: list[str]) -> dict[str, int]:
+    """Find where each column stands, whatever the spaces and letter case of its name."""
+    places = {name: place for place, name in enumerate(cells.names)}
+    others = sorted(places.keys() - set(names))
+    loosely = set(map(plain, others))
+    if absent := [name for name in names if name not in places and plain(name) not in loosely]:
+        listed = ", ".join(map(repr, absent[:12])) + ", …" * (len(absent) > 12)
+        raise InputError(f"{cells.label} lacks {count(len(absent), 'needed column')}: {listed}.")
+    return {name: places[name if name in places else find_column(name, others)] for name in names}
+
+
+class _KnownColumn(RawColumn):
+    """A column whose notation is known."""
+
+    def __init__(self, table: Cells, position: int, options: ReadOptions, known: Notation) -> None:
+        super().__init__(table, position, options)
+        self.known, kind = known, self.cells.type
+        is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
+        self.is_typed = {
+            "number": (is_number or pa.types.is_boolean(kind)) and not is_scale(known.unit),
+            "true or false": pa.types.is_boolean(kind),
+            "date": pa.types.is_timestamp(kind),
+        }.get(known.kind, False)
+        if not self.is_typed and not is_text(self.cells):
+            if pa.types.is_floating(kind):
+                self.cells = pc.if_else(pc.is_nan(self.cells), None, self.cells)
+            self.cells = self.cells.cast(pa.string())
+
+    def numerals(self) -> Numerals | None:
+        if self.known.kind != "number" or self.is_typed:
+            return None
+        if not is_scale(self.known.unit):
+            digits = None if self.options.missing else plain_numerals(self.cells)
+            if digits := digits or plain_numerals(self.present):
+                return digits
+        return numerals(self.present, self.known.unit is None, self.known)
+
+    def other(self) -> TypedColumn:
+        known = self.known
+        if self.is_typed:
+            return self.typed()
+        if known.kind == "text":
+            return self.text(known.gaps)
+        if known.kind == "date":
+            order = self.options.date_order or known.date_order
+            read = dates.read_dates(dates.hyphenated(self.present), order, known.months)
+            return self.dated(read)
+        if known.kind == "time":
+            return self.clock()
+        return self._unless_stray(self.truth(("false", "true", "0", "1", "0.0", "1.0")), "")
+
+    def _unless_stray(
+        self, reading: TypedColumn, noun: str, digits: Numerals | None = None
+    ) -> TypedColumn:
+        strays = np.flatnonzero(pd.isna(reading.values) & mask(self.present.is_valid()))
+        if not strays.size:
+            return reading
+        known = self.known
+        what = f"a {noun}" if noun else known.kind
+        if known.unit:
+            what += f" in {known.unit}"
+        if known.date_order:
+            what += f" with the {dates.ORDERS[self.options.date_order or known.date_order]}"
+        others = f" (nor are {len(strays) - 1:,} more)" if len(strays) > 1 else ""
+        cause = f"is not {what}{others}, as the first table's cells were"
+        return self._refused(int(strays[0]), cause, "Correct it, or leave it empty.")
+
+    def without_placeholders(self, reading: TypedColumn) -> TypedColumn:
+        reading = super().without_placeholders(reading)
+        if reading.fault or not self.known.missing_codes:
+            return reading
+        absent = np.isin(reading.values, self.known.missing_codes)
+        return replace(reading, values=np.where(absent, np.nan, reading.values))
