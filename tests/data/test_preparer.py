@@ -291,6 +291,14 @@ def test_a_series_is_continued_by_a_row_with_no_target():
         preparer.transform(later[["year"]])
 
 
+@pytest.mark.parametrize("classes", [["no", "yes"], [0, 1], [True, False], ["10", "9"]])
+def test_a_lagged_class_is_a_level(classes):
+    frame = pd.DataFrame({"year": range(1990, 2020), "y": (classes + classes[:1]) * 10})
+    dataset = load_frame(frame, "y", time="year", lags=1)
+    assert_same(stored(dataset).transform(frame)[1:], dataset.X)
+    assert_same(stored(dataset).transform(frame[1:3])[1:], dataset.X[1:2])
+
+
 def test_the_stored_preparer_does_not_grow_with_the_levels():
     codes = np.arange(4000) // 2
     frame = pd.DataFrame({"c": [f"level {code}" for code in codes], "y": np.sin(np.arange(4000))})
