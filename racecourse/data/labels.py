@@ -30,12 +30,11 @@ def read_labels(
         codes, values = pd.factorize(column, sort=True)
         first = [int(np.argmax(codes == code)) for code in range(len(values))]
         if written is None:
-            spellings = [str(cells[row].as_py()) for row in first]
+            spellings = list(map(str, cells.take(first).to_numpy()))
         else:
             usual, merged = as_category(written.where(codes >= 0))
             spellings = usual.iloc[first].tolist()
-        # A gap in a column of whole numbers makes pandas write 1 as 1.0.
-        names = pd.Index([re.sub(r"^(-?\d+)\.0$", r"\1", each) for each in spellings])
+        names = pd.Index(list(map(_without_zeros, spellings, values)))
         labels = pd.Categorical.from_codes(codes, names)
     else:
         text = column.astype("str")
@@ -46,6 +45,12 @@ def read_labels(
         blanked = written[column.isna()].dropna()
         notes += _blanked_notes(table, name, blanked[~blanked.isin(["", *missing])], labels)
     return labels, tuple(notes)
+
+
+def _without_zeros(spelling: str, value: float) -> str:
+    """A gap in a column of whole numbers makes programs write 1 as 1.0."""
+    whole = f"{value:.0f}"
+    return whole if re.fullmatch(rf"{whole}[.,]0+", spelling) else spelling
 
 
 def _in_order(text: pd.Series) -> list[str]:
@@ -103,6 +108,7 @@ def _blanked_notes(
     is_yes_or_no = sorted(map(_assent, classes)) == [-1, 1]
     are_abbreviations = all(map(_ABBREVIATION.fullmatch, classes))
     doubtful = blanked.str.lower().isin(["none", "nil"]) | ((blanked == "NA") & are_abbreviations)
+    doubtful |= len(classes) == 1
     if doubtful.any() and not is_yes_or_no:
         row = int(blanked.index[doubtful][0])
         raise InputError(

@@ -114,6 +114,16 @@ def test_subjects_and_time_are_found_where_the_classes_follow_them(classes):
     assert split_by(chosen(banded(plain(400), classes).assign(day=dates))) is None
 
 
+def test_rows_of_a_rare_class_that_share_an_id_by_chance_are_no_evidence():
+    alarms = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        y = rng.choice(list("abcd"), 300, p=[0.6, 0.34, 0.03, 0.03])
+        table = plain(300, seed).assign(y=y, customer_id=rng.integers(0, 150, 300))
+        alarms += split_by(chosen(table)) is not None
+    assert alarms <= 3
+
+
 def test_a_drift_of_the_outer_classes_is_found_though_their_numbers_average_out():
     rng = np.random.default_rng(0)
     y = np.where(rng.random(600) < np.linspace(0.1, 0.9, 600), "b", rng.choice(["a", "c"], 600))

@@ -63,6 +63,7 @@ def test_classes_are_spelled_as_in_the_file_with_the_positive_one_last(saved, ce
     [
         ([True, True, False], ("False", "True")),
         ([1.0, 1.0, 0.0, np.nan], ("0", "1")),
+        (np.float32([0.7, 0.7, 0.1]), ("0.7", "0.1")),
         (pd.Categorical([10, 2, 1]), ("1", "2", "10")),
     ],
 )
@@ -143,6 +144,7 @@ def test_ratings_and_counts_stay_numbers_and_the_note_says_so(saved, name):
         ([f"case {n}" for n in range(30)], 1, {}, "a class of their own"),
         ([f"town {n}" for n in range(101)], 3, {}, "limit of 100 classes"),
         (np.arange(200) / 7, 1, {"task": "classification"}, "limit of 100 .* --task regression"),
+        (["NA", "Europe"], 20, {}, "'NA' may be a class"),
         (["a", "b"], 20, {"task": "regression"}, "'y' is not numeric"),
         (["a"] * 30 + ["b"], 1, {}, r"too few rows of its classes .* 'b' \(1 row\)"),
     ],

@@ -1,13 +1,13 @@
 """How alike the target is among rows of one subject, or among rows that are close in time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import fdtrc, ndtr
+from scipy.special import fdtrc, ndtr, pdtrc
 
 Floats = NDArray[np.float64]
 Numbers = NDArray[np.int64]
@@ -18,6 +18,8 @@ _MOST_ROWS, _MOST_FEATURES = 5000, 200
 _STRETCHES = 10
 #: Only so many of the commonest classes are measured.
 _MOST_CLASSES = 5
+#: The F-test holds for a class once chance alone puts this many pairs of its rows in one group.
+_FEW_PAIRS = 5
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,11 @@ class Likeness:
     def within(self, groups: Numbers, unexplained: bool) -> Resemblance:
         """The correlation of the rows of one group."""
         measures = self.unexplained if unexplained else self.targets
-        return _surest([intraclass(values, groups) for values in measures])
+        found = [intraclass(values, groups) for values in measures]
+        if self.are_classes:
+            by_counting = (_chance_of_few_pairs(target == 1, groups) for target in self.targets)
+            found = [replace(r, p=max(r.p, p)) for r, p in zip(found, by_counting, strict=True)]
+        return _surest(found)
 
     def over(self, periods: Numbers, units: Numbers) -> list[Resemblance]:
         """The correlation of a unit's successive rows, and of rows in one stretch of time.
@@ -93,6 +99,19 @@ class Likeness:
         changes = np.diff(self.y[rows]) != 0
         within_units = changes[np.diff(units) == 0]
         return bool(changes.sum() < len(np.unique(self.y[rows])) or not within_units.any())
+
+
+def _chance_of_few_pairs(in_class: NDArray[np.bool_], groups: Numbers) -> float:
+    """The chance that as many pairs of a rare class's rows share a group; 0 for a common class.
+
+    To the F-test, a single such pair would look like evidence.
+    """
+    rare = in_class if 2 * in_class.sum() < len(in_class) else ~in_class
+    expected = pairs_in(groups) * rare.mean() ** 2
+    if expected >= _FEW_PAIRS:
+        return 0.0
+    pairs = pairs_in(groups[rare])
+    return float(pdtrc(pairs - 1, expected)) if pairs else 1.0
 
 
 def _surest(found: list[Resemblance]) -> Resemblance:
