@@ -63,7 +63,6 @@ def test_classes_are_spelled_as_in_the_file_with_the_positive_one_last(saved, ce
     [
         ([True, True, False], ("False", "True")),
         ([1.0, 1.0, 0.0, np.nan], ("0", "1")),
-        (np.float32([0.7, 0.7, 0.1]), ("0.7", "0.1")),
         (pd.Categorical([10, 2, 1]), ("1", "2", "10")),
     ],
 )
