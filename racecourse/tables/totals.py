@@ -141,7 +141,8 @@ def _is_sum(value: float, others: NDArray[np.float64]) -> bool:
 def _towers(value: float, others: NDArray[np.float64]) -> bool:
     """Tell a sum that no ordinary row could equal by chance: in a dense column, far above all."""
     ceiling = value / _TOWERING
-    if not ceiling > np.abs(np.nan_to_num(others[:_FIRST])).max() or not _is_sum(value, others):
+    early = np.fmax.reduce(np.abs(others[:_FIRST]), initial=0)
+    if not ceiling > early or not _is_sum(value, others):
         return False
     sizes = np.abs(others[np.isfinite(others)])
     return bool(ceiling > sizes.max() and np.count_nonzero(sizes) > _DENSE * len(sizes))
