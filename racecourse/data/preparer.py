@@ -1,6 +1,7 @@
 """What one table taught about making features, to be replayed on any later rows."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -87,7 +88,7 @@ class Preparer(Record):
                 columns[each.name] = numbers.rename_categories(names)
         if self.lags is None:
             return self.select(self.derive(columns, Timing(np.arange(len(table.frame)))))
-        timing = place_in_time(table, self.lags, columns.get(self.lags.unit or ""))
+        timing = place_in_time(replace(table, frame=pd.DataFrame(columns, copy=False)), self.lags)
         X = self.select(self.derive(columns, timing))
         return X.take(np.argsort(timing.rows)).reset_index(drop=True)
 
@@ -156,14 +157,11 @@ class Preparer(Record):
         """Know the levels that occur in these raw features. Cues keep the ones that they have."""
         if self.cues:
             return self
-        levels = {
-            str(name): _occurring(values)
-            for name, column in X.items()
-            if isinstance(values := column.array, pd.Categorical)
-        }
+        text = (name for name, dtype in X.dtypes.items() if isinstance(dtype, pd.CategoricalDtype))
+        levels = {str(name): _occurring(X[name].array) for name in text}
         return self.model_copy(update={"levels": levels})
 
 
-def _occurring(values: pd.Categorical) -> tuple[str, ...]:
+def _occurring(values: Any) -> tuple[str, ...]:
     counts = np.bincount(values.codes.astype(np.int64) + 1, minlength=len(values.categories) + 1)
     return tuple(values.categories[counts[1:] > 0].tolist())

@@ -86,13 +86,14 @@ def arrange(
     return Timing(order.rows, ordering, order.periods, units, reach, steps, tuple(notes))
 
 
-def place_in_time(table: Table, lags: Lags, unit: pd.Series | None) -> Timing:
+def place_in_time(table: Table, lags: Lags) -> Timing:
     """Order all of a later table's rows for its lags. One with no time or no unit has no past."""
     unplaced = table.frame[[*lags.time, *filter(None, [lags.unit])]].isna().to_numpy().any(axis=1)
     # Each of those is a unit of its own, ahead of the others.
     rows = np.flatnonzero(unplaced)
     units, steps = np.arange(len(rows)), np.zeros_like(rows)
     if not unplaced.all():
+        unit = table.frame[lags.unit] if lags.unit else None
         order = _Order(table, np.flatnonzero(~unplaced), lags.time, unit)
         order.refuse_repeats("Remove one.")
         units = np.append(units, order.units + len(rows))

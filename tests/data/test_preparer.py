@@ -291,6 +291,15 @@ def test_a_series_is_continued_by_a_row_with_no_target():
         preparer.transform(later[["year"]])
 
 
+@pytest.mark.parametrize("time", ["period", "year,month"])
+def test_a_time_may_be_a_declared_category_or_come_in_parts(time):
+    months = pd.date_range("2020-01", periods=30, freq="MS")
+    parts = {"year": months.year, "month": months.month_name(), "period": pd.Categorical(range(30))}
+    frame = pd.DataFrame(parts)[time.split(",")].assign(y=np.sin(np.arange(30)))
+    dataset = load_frame(frame, "y", time=time, lags=1)
+    assert_same(stored(dataset).transform(frame.iloc[[12, 11]])[:1], dataset.X[11:12])
+
+
 @pytest.mark.parametrize("classes", [["no", "yes"], [0, 1], [True, False], ["10", "9"]])
 def test_a_lagged_class_is_a_level(classes):
     frame = pd.DataFrame({"year": range(1990, 2020), "y": (classes + classes[:1]) * 10})
