@@ -9,6 +9,7 @@ from racecourse.analysis.tally import Tally
 from racecourse.data.dataset import Dataset
 from racecourse.data.splits import Indices, Split
 from racecourse.metrics.metric import Metric, Predictions
+from racecourse.stats import classes
 from racecourse.stats.arrays import Floats
 from racecourse.stats.comparison import Comparison, compare_scores, describe
 from racecourse.stats.designs import Design, Periods, Rows, Trials
@@ -28,15 +29,14 @@ class LoneDataset:
         design: Design
         if self._is_by_trial(metric):
             errors, failed = fits.errors[metric.name], fits.failed
-            ratio = float(fits.sizes.sum() / tally.fits[self.split]["train"].sizes.sum())
-            design = Trials(ratio)
+            design = self._design_of_trials(metric)
         elif reason := self._why_not_by_row(metric):
             return describe(overall, tally.criteria, reason)
         else:
             places = self._scored_trials(metric)
             errors = np.concatenate([self._row_errors(at, metric) for at in places])
             failed = np.repeat(fits.failed[places], fits.sizes[places].astype(np.int64), axis=0)
-            design = self._design(np.concatenate([self._rows(at) for at in places]), metric)
+            design = self._design_of_rows(metric)
         values = self._scores(errors, measure)
         unnamed, shares = [""] * len(values), failed.astype(np.float64)
         scores = Scores(unnamed, tally.strategies, values, shares, ceiling=measure.ceiling)
@@ -73,7 +73,14 @@ class LoneDataset:
             )
         finished = [self._finishers(at, metric) for at in self._scored_trials(metric)]
         is_whole = all(each and all(each.values()) for each in finished)
-        return None if is_whole else "There are no predictions to test row by row."
+        if not is_whole:
+            return "There are no predictions to test row by row."
+        if self._design_of_rows(metric).most_df == 0:
+            return (
+                f"A test of the {metric.title} needs at least 2 independent test rows of each "
+                "class. Pass --split kfold:5x3, or another --metric."
+            )
+        return None
 
     def _scored_trials(self, metric: Metric) -> list[int]:
         """The places of the trials on whose test rows the metric is defined."""
@@ -116,12 +123,27 @@ class LoneDataset:
         sizes = self.fits.sizes
         return float(sizes[self._scored_trials(metric)].mean() / sizes[at])
 
-    def _design(self, rows: Indices, metric: Metric) -> Design:
+    def _design_of_trials(self, metric: Metric) -> Trials:
+        ratio = float(self.fits.sizes.sum() / self.tally.fits[self.split]["train"].sizes.sum())
+        if not self.tally.datasets[self.name].classes:
+            return Trials(ratio)
+        return classes.over_trials(
+            ratio, metric, classes.class_sizes(self.dataset.y, self._clusters)
+        )
+
+    def _design_of_rows(self, metric: Metric) -> Rows | Periods:
+        rows = np.concatenate([self._rows(at) for at in self._scored_trials(metric)])
+        numbers, most_df = np.unique(self._clusters[rows], return_inverse=True)[1], None
+        if metric.by_class:
+            most_df = classes.balanced_df(classes.class_sizes(self.dataset.y[rows], numbers))
+        return (Rows if self.dataset.ordering == "cross_section" else Periods)(numbers, most_df)
+
+    @cached_property
+    def _clusters(self) -> Indices:
+        """Each row's period, unit or own number."""
         dataset = self.dataset
         candidates = [dataset.periods, dataset.units, np.arange(len(dataset.y))]
-        clusters = next(each for each in candidates if each is not None)[rows]
-        numbers = np.unique(clusters, return_inverse=True)[1]
-        return Rows(numbers) if dataset.ordering == "cross_section" else Periods(numbers)
+        return next(each for each in candidates if each is not None)
 
     @cached_property
     def dataset(self) -> Dataset:

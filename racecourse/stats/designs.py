@@ -28,13 +28,17 @@ class Datasets:
 class Trials:
     """Each observation is a trial on one dataset, so they overlap (Nadeau and Bengio)."""
 
-    test_to_train: float
+    #: The variance that no number of trials averages away, as a share of one trial's. Theirs is
+    #: the test rows over the training rows.
+    overlap: float
+    #: The degrees of freedom that a rare class leaves, however many trials there are.
+    most_df: int | None = None
     unit: ClassVar[str] = "trial"
     test: ClassVar[str] = "Nadeau–Bengio t-test"
 
     def error(self, values: Floats) -> tuple[float, int]:
-        variance = (1 / len(values) + self.test_to_train) * values.var(ddof=1)
-        return math.sqrt(variance), len(values) - 1
+        variance = (1 / len(values) + self.overlap) * values.var(ddof=1)
+        return _limited(math.sqrt(variance), len(values) - 1, self.most_df)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +46,14 @@ class Rows:
     """Each observation is a test row. Rows of one cluster (a unit) may depend on each other."""
 
     clusters: Counts
+    most_df: int | None = None
     unit: ClassVar[str] = "test row"
     test: ClassVar[str] = "paired t-test"
 
     def error(self, values: Floats) -> tuple[float, int]:
         sums = _cluster_sums(values, self.clusters)
-        return math.sqrt(len(sums) * sums.var(ddof=1)) / len(values), len(sums) - 1
+        error = math.sqrt(len(sums) * sums.var(ddof=1)) / len(values)
+        return _limited(error, len(sums) - 1, self.most_df)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +66,7 @@ class Periods:
     """
 
     clusters: Counts
+    most_df: int | None = None
     unit: ClassVar[str] = "test row"
     test: ClassVar[str] = "Diebold–Mariano test"
 
@@ -69,10 +76,18 @@ class Periods:
         sums = _cluster_sums(values, self.clusters)
         df = max(1, int(0.6 * math.sqrt(len(sums))))
         slowest = dct(sums, norm="ortho")[1 : df + 1]
-        return math.sqrt(len(sums) * np.mean(slowest**2)) / len(values), df
+        error = math.sqrt(len(sums) * np.mean(slowest**2)) / len(values)
+        return _limited(error, df, self.most_df)
 
 
 Design = Datasets | Trials | Rows | Periods
+
+
+def _limited(error: float, df: int, most_df: int | None) -> tuple[float, int]:
+    """Where a few rows carry the variance, correct it as that of a sample of just those."""
+    if most_df is None or most_df >= df:
+        return error, df
+    return error * math.sqrt(1 + 1 / most_df), most_df
 
 
 def _cluster_sums(values: Floats, clusters: Counts) -> Floats:

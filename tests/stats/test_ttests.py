@@ -17,7 +17,7 @@ def test_sleep_gives_the_published_answer():
 
 
 def test_trials_use_the_nadeau_bengio_variance():
-    test = ttests.paired(VALUES, Trials(test_to_train=1 / 3), 0.05)
+    test = ttests.paired(VALUES, Trials(overlap=1 / 3), 0.05)
     t = VALUES.mean() / np.sqrt((1 / 60 + 1 / 3) * VALUES.var(ddof=1))
     assert (test.t, test.p) == pytest.approx((t, 2 * scipy.stats.t.sf(abs(t), 59)))
 

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+import scipy.stats
+
+from benchmarks.false_class_claims import false_claims
+from racecourse.metrics.catalogue import METRICS
+from racecourse.report import analyse
+from racecourse.stats import classes
+from tests.racing import customers, predicted, race
+
+PAIR = {"target": "churn", "strategies": ["logistic", "cart"]}
+
+
+def test_the_degrees_of_freedom_are_welchs_for_equal_spreads():
+    few, many = (scipy.stats.zscore(np.arange(n), ddof=1) for n in (6, 100))
+    welch = scipy.stats.ttest_ind(few, many, equal_var=False).df
+    assert classes.balanced_df(np.array([6, 100])) == int(welch)
+    assert classes.balanced_df(np.array([1, 100])) == 0
+
+
+def test_rows_of_one_unit_count_once_in_their_class():
+    sizes = classes.class_sizes(np.array([0.0, 0, 0, 2, 2, 2]), np.array([0, 1, 2, 2, 3, 3]))
+    assert sizes.tolist() == [3, 2]
+
+
+def test_one_trials_auc_is_tested_with_delongs_variance(store):
+    results = race(store, {"t": customers(rows=600)}, metric="roc-auc", split="holdout:0.5", **PAIR)
+    placements = []
+    for name in PAIR["strategies"]:
+        rows = predicted(results).query(f"strategy == {name!r}")
+        yes, no = (rows.query("actual == @label")["p_yes"].to_numpy() for label in ("yes", "no"))
+        wins = (yes[:, None] > no) + (yes[:, None] == no) / 2
+        placements.append((wins.mean(axis=1), wins.mean(axis=0)))
+    gaps = [first - second for first, second in zip(*placements, strict=True)]
+    z = gaps[0].mean() / np.sqrt(sum(gap.var(ddof=1) / len(gap) for gap in gaps))
+    (test,) = analyse(results).tests.query("decides").itertuples()
+    assert test.t == pytest.approx(z, rel=0.005)
+
+
+def test_one_test_row_of_a_class_is_no_ground_for_a_test_of_auc(store):
+    table = customers().assign(churn=["yes"] * 5 + ["no"] * 195).sample(frac=1, random_state=0)
+    analysis = analyse(race(store, {"t": table}, metric="roc-auc", split="holdout:0.8", **PAIR))
+    assert analysis.tests.query("decides")["p"].isna().all()
+    assert "at least 2 independent test rows of each class" in analysis.verdict[0]
+
+
+def test_many_trials_do_not_make_up_for_few_positives(store):
+    table = customers().assign(churn=["yes"] * 8 + ["no"] * 192).sample(frac=1, random_state=0)
+    tests = analyse(race(store, {"t": table}, trials=20, **PAIR)).tests.query("cohort == 'test'")
+    assert tests["df"].tolist() == [7, 7, 7]
+    assert classes.over_trials(1, METRICS["roc-auc"], np.array([8, 192])).overlap > 2
+
+
+@pytest.mark.parametrize(("split", "studies"), [("holdout:0.8", 600), ("kfold:5", 300)])
+def test_false_claims_stay_within_the_level_with_5_percent_positives(split, studies):
+    assert false_claims(split, "logistic", 300, 0.05, 0, studies).max() <= 0.05
