@@ -2,13 +2,17 @@
 PYTHON ?= python3
 UV_VERSION := $(shell awk '/^name = "uv"$$/ { getline; gsub(/"/, ""); print $$3 }' uv.lock)
 
-.PHONY: race test lint setup
+.PHONY: race test quick lint setup
 
 race: setup
 	.venv/bin/racecourse run heuristics
 
 test: setup
 	.venv/bin/pytest
+
+# One thread for each test process, since there is a process for each core.
+quick: setup
+	OMP_NUM_THREADS=1 .venv/bin/pytest -m "not slow" -n auto -q
 
 lint: setup
 	.venv/bin/ruff check .

@@ -27,6 +27,22 @@ def pytest_configure(config):
     keep_traffic_local()
 
 
+#: Every test under these paths is slow.
+SLOW = (
+    "tests/system/",
+    "tests/deployment/",
+    "tests/budget/test_budgeted_fit.py",
+    "tests/strategies/automl/test_adapters.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(SLOW) or {"s3", "prefect_server"} & set(item.fixturenames):
+            item.add_marker("slow")
+
+
 @pytest.fixture
 def store(tmp_path):
     return Store.open(tmp_path / "store")
