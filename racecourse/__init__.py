@@ -1,4 +1,4 @@
-"""Race regression strategies across tabular datasets.
+"""Race prediction strategies across tabular datasets.
 
 `run` races them, `error_bound` says how good any model could get, and `compare` tests anyone's
 table of results. Each is imported when it is first used.
