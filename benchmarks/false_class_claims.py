@@ -62,15 +62,12 @@ def claims(rng, split, learner, rows, share, signal):
             metric.formula(y[test], a[test], None) - metric.formula(y[test], b[test], None)
             for test, a, b in zip(train == 0, *shares, strict=True)
         ]
+        ratio, tested = (train == 0).sum() / train.sum(), y[train[0] == 0]
         if len(gaps) > 1:
-            ratio, sizes = (train == 0).sum() / train.sum(), np.bincount(y.astype(int))
-            design = classes.over_trials(ratio, metric, sizes)
+            design = classes.over_trials(ratio, metric, np.bincount(y.astype(int)))
             yield ttests.paired(np.array([gap.mean() for gap in gaps]), design, 0.05).p < 0.05
         else:
-            sizes = np.bincount(y[train[0] == 0].astype(int))
-            design = Rows(
-                np.arange(sizes.sum()), classes.balanced_df(sizes) if metric.by_class else None
-            )
+            design = classes.over_rows(Rows(np.arange(len(tested))), ratio, metric, tested)
             yield ttests.paired(gaps[0], design, 0.05).p < 0.05
 
 

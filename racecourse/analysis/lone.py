@@ -124,19 +124,23 @@ class LoneDataset:
         return float(sizes[self._scored_trials(metric)].mean() / sizes[at])
 
     def _design_of_trials(self, metric: Metric) -> Trials:
-        ratio = float(self.fits.sizes.sum() / self.tally.fits[self.split]["train"].sizes.sum())
         if not self.tally.datasets[self.name].classes:
-            return Trials(ratio)
-        return classes.over_trials(
-            ratio, metric, classes.class_sizes(self.dataset.y, self._clusters)
-        )
+            return Trials(self._test_to_train)
+        sizes = classes.class_sizes(self.dataset.y, self._clusters)
+        return classes.over_trials(self._test_to_train, metric, sizes)
 
     def _design_of_rows(self, metric: Metric) -> Rows | Periods:
+        dataset = self.dataset
         rows = np.concatenate([self._rows(at) for at in self._scored_trials(metric)])
-        numbers, most_df = np.unique(self._clusters[rows], return_inverse=True)[1], None
-        if metric.by_class:
-            most_df = classes.balanced_df(classes.class_sizes(self.dataset.y[rows], numbers))
-        return (Rows if self.dataset.ordering == "cross_section" else Periods)(numbers, most_df)
+        numbers = np.unique(self._clusters[rows], return_inverse=True)[1]
+        design = Rows(numbers) if dataset.ordering == "cross_section" else Periods(numbers)
+        if not dataset.task.classes:
+            return design
+        return classes.over_rows(design, self._test_to_train, metric, dataset.y[rows])
+
+    @property
+    def _test_to_train(self) -> float:
+        return float(self.fits.sizes.sum() / self.tally.fits[self.split]["train"].sizes.sum())
 
     @cached_property
     def _clusters(self) -> Indices:

@@ -3,11 +3,13 @@
 `benchmarks/false_class_claims.py` measures the level that these keep.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from racecourse.metrics.metric import Metric
 from racecourse.stats.arrays import Counts, Floats
-from racecourse.stats.designs import Trials
+from racecourse.stats.designs import Periods, Rows, Trials
 
 #: Every row trains as well as tests, so a classifier can learn a pattern that is only this sample's
 #: chance, and find it again in the test rows. Nadeau and Bengio's variance leaves that out. Their
@@ -24,6 +26,14 @@ def over_trials(test_to_train: float, metric: Metric, class_sizes: Counts) -> Tr
         return Trials(_WIDER_FOR_LOSSES * test_to_train, max(uncommon - 1, 1))
     # A class of one row is never both learned and tested, and so sets no strategy apart.
     return Trials(_WIDER_FOR_RANKS * test_to_train, balanced_df(class_sizes[class_sizes > 1]) or 1)
+
+
+def over_rows(
+    design: Rows | Periods, test_to_train: float, metric: Metric, y: Floats
+) -> Rows | Periods:
+    """Widen a test of the rows whose classes are `y`, as Nadeau and Bengio would one trial."""
+    most_df = balanced_df(class_sizes(y, design.clusters)) if metric.by_class else None
+    return replace(design, overlap=test_to_train, most_df=most_df)
 
 
 def balanced_df(class_sizes: Counts) -> int:

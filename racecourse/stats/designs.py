@@ -46,13 +46,15 @@ class Rows:
     """Each observation is a test row. Rows of one cluster (a unit) may depend on each other."""
 
     clusters: Counts
+    #: As in `Trials`. At 0, a test holds for the given fits only.
+    overlap: float = 0.0
     most_df: int | None = None
     unit: ClassVar[str] = "test row"
     test: ClassVar[str] = "paired t-test"
 
     def error(self, values: Floats) -> tuple[float, int]:
         sums = _cluster_sums(values, self.clusters)
-        error = math.sqrt(len(sums) * sums.var(ddof=1)) / len(values)
+        error = math.sqrt((1 + self.overlap) * len(sums) * sums.var(ddof=1)) / len(values)
         return _limited(error, len(sums) - 1, self.most_df)
 
 
@@ -66,6 +68,7 @@ class Periods:
     """
 
     clusters: Counts
+    overlap: float = 0.0
     most_df: int | None = None
     unit: ClassVar[str] = "test row"
     test: ClassVar[str] = "Diebold–Mariano test"
@@ -76,7 +79,7 @@ class Periods:
         sums = _cluster_sums(values, self.clusters)
         df = max(1, int(0.6 * math.sqrt(len(sums))))
         slowest = dct(sums, norm="ortho")[1 : df + 1]
-        error = math.sqrt(len(sums) * np.mean(slowest**2)) / len(values)
+        error = math.sqrt((1 + self.overlap) * len(sums) * np.mean(slowest**2)) / len(values)
         return _limited(error, df, self.most_df)
 
 

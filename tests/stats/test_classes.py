@@ -23,7 +23,7 @@ def test_rows_of_one_unit_count_once_in_their_class():
     assert sizes.tolist() == [3, 2]
 
 
-def test_one_trials_auc_is_tested_with_delongs_variance(store):
+def test_one_trials_auc_is_tested_with_delongs_variance_widened_for_the_training_rows(store):
     results = race(store, {"t": customers(rows=600)}, metric="roc-auc", split="holdout:0.5", **PAIR)
     placements = []
     for name in PAIR["strategies"]:
@@ -34,7 +34,7 @@ def test_one_trials_auc_is_tested_with_delongs_variance(store):
     gaps = [first - second for first, second in zip(*placements, strict=True)]
     z = gaps[0].mean() / np.sqrt(sum(gap.var(ddof=1) / len(gap) for gap in gaps))
     (test,) = analyse(results).tests.query("decides").itertuples()
-    assert test.t == pytest.approx(z, rel=0.005)
+    assert test.t == pytest.approx(z / np.sqrt(1 + 300 / 300), rel=0.005)
 
 
 def test_one_test_row_of_a_class_is_no_ground_for_a_test_of_auc(store):
