@@ -13,33 +13,39 @@ if TYPE_CHECKING:
 
 #: scikit-learn's floor on a probability, at which a sure and wrong answer has a log loss of 36.
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
+_JUST_UNDER_AND_OVER = np.array([1 - 1e-12, 1 + 1e-12])
 
 
 def weighted(losses: Floats, weights: Weights) -> Floats:
     """Terms for a weighted mean, in which a row moves the mean as far as its weight lets it."""
     if weights is None:
         return losses
-    mean = np.average(losses, weights=weights)
-    return np.asarray(mean + weights / weights.mean() * (losses - mean))
+    level = mean(losses, weights)
+    return np.asarray(level + weights / weights.mean() * (losses - level))
 
 
 def rooted(terms: Floats) -> Floats:
     """Terms for the square root of a mean, by the tangent at that mean."""
-    root = np.sqrt(terms.mean())
+    root = mean(terms, None) ** 0.5
     return np.asarray((root + terms / root) / 2) if root else terms
 
 
 def mean(values: Floats, weights: Weights) -> float:
-    return float(np.average(values, weights=weights))
+    if weights is None:
+        return float(values.sum()) / len(values)
+    return float((values * weights).sum() / weights.sum())
 
 
 def median(values: Floats, weights: Weights) -> float:
     """The value with half the weight on each side, or the midpoint of two that have."""
     if weights is None:
-        return float(np.median(values))
-    low = np.quantile(values, 0.5, weights=weights, method="inverted_cdf")
-    high = -np.quantile(-values, 0.5, weights=weights, method="inverted_cdf")
-    return float(low + high) / 2
+        ordered = np.sort(values)
+        return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+    order = values.argsort()
+    below = weights[order].cumsum()
+    # Sums that differ only by rounding are equal.
+    low, high = order[below.searchsorted(below[-1] / 2 * _JUST_UNDER_AND_OVER)]
+    return float(values[low] + values[high]) / 2
 
 
 def _absolute(actual: Floats, predicted: Floats, weights: Weights) -> Floats:

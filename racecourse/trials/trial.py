@@ -35,7 +35,7 @@ class Trial:
         """The rows that a fit predicts: those for training, then those for testing."""
         return np.concatenate([self.train, self.test])
 
-    @property
+    @cached_property
     def cohorts(self) -> dict[str, tuple[Indices, slice]]:
         """Each cohort's rows, and their place in `rows`. The last is the one that is held out."""
         size = len(self.train)
