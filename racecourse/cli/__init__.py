@@ -39,7 +39,7 @@ def _about(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Race regression strategies across tabular datasets."""
+    """Race prediction strategies across tabular datasets."""
 
 
 def main() -> None:

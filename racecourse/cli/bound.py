@@ -54,8 +54,8 @@ def bound(
     from racecourse.data.sources import load
     from racecourse.data.spec import DatasetSpec
 
-    source = {"path": file, "target": target} | columns.given() | reading.given()
-    dataset = load(DatasetSpec.parse(source))
+    source = {"path": file, "target": target, "task": "regression"}
+    dataset = load(DatasetSpec.parse(source | columns.given() | reading.given()))
     for note in dataset.notes:
         typer.echo(note, err=True)
 

@@ -70,6 +70,7 @@ def read_datasets(
     found, first = set(), None
     # A metric of numbers says that a 0/1 target is a number, and one of classes that codes are not.
     implied = study.named_metric and study.named_metric.task
+    implied = implied if study.races else "regression"  # only numbers have a bound
     for spec in specs:
         names = (spec.target, spec.drop, spec.keep, spec.time, spec.unit, spec.weight)
         try:

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 from racecourse.cli import app
 from racecourse.data import simulations
 from racecourse.errors import InputError
+from tests.racing import customers
 
 
 @pytest.fixture
@@ -61,3 +62,14 @@ def test_the_text_reads_the_bound_and_the_curve_is_drawn(run, tmp_path):
 def test_bad_options_are_input_errors(run, options, message):
     with pytest.raises(InputError, match=message):
         run(*options)
+
+
+def test_a_0_1_target_is_bounded_as_a_number_and_labels_are_refused(tmp_path):
+    def bound(*classes):
+        customers(classes=classes).to_csv(tmp_path / "t.csv", index=False)
+        arguments = ["bound", str(tmp_path / "t.csv"), "--target", "churn", "--json"]
+        return json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)
+
+    assert bound(0, 10)["null"] == pytest.approx(10 * bound(0, 1)["null"])
+    with pytest.raises(InputError, match="not numeric"):
+        bound("gold", "silver", "bronze")

@@ -1,5 +1,6 @@
 """`format-1/` is a store as release 0.1.0 wrote it. Never write it again: it must always open."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -8,10 +9,12 @@ import pytest
 
 from racecourse.report.publish import publish
 from racecourse.store import Store
+from racecourse.store.changes import between
+from racecourse.store.objects import FORMAT
 from racecourse.store.predictions import predictions_of
 from racecourse.store.pruning import prune
 from racecourse.store.results import Results
-from tests.racing import assert_same_scores
+from tests.racing import assert_same_scores, predicted, race
 
 HERE = Path(__file__).parent
 
@@ -35,3 +38,14 @@ def test_its_datasets_predictions_bounds_and_fit_details_open(results):
 def test_its_report_builds_and_pruning_finds_nothing_unused(results):
     assert "zig-qest" in Path(publish(results).report).read_text()
     assert prune(results.store).objects == []
+
+
+def test_a_new_run_joins_it_and_gives_the_same_scores(results):
+    store, marker = results.store, "racecourse.json"
+    assert json.loads(store.read(marker)) == {"format": 1}
+    new = race(store, strategies=["zig-qest", "cart"], split="holdout:0.8", bound=True)
+    assert json.loads(store.read(marker)) == {"format": FORMAT}
+    old = Results.open(store, results.manifest.id)
+    changes = between(old, new).changes
+    assert [(change.causes[0], change.moved) for change in changes] == [("version", False)] * 4
+    pd.testing.assert_frame_equal(predicted(old), predicted(new))

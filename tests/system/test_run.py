@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from racecourse.budget.limits import this_machine
-from tests.racing import assert_same_scores, race
+from tests.racing import assert_same_scores, customers, race
 from tests.system.shell import BIN, HOUSES, NOBODY, SLOW, until
 from tests.system.strangers import assert_closed, assert_hidden, is_private, listeners
 
@@ -33,6 +33,21 @@ def test_a_first_run_needs_no_setup_and_a_second_computes_nothing(alone):
     written = Path(second["report"]).read_bytes()
     alone.run("report", "--out", "again.html")
     assert (alone.folder / "again.html").read_bytes() == written
+
+
+def test_a_churn_table_needs_only_its_target_and_an_own_metric_needs_no_fit(shell):
+    customers(rows=300).to_csv(shell.folder / "churn.csv", index=False)
+    (shell.folder / "costs.py").write_text("def missed(y, said):\n    return (y > said).mean()\n")
+    first = shell.json("run", "churn.csv", "--target", "churn")
+    (verdict,) = first["verdicts"]
+    assert (verdict["leader"], verdict["metric"]) == ("logistic", "log-loss")
+    assert "prior" in verdict["beats"]
+    assert "ROC" in Path(first["report"]).read_text()
+    second = shell.json("run", "churn.csv", "--target", "churn", "--metric", "costs:missed")
+    assert (second["fits_computed"], second["fits_reused"]) == (0, first["fits_computed"])
+    assert shell.scores().query("strategy == 'prior'")["missed"].max() == pytest.approx(
+        0.3, abs=0.02
+    )
 
 
 def test_scores_are_the_same_on_one_worker_with_a_task_for_each_trial(shell, store, prefect_server):
