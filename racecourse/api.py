@@ -56,6 +56,11 @@ class Result:
         return "\n\n".join(self.published.analysis.verdict)
 
     @property
+    def leader(self) -> str | None:
+        """The strategy that leads in the first verdict. None if nothing beats guessing."""
+        return self.published.analysis.verdicts[0].outcome.leader
+
+    @property
     def report(self) -> str:
         """The path or URL of the HTML report."""
         return self.published.report

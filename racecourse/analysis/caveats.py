@@ -1,12 +1,14 @@
-"""What qualifies a verdict: the rank tests, an outlying dataset, and failures."""
+"""What qualifies a verdict: its scope, the rank tests, an outlying dataset, and failures."""
 
 import math
 from collections import Counter
 
 import numpy as np
 
+from racecourse.analysis.measures import ErrorMeasure
 from racecourse.analysis.race import Race
 from racecourse.stats.comparison import Comparison
+from racecourse.stats.designs import Periods, Rows, Trials
 from racecourse.stats.influence import datasets_behind, dominant_datasets
 from racecourse.stats.pairs import Pair
 from racecourse.support.plurals import count
@@ -23,6 +25,41 @@ from racecourse.support.wording import (
 
 #: The most datasets that the verdict names as behind a disagreement between the tests.
 MAX_NAMED = 5
+_HOLDS_FOR: dict[type, str] = {
+    Trials: "This holds for this dataset only.",
+    Rows: "This holds for these fits only: other training rows could give another result.",
+    Periods: "This holds for these fits only: another period could give another result.",
+}
+
+
+def scope(race: Race) -> Phrase:
+    """What was not tested, and how far the result reaches."""
+    comparison = race.comparison
+    fitted = "This is how well they fit rows that they have seen, not how well they predict."
+    said: list[str | Phrase | None] = [fitted if race.cohort == "full" else None]
+    if comparison.untested:
+        return sentences(*said, comparison.untested)
+    if not any(pair.tested for pair in comparison.pairs_with(comparison.anchor).values()):
+        said.append(say("{} could not be tested against any rival.", Name(comparison.anchor)))
+    return sentences(*said, _HOLDS_FOR.get(type(comparison.design)))
+
+
+def weights(race: Race) -> Phrase | None:
+    if not race.weighted:
+        return None
+    if len(race.weighted) == len(race.by_dataset.rows):
+        return say("Every score counts each row by its weight.")
+    return say("On {}, every score counts each row by its weight.", listed(race.weighted, 5))
+
+
+def trials_left_out(race: Race) -> Phrase | None:
+    if not race.trials_left_out or not isinstance(race.measure, ErrorMeasure):
+        return None
+    return say(
+        "This leaves out {}, on whose rows the {} is undefined.",
+        f"{race.trials_left_out:,} of {count(race.trials, 'trial')}",
+        race.measure.metric.title,
+    )
 
 
 def rank_tests(comparison: Comparison) -> Phrase | None:
@@ -69,7 +106,7 @@ def failures(race: Race) -> Phrase | None:
     failing = listed(s.strategy for s in race.comparison.standings if s.failures)
     if race.fits:
         lost = f"{sum(race.fits_failed.values()):,} of {count(sum(race.fits.values()), 'fit')}"
-        rule = "Each scores the worse of the null model and the worst finisher"
+        rule = "Each scores the worse of guessing and the worst finisher"
         said = say(f"{lost} failed, in {{}}. {rule}, and is marked {FAILED}.", failing)
     else:
         lost = count(int((race.comparison.scores.failed == 1).sum()), "missing cell")

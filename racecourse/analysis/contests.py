@@ -6,14 +6,22 @@ import numpy as np
 import pandas as pd
 
 from racecourse.analysis.lone import LoneDataset
-from racecourse.analysis.measures import R2, RESOLUTION, ErrorMeasure
+from racecourse.analysis.measures import RESOLUTION, ErrorMeasure
 from racecourse.analysis.race import Contest, Guess, Race
 from racecourse.analysis.tally import Tally
+from racecourse.analysis.units import InUnits, MetricValues
+from racecourse.metrics.metric import Metric
 from racecourse.stats import ttests
 from racecourse.stats.comparison import compare_datasets, describe
+from racecourse.stats.fits import Means
 from racecourse.stats.groups import best_of_groups, members_of
 from racecourse.stats.scores import Scores
+from racecourse.store.manifest import DatasetRecord
 from racecourse.store.results import Results
+from racecourse.support.wording import Notation
+
+#: Classes are imbalanced where the commonest has this many times the rarest's rows: 60 to 40.
+_IMBALANCE = 1.5
 
 
 def hold_contests(tally: Tally, results: Results) -> list[Contest]:
@@ -39,7 +47,7 @@ def hold_contests(tally: Tally, results: Results) -> list[Contest]:
             contest = Contest(split, cohort, measure, comparison)
             if not decided:
                 guess = _guess(contest, measure, lone, tally) if cohort == "test" else None
-                contest = _as_race(contest, scores, guess, tally)
+                contest = _as_race(contest, measure, scores, guess, tally)
             contests.append(contest)
             decided = True
             if grouped and not lone:
@@ -79,22 +87,35 @@ def _guess(
     if comparison.design is not None:
         alpha = comparison.settings.alpha
         shown = gain > 0 and ttests.paired(gains, comparison.design, alpha).p < alpha
-    is_usual = name == "the median" and all(tally.datasets[d].median_share > 0.5 for d in means)
-    return Guess(name, best.strategy, gain if abs(gain) > RESOLUTION else 0.0, shown, is_usual)
+    advice = _advice(name, measure.metric, [tally.datasets[dataset] for dataset in means])
+    return Guess(name, best.strategy, gain if abs(gain) > RESOLUTION else 0.0, shown, advice)
 
 
-def _as_race(contest: Contest, scores: Scores, guess: Guess | None, tally: Tally) -> Race:
+def _advice(guess: str, metric: Metric, datasets: list[DatasetRecord]) -> str:
+    """Name a better metric, if one value of the target is so common that it makes a good guess."""
+    if guess == "the median" and all(dataset.median_share > 0.5 for dataset in datasets):
+        return (
+            "Most values of the target are the same, so the median is hard to beat on absolute "
+            "error. To predict its average, pass --metric rmse."
+        )
+    sizes = [dataset.classes.values() for dataset in datasets]
+    is_imbalanced = all(each and max(each) >= _IMBALANCE * min(each) for each in sizes)
+    if is_imbalanced and metric.needs == "values" and not metric.by_class:
+        return (
+            f"One class is much commoner than another, so guessing it is hard to beat on "
+            f"{metric.title}. To see how well the classes are told apart, pass --metric roc-auc."
+        )
+    return ""
+
+
+def _as_race(
+    contest: Contest, measure: ErrorMeasure, scores: Scores, guess: Guess | None, tally: Tally
+) -> Race:
     split, cohort, names = contest.split, contest.cohort, tally.strategies
     means = [tally.means[split, cohort][dataset] for dataset in scores.rows]
     times = pd.DataFrame(np.array([each.seconds for each in means]), columns=names)
     fits = sum(each.trials * ~np.isnan(each.seconds) for each in means)
     failed = sum(np.rint(each.trials * each.failed).astype(int) for each in means)
-    errors = {}
-    if len(means) == 1:
-        errors = {metric.heading: means[0].values(metric) for metric in tally.manifest.metrics}
-        if R2 in tally.measures:
-            squared, dataset = means[0].errors[R2.metric.name], tally.datasets[scores.rows[0]]
-            errors[R2.name] = R2.score(squared, dataset, means[0])
     return Race(
         split,
         cohort,
@@ -106,5 +127,38 @@ def _as_race(contest: Contest, scores: Scores, guess: Guess | None, tally: Tally
         seconds=dict(zip(names, times.mean().tolist(), strict=True)),
         fits=dict(zip(names, np.asarray(fits).tolist(), strict=True)),
         fits_failed=dict(zip(names, np.asarray(failed).tolist(), strict=True)),
-        errors={key: dict(zip(names, row.tolist(), strict=True)) for key, row in errors.items()},
+        summaries={strategy.name: strategy.summary for strategy in tally.manifest.strategies},
+        units=_in_units(contest, measure, scores.rows[0], tally) if len(means) == 1 else None,
+        weighted=[dataset for dataset in scores.rows if tally.datasets[dataset].is_weighted],
+        trials=sum(each.trials for each in means),
+        trials_left_out=sum(each.undefined[measure.metric.name] for each in means),
     )
+
+
+def _in_units(contest: Contest, measure: ErrorMeasure, name: str, tally: Tally) -> InUnits:
+    place = contest.split, contest.cohort
+    dataset, means, metric = tally.datasets[name], tally.means[place][name], measure.metric
+    floor, span = measure.floor_and_span(dataset, means)
+    assert floor is not None
+    assert span is not None
+    others = [other for other in tally.manifest.metrics if other.name != metric.name]
+    return InUnits(
+        dataset.target,
+        dataset.task,
+        _values(metric, means, tally),
+        [_values(other, means, tally) for other in others],
+        means.best[metric.name],
+        floor,
+        span,
+        tally.r_squared.get(place, {}),
+    )
+
+
+def _values(metric: Metric, means: Means, tally: Tally) -> MetricValues:
+    """Their notation suits the best of them, unless that is perfect but for rounding."""
+    values, guess = means.values(metric), means.null_value(metric)
+    best = abs(metric.sign * float(np.fmin.reduce(metric.sign * values)))
+    size = best if best > RESOLUTION * abs(guess) else guess
+    notation = Notation(size, metric.unit == "percent")
+    by_strategy = dict(zip(tally.strategies, values.tolist(), strict=True))
+    return MetricValues(metric, by_strategy, guess, notation)

@@ -11,7 +11,7 @@ from racecourse.metrics.task import Task
 from racecourse.stats.arrays import Floats
 from racecourse.stats.fits import Means
 from racecourse.stats.scores import skill
-from racecourse.support.wording import number
+from racecourse.support.wording import Notation, number, share
 
 if TYPE_CHECKING:
     from racecourse.store.manifest import DatasetRecord, Manifest
@@ -32,9 +32,23 @@ class Measure:
     def text(self, value: float) -> str:
         return number(value, self.decimals)
 
+    def gap(self, value: float) -> str:
+        """A difference between two scores."""
+        return self.text(value)
+
+    def claim(self, value: float) -> str:
+        """What a strategy with this score does, as in "ols scores 0.8"."""
+        return f"scores {self.text(value)} ({self.name})"
+
     @property
     def heading(self) -> str:
+        """For a caption or an axis."""
         return self.name[:1].upper() + self.name[1:]
+
+    @property
+    def column(self) -> str:
+        """The heading of the leaderboard's means."""
+        return "Mean"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +72,52 @@ class ErrorMeasure(Measure):
         return skill(errors - floor, span)
 
 
-ACCURACY = ErrorMeasure(
+@dataclass(frozen=True, kw_only=True)
+class Skill(ErrorMeasure):
+    """The share of the constant guess's error that a strategy removes, shown in percent."""
+
+    #: As in "guessing the median".
+    guessing: str
+
+    def text(self, value: float) -> str:
+        return _PERCENT.text(value)
+
+    def gap(self, value: float) -> str:
+        return _PERCENT.gap(value)
+
+    def claim(self, value: float) -> str:
+        part, title = share(value) if value >= 0 else self.text(value), self.metric.title
+        if self.metric.higher_is_better:
+            return f"gets {part} of the way from {self.guessing} to a perfect {title}"
+        if value < 0:
+            return f"adds {self.text(-value)} to the {title} of {self.guessing}"
+        return f"removes {part} of the {title} of {self.guessing}"
+
+    @property
+    def heading(self) -> str:
+        if self.metric.higher_is_better:
+            return f"Share of the way from guessing to a perfect {self.metric.title}"
+        return f"Share of guessing's {self.metric.title} removed"
+
+    @property
+    def column(self) -> str:
+        return "Way to perfect" if self.metric.higher_is_better else "Error removed"
+
+
+class _Accuracy(ErrorMeasure):
+    """Woike et al.'s measure, for binary features."""
+
+    def claim(self, value: float) -> str:
+        ends = "0 is guessing the mean and 1 the best fit that the cues allow"
+        return f"has an accuracy of {self.text(value)}, where {ends}"
+
+    @property
+    def column(self) -> str:
+        return "Mean accuracy"
+
+
+_PERCENT = Notation(0.5, is_percent=True)
+ACCURACY = _Accuracy(
     "accuracy",
     "accuracy",
     "Accuracy is 0 for the whole dataset's mean and 1 for the best fit that its cues allow.",
@@ -79,14 +138,14 @@ R2 = ErrorMeasure(
 
 
 def skill_measure(metric: Metric, task: Task) -> ErrorMeasure:
-    """The share of the constant guess's error that a strategy removes."""
     name, guess = f"{metric.heading} skill", f"guessing {task.guess_name(metric)}"
-    return ErrorMeasure(
+    return Skill(
         metric.name,
         name,
-        f"{name} is how far a strategy's {metric.title} gets from that of {guess}, which is 0, "
-        "towards that of perfect predictions, which is 1.",
+        f"A score is 0% for {guess} and 100% for perfect predictions, by {metric.title}. The "
+        f"tests and the CSV files call it {name}.",
         metric=metric,
+        guessing=guess,
         floor_and_span=lambda _, means: (0.0, means.null[metric.name]),
         undefined=f"{guess} is perfect on the scored rows, or they have no {metric.title}",
     )

@@ -1,11 +1,13 @@
 """A comparison with its labels, and the one on each split that the verdict is about."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from racecourse.analysis.measures import Measure
+from racecourse.analysis.measures import ErrorMeasure, Measure
+from racecourse.analysis.units import InUnits
 from racecourse.stats.comparison import Comparison, Standing, complete_case
 from racecourse.stats.scores import Scores
 from racecourse.support.wording import FAILED
@@ -30,6 +32,11 @@ class Contest:
         return True
 
     @property
+    def level_in_words(self) -> str:
+        """That of its intervals, such as "95%"."""
+        return f"{100 * (1 - self.comparison.settings.alpha):g}%"
+
+    @property
     def labels(self) -> dict[str, str]:
         return {
             "split": self.split,
@@ -50,8 +57,8 @@ class Guess:
     gain: float
     #: Whether a test, not corrected for the others, shows the rival to beat the guess.
     shown: bool
-    #: Whether the guess is the very value of most rows, as 0 is of insurance claims.
-    is_usual: bool
+    #: Which metric to ask for, if the target makes the guess hard to beat on this one.
+    advice: str = ""
 
     @property
     def is_unbeaten(self) -> bool:
@@ -69,8 +76,15 @@ class Race(Contest):
     seconds: Mapping[str, float] = field(default_factory=dict)
     fits: Mapping[str, int] = field(default_factory=dict)
     fits_failed: Mapping[str, int] = field(default_factory=dict)
-    #: On a single dataset, further leaderboard columns such as "MAE", by strategy.
-    errors: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    #: What each strategy is, in a line.
+    summaries: Mapping[str, str] = field(default_factory=dict)
+    #: For a run's race on one dataset, its scores in the metric's own unit.
+    units: InUnits | None = None
+    #: The datasets whose rows have weights.
+    weighted: Sequence[str] = ()
+    #: The trials of all datasets, and those on whose rows the metric is undefined.
+    trials: int = 0
+    trials_left_out: int = 0
     #: Each strategy's median over the datasets whose bound gives it one.
     predictive_scores: Mapping[str, float] = field(default_factory=dict)
     #: None for someone else's results, for fitted rows, and if only constants race.
@@ -88,6 +102,21 @@ class Race(Contest):
     def order(self) -> list[str]:
         """The strategies, best first."""
         return [standing.strategy for standing in self.comparison.standings]
+
+    def gap(self, scores: float) -> str:
+        """A difference of scores, in the terms of the leaderboard."""
+        return (self.units or self.measure).gap(scores)
+
+    def error(self, standing: Standing) -> float:
+        """The metric's own value, which only a race on one dataset has."""
+        if self.units:
+            return self.units.tested.of[standing.strategy]
+        return standing.mean if self.single else math.nan
+
+    @property
+    def metric(self) -> str:
+        measure = self.measure
+        return measure.metric.name if isinstance(measure, ErrorMeasure) else measure.key
 
     @cached_property
     def complete_case(self) -> Comparison | None:

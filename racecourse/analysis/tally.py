@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from racecourse.analysis.measures import RESOLUTION, ErrorMeasure, measures_of
+from racecourse.metrics.catalogue import R_SQUARED
 from racecourse.stats.fits import Fits, Means, average, fits_by_cohort
 from racecourse.stats.pairs import Criteria
 from racecourse.stats.scores import Scores
@@ -40,6 +41,8 @@ class Tally:
     #: Every trial, by split, where a split has only one dataset.
     fits: dict[str, dict[str, Fits]] = field(default_factory=dict)
     messages: list[Message] = field(default_factory=list)
+    #: By split and cohort, where the split has only one dataset: each strategy's mean R².
+    r_squared: dict[tuple[str, str], dict[str, float]] = field(default_factory=dict)
 
     @cached_property
     def strategies(self) -> list[str]:
@@ -88,6 +91,7 @@ def tally_scores(results: Results) -> Tally:
     datasets_per_split = Counter(split for _, split in results.cells)
     means: dict[tuple[str, str], dict[str, Means]] = defaultdict(dict)
     fits, messages, metrics = {}, [], results.manifest.metrics
+    r_squared: dict[tuple[str, str], dict[str, float]] = {}
     for block in results.blocks():
         cohorts = fits_by_cohort(block.scores, block.dataset.variance, metrics)
         for cohort in COHORTS:
@@ -95,10 +99,20 @@ def tally_scores(results: Results) -> Tally:
                 means[block.split, cohort][block.dataset.name] = average(cohorts[cohort])
         if datasets_per_split[block.split] == 1:
             fits[block.split] = cohorts
+            r_squared |= {(block.split, cohort): _r_squared(block, cohort) for cohort in cohorts}
         warned = len(block.scores["message"].cat.categories) > 0
         if warned or any(each.failed.any() for each in cohorts.values()):
             messages += _messages(block)
-    return Tally(results.manifest, dict(means), fits, messages)
+    return Tally(results.manifest, dict(means), fits, messages, r_squared)
+
+
+def _r_squared(block: SplitScores, cohort: str) -> dict[str, float]:
+    """As scikit-learn's cross-validation gives it, and NaN if any trial has none."""
+    if R_SQUARED.column not in block.scores:
+        return {}
+    rows = block.scores[block.scores["cohort"] == cohort]
+    groups = rows.groupby("strategy", observed=True)[R_SQUARED.column]
+    return {str(strategy): float(values.mean(skipna=False)) for strategy, values in groups}
 
 
 def _messages(block: SplitScores) -> list[Message]:

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from racecourse.analysis import caveats
+from racecourse.analysis.performance import performance
 from racecourse.analysis.questions import asked_in_brief, asked_in_words, leak_in_words
 from racecourse.analysis.race import Guess, Race
 from racecourse.data.dependence.question import Question
-from racecourse.stats.designs import Datasets, Periods, Rows, Trials
 from racecourse.support.plurals import count
 from racecourse.support.wording import (
     Name,
@@ -20,45 +20,70 @@ from racecourse.support.wording import (
     routine,
     say,
     sentences,
-    significant,
 )
+
+#: The topics of the findings that change what a reader should believe.
+_CAVEATS = {"Leak", "Not ranked", "Guessing", "Rank tests", "Outlier", "Failures", "Weights"}
+_CAVEATS |= {"Left out", "Scope"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a verdict's sentences say of its leader, for programs. Empty if there is none."""
+
+    leader: str | None = None
+    #: The metric's own value, on one dataset.
+    error: float | None = None
+    beats: Sequence[str] = ()
+    undecided: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """A headline, and the findings behind it by topic."""
+    """A headline, the findings behind it by topic, and how they were reached."""
 
     split: str
     setting: str
     headline: Phrase
     findings: dict[str, Phrase]
+    method: Sequence[Phrase] = ()
+    metric: str | None = None
+    outcome: Outcome = field(default_factory=Outcome)
+
+    @property
+    def how_tested(self) -> Phrase:
+        return sentences(*self.method)
+
+    @property
+    def caveats(self) -> list[str]:
+        return [str(text) for topic, text in self.findings.items() if topic in _CAVEATS]
 
     def __str__(self) -> str:
-        said = " ".join(map(str, self.findings.values()))
+        method = say("How this was tested: {}", self.how_tested) if self.method else None
+        said = str(sentences(*self.findings.values(), method))
         return f"{self.setting}: {said}" if self.setting else said
 
 
-def judge(race: Race, room: Phrase | None = None, questions: Sequence[Question] = ()) -> Verdict:
+def judge(
+    race: Race,
+    questions: Sequence[Question] = (),
+    room: Phrase | None = None,
+    bound: Phrase | None = None,
+) -> Verdict:
     """State what a race shows.
 
-    `room` says how much better any model could do, and `questions` are those of the race's split.
+    `questions` are those of the race's split. `room` says how much better any model could do, and
+    `bound` gives the figures behind that.
     """
     comparison = race.comparison
     setting = ", ".join(filter(None, [race.split, asked_in_brief(race, questions)]))
     if all(standing.never_finished for standing in comparison.standings):
-        failed = say("Every fit failed, so there is nothing to compare.")
-        return Verdict(race.split, setting, say("No strategy finished"), {"Failures": failed})
-    ahead, behind, undecided = comparison.outcomes()
-    anchor = Name(comparison.anchor)
-    by_ranks = comparison.decided_by_ranks_alone()
-    undecided = [rival for rival in undecided if rival not in by_ranks]
-    leak = leak_in_words(race, questions)
+        failed = {"Failures": say("Every fit failed, so there is nothing to compare.")}
+        return Verdict(race.split, setting, say("No strategy finished"), failed, (), race.metric)
+    leak, ranks = leak_in_words(race, questions), caveats.rank_tests(comparison)
     between_strategies = {
-        "Shown": sentences(
-            say("{} {} shown to beat {}.", listed(ahead), is_are(ahead), anchor) if ahead else None,
-            say("{} is shown to beat {}.", anchor, listed(behind)) if behind else None,
-        ),
-        "Undecided": _undecided(anchor, undecided),
+        "Shown": _shown(race),
+        "Undecided": _undecided(race),
         "Not ranked": _unranked(race),
     }
     if race.guess and not race.has_leader:
@@ -68,11 +93,11 @@ def judge(race: Race, room: Phrase | None = None, questions: Sequence[Question] 
     else:
         headline = _headline(race)
         lead = {
-            "Leader": _leader(race) if race.cohort == "full" else routine(_leader(race)),
+            "Leader": performance(race, comparison.standings[0]),
             **between_strategies,
             "Guessing": _against_guessing(race),
             "Cheapest": _cheapest(race),
-            "Rank tests": caveats.rank_tests(comparison),
+            "Rank tests": None if ranks and ranks.routine else ranks,
             "Outlier": caveats.outlier(race),
         }
     findings = {
@@ -80,12 +105,35 @@ def judge(race: Race, room: Phrase | None = None, questions: Sequence[Question] 
         **lead,
         "Question": asked_in_words(race, questions),
         "Failures": caveats.failures(race),
+        "Weights": caveats.weights(race),
+        "Left out": caveats.trials_left_out(race),
         "Room left": room,
-        "Basis": _basis(race),
+        "Scope": caveats.scope(race),
     }
-    said = {topic: text for topic, text in findings.items() if text}
-    headline = say("On a split that leaks: {}", headline) if leak else headline
-    return Verdict(race.split, setting, headline, said)
+    details = [ranks if ranks and ranks.routine else None, sentences(race.measure.meaning), bound]
+    return Verdict(
+        race.split,
+        setting,
+        say("On a split that leaks: {}", headline) if leak else headline,
+        {topic: text for topic, text in findings.items() if text},
+        [*filter(None, [_tests(race)]), *map(routine, filter(None, details))],
+        race.metric,
+        _outcome(race) if race.has_leader else Outcome(),
+    )
+
+
+def _outcome(race: Race) -> Outcome:
+    """A rival that only the rank tests tell from the leader is neither beaten nor undecided."""
+    comparison = race.comparison
+    best, ranked = comparison.standings[0], {standing.strategy for standing in comparison.ranked}
+    pairs = comparison.pairs_with(best.strategy)
+    pairs = {rival: pair for rival, pair in pairs.items() if pair.tested and rival in ranked}
+    return Outcome(
+        best.strategy,
+        error if math.isfinite(error := race.error(best)) else None,
+        [rival for rival, pair in pairs.items() if pair.better == best.strategy],
+        [rival for rival, pair in pairs.items() if not (pair.better or pair.better_by_ranks)],
+    )
 
 
 def _unbeaten(race: Race, guess: Guess) -> tuple[Phrase, Phrase]:
@@ -93,13 +141,8 @@ def _unbeaten(race: Race, guess: Guess) -> tuple[Phrase, Phrase]:
     verb = "beats" if guess.gain <= 0 else "is shown to beat"
     headline = say(f"Nothing {verb} guessing {guess.name}")
     best = next(s for s in race.comparison.ranked if s.strategy == guess.rival)
-    score = f"{race.measure.name} {race.measure.text(best.mean)}"
-    nearest = say("Of those that use the features, {} scores most: {}.", Name(best.strategy), score)
-    hint = (
-        "Most values of the target are the same, so the median is hard to beat on absolute error. "
-        "To predict its average, pass --metric rmse."
-    )
-    return headline, sentences(say("{}.", headline), nearest, hint if guess.is_usual else None)
+    nearest = say("{}. Of those that use the features, {} does best.", headline, Name(guess.rival))
+    return headline, sentences(nearest, performance(race, best), guess.advice)
 
 
 def _against_guessing(race: Race) -> Phrase | None:
@@ -146,40 +189,40 @@ def _headline(race: Race) -> Phrase:
     return say(f"{{}} {leads}, and is shown to beat {every} {which}", leader)
 
 
-def _leader(race: Race) -> Phrase:
-    comparison, measure = race.comparison, race.measure
-    best = comparison.standings[0]
-    leaders = [standing.strategy for standing in comparison.ranked if standing.place == 1]
-    verb = "has" if len(race.order) == 1 else "leads with" if len(leaders) == 1 else "lead with"
-    notes = []
-    if not math.isnan(best.low):
-        level = f"{100 * (1 - comparison.settings.alpha):g}%"
-        notes.append(f"{level} interval {measure.text(best.low)} to {measure.text(best.high)}")
-    if not race.single:
-        notes.append(f"median {measure.text(best.median)}")
-    elif "MAE" in race.errors:
-        notes.append(f"MAE {significant(race.errors['MAE'][best.strategy])}")
-    score = f"{measure.name} {measure.text(best.mean)}"
-    where = say("{} on {}", score, Name(race.by_dataset.rows[0]))
-    if not race.single:
-        where = say("a mean {} of {}", measure.name, measure.text(best.mean))
-        where = say("{} over {}", where, count(best.n, "dataset"))
-    aside = f" ({'; '.join(notes)})" if notes else ""
-    fitted = "That is how well it fits rows that it has seen, not how well it predicts."
+def _shown(race: Race) -> Phrase:
+    comparison = race.comparison
+    anchor, (ahead, behind, _) = Name(comparison.anchor), comparison.outcomes()
+    pairs = comparison.pairs_with(anchor)
+
+    def with_gaps(rivals: list[str]) -> Phrase:
+        if not race.units:
+            return listed(rivals)
+        return listed(
+            say("{} (by {})", Name(r), race.gap(abs(pairs[r].difference))) for r in rivals
+        )
+
     return sentences(
-        say("{} {} {}{}.", listed(leaders), verb, where, aside),
-        fitted if race.cohort == "full" else None,
+        say("{} {} shown to beat {}.", with_gaps(ahead), is_are(ahead), anchor) if ahead else None,
+        say("{} is shown to beat {}.", anchor, with_gaps(behind)) if behind else None,
     )
 
 
-def _undecided(anchor: Name, undecided: list[str]) -> Phrase | None:
-    if not undecided:
+def _undecided(race: Race) -> Phrase | None:
+    comparison = race.comparison
+    anchor, by_ranks = Name(comparison.anchor), comparison.decided_by_ranks_alone()
+    rivals = [rival for rival in comparison.outcomes()[2] if rival not in by_ranks]
+    if not rivals:
         return None
-    return say(
+    said = say(
         "Against {} the result is undecided: the data do not show whether {} is better or worse.",
-        listed(undecided),
+        listed(rivals),
         anchor,
     )
+    pair = comparison.pairs_with(anchor)[rivals[0]]
+    if not race.units or not pair.high > pair.low:
+        return said
+    gap, reach = race.gap(abs(pair.difference)), race.gap((pair.high - pair.low) / 2)
+    return say("{} The gap to {} is {}, give or take {}.", said, Name(rivals[0]), gap, reach)
 
 
 def _unranked(race: Race) -> Phrase:
@@ -217,40 +260,26 @@ def _cheapest(race: Race) -> Phrase | None:
     ]
     if not as_good:
         none = "No cheaper strategy is shown to be within {} of {}, which takes {} a fit."
-        return routine(say(none, f"{margin:g}", anchor, own))
+        return routine(say(none, race.gap(margin), anchor, own))
     pick = min(as_good, key=seconds.__getitem__)
     return say(
         "{} is the cheapest strategy shown to be as good as {}, to within {}: {} a fit against {}.",
         Name(pick),
         anchor,
-        f"{margin:g}",
+        race.gap(margin),
         duration(seconds[pick]),
         own,
     )
 
 
-def _basis(race: Race) -> Phrase:
+def _tests(race: Race) -> Phrase | None:
     comparison = race.comparison
-    if comparison.untested:
-        return say("{}", comparison.untested)
+    if comparison.untested or comparison.design is None:
+        return None
     tested = [pair for pair in comparison.pairs if pair.tested]
-    tests, sizes = len(tested), {pair.n for pair in tested}
-    design = comparison.design
-    assert design is not None
-    size = "up to " * (len(sizes) > 1) + count(max(sizes), design.unit)
+    sizes = {pair.n for pair in tested}
+    size = "up to " * (len(sizes) > 1) + count(max(sizes), comparison.design.unit)
     over, name = f"over {size} at α = {comparison.settings.alpha:g}", comparison.test
-    left_out, subject = None, "This"
-    if not any(pair.tested for pair in comparison.pairs_with(comparison.anchor).values()):
-        left_out = say("{} could not be tested against any rival.", Name(comparison.anchor))
-        subject = "The comparison of the others"
-    basis = f"{subject} rests on {tests} {name}s {over}, with Bonferroni's correction."
-    if tests == 1:
-        basis = f"{subject} rests on one {name} {over} ({p_equals(tested[0].p)})."
-    scope = {
-        Datasets: None,
-        Trials: "It holds for this dataset only.",
-        Rows: "It holds for these fits only: other training rows could give another result.",
-        Periods: "It holds for these fits only: another period could give another result.",
-    }
-    said = sentences(left_out, basis, scope[type(design)])
-    return routine(said) if isinstance(design, Datasets) else said
+    if len(tested) == 1:
+        return say(f"One {name} {over} ({p_equals(tested[0].p)}).")
+    return say(f"{len(tested)} {name}s {over}, with Bonferroni's correction.")

@@ -139,19 +139,33 @@ class BoundRecord(Record):
         return (error - self.bound) / self.null
 
     @property
-    def reading(self) -> str:
-        """What the bound says, in plain sentences."""
+    def figures(self) -> str:
+        """φ and φ₀, of a bound that was not skipped."""
+        chance = "" if self.phi0 is None else f"; shuffled targets give φ₀ = {self.phi0:.2f}"
+        return f"φ = {self.phi:.2f}{chance}"
+
+    @property
+    def objection(self) -> str | None:
+        """Why the bound says nothing of the room for a better model, if it does not."""
         if self.bound is None or self.phi is None:
             return f"No bound: {self.skipped}"
         if not self.null:
             return "The target is constant, so there is nothing to predict."
-        chance = "" if self.phi0 is None else f"; shuffled targets give φ₀ = {self.phi0:.2f}"
-        figures = f"(φ = {self.phi:.2f}{chance})"
         if self.signal is False:
             also = " The bound is uninformative here too." if self.uninformative else ""
-            return f"No signal shows: the target cannot be told from its shuffles {figures}.{also}"
+            return f"No signal shows: the target cannot be told from its shuffles.{also}"
         if self.uninformative:
-            return f"The bound is uninformative: too few rows lie close together {figures}."
+            return "The bound is uninformative: too few rows lie close together."
+        return None
+
+    @property
+    def reading(self) -> str:
+        """What the bound says, in plain sentences."""
+        if self.phi is None or not self.null:
+            return str(self.objection)
+        figures = f"({self.figures})"
+        if self.objection:
+            return self.objection.replace(".", f" {figures}.", 1)
         loss, bound = self.loss.upper(), error_text(self.bound)
         if self.reference_error is not None and self.beaten_by(self.reference_error):
             return (
@@ -165,21 +179,6 @@ class BoundRecord(Record):
             f"{error_text(self.null)} for always predicting the "
             f"{'median' if self.loss == 'mae' else 'mean'}. So at most {self.phi:.0%} of that "
             f"error can be predicted away {figures}."
-        )
-
-    def reading_for(self, error: float, model: str = "The model") -> str:
-        """How much room the bound leaves a model with this error on the same rows."""
-        if self.beaten_by(error):
-            return (
-                f"{model} beats the bound ({self.loss.upper()} {error_text(error)} against "
-                f"{error_text(self.bound)}), which is an estimate and does not hold here."
-            )
-        score = self.predictive_score(error)
-        if score is None:
-            return self.reading
-        return (
-            f"{model} has a predictive score of {score:.2f}: its {self.loss.upper()} of "
-            f"{error_text(error)} could fall to {error_text(self.bound)} at the very best."
         )
 
 

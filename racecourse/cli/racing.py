@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit
@@ -33,6 +34,7 @@ def run(
     from racecourse.flows.launch import launch
     from racecourse.progress.terminal import Terminal
 
+    started = time.monotonic()
     planned = make_plan(sources, choices, columns, running, reading)
     with Terminal() as terminal:
         terminal.planned(planned)
@@ -47,7 +49,12 @@ def run(
             include={"outcome", "fits_computed", "fits_reused", "fits_failed"}
         )
         failed = sorted({omission.dataset for omission in manifest.omissions if omission.failed})
-        about = {"datasets_failed": failed, "verdict": published.analysis.verdict}
+        about = {
+            "datasets_failed": failed,
+            "verdict": published.analysis.verdict,
+            "verdicts": published.analysis.verdict_dicts(),
+            "seconds": round(time.monotonic() - started, 3),
+        }
         print(json.dumps({"run": manifest.id, "report": published.report, **counts, **about}))
     else:
         from racecourse.report.terminal import show

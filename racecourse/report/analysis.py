@@ -37,6 +37,14 @@ class Analysis:
         """The verdict in plain sentences: any warnings, then a paragraph for each split."""
         return [*self.warnings, *map(str, self.verdicts)]
 
+    def verdict_dicts(self) -> list[dict[str, Any]]:
+        """Each verdict as JSON values, with the warnings among its caveats."""
+        return [
+            {"split": each.split, "metric": each.metric, **vars(each.outcome)}
+            | {"caveats": [*self.warnings, *each.caveats]}
+            for each in self.verdicts
+        ]
+
     @cached_property
     def summary(self) -> pd.DataFrame:
         """The leaderboard: a row for each split and strategy, best first."""
@@ -93,6 +101,8 @@ class Analysis:
             paragraphs += [markdown_text(verdict.setting)] if verdict.setting else []
             findings = (markdown_text(str(text)) for text in verdict.findings.values())
             paragraphs.append("\n".join(f"- {finding}" for finding in findings))
+            if verdict.method:
+                paragraphs.append(f"How this was tested: {markdown_text(str(verdict.how_tested))}")
         for table in self.leaderboards() + self._tables("pairs"):
             paragraphs.append(f"### {markdown_text(table.caption)}")
             paragraphs.append(markdown_table(table.headers, table.texts))

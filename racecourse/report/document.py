@@ -23,6 +23,8 @@ class TableCell(NamedTuple):
     style: str = ""
     #: An interval to draw: its low end, its point and its high end, in percent of the column.
     bar: tuple[float, float, float] | None = None
+    #: A line that explains the text, such as what a strategy is.
+    aside: str = ""
 
 
 def words(text: str, style: str = "") -> TableCell:
@@ -58,10 +60,13 @@ class ReportTable:
     sortable: bool = True
     #: What the CSV holds, where the cells' values are not enough.
     data: pd.DataFrame | None = None
+    #: The headers of the columns that a narrow terminal can do without, the least needed last.
+    optional: Sequence[str] = ()
 
     @property
     def texts(self) -> list[list[str]]:
-        return [[cell.text for cell in row] for row in self.rows]
+        """Each cell as one line."""
+        return [[f"{c.text} ({c.aside})" if c.aside else c.text for c in row] for row in self.rows]
 
     @property
     def shown(self) -> Sequence[Sequence[TableCell]]:

@@ -23,12 +23,13 @@ from racecourse.store.results import Results
 from racecourse.support.plurals import count
 from racecourse.support.wording import listed, say
 
+#: Each field of `Structure`, in the words of the heuristics' study and in plain ones.
 _PROPERTIES = {
-    "Cases": "cases",
-    "Cues": "cues",
-    "Cue–criterion correlation": "cue_correlation",
-    "Criterion skew": "skew",
-    "Cue redundancy": "redundancy",
+    "cases": ("Cases", "Rows"),
+    "cues": ("Cues", "Features"),
+    "cue_correlation": ("Cue–criterion correlation", "Feature–target correlation"),
+    "skew": ("Criterion skew", "Target skew"),
+    "redundancy": ("Cue redundancy", "Feature redundancy"),
 }
 
 
@@ -51,8 +52,9 @@ def analyse(results: Results) -> Analysis:
     verdicts = [
         judge(
             race,
-            room.room_left(race, rooms[race.split]),
             [question for question in manifest.questions if question.split == race.split],
+            room.room_left(race, rooms[race.split]),
+            room.bound_figures(race, rooms[race.split]),
         )
         for race in judged
     ]
@@ -94,20 +96,21 @@ def analyse(results: Results) -> Analysis:
 
 
 def _properties(manifest: Manifest) -> ecology.Properties:
+    is_binary = manifest.settings.features == "binary"
     properties = {
-        label: {
+        ecology.Property(name, name if is_binary else plain): {
             dataset.name: value
             for dataset in manifest.datasets
             if (value := getattr(dataset.structure, field)) is not None
         }
-        for label, field in _PROPERTIES.items()
+        for field, (name, plain) in _PROPERTIES.items()
     }
     # A dataset's own φ is the one on all its rows, where there is one.
     phi: dict[str, float] = {}
     for entry in sorted(manifest.bounds, key=lambda entry: entry.split is not None):
         if entry.record and entry.record.phi is not None:
             phi.setdefault(entry.dataset, entry.record.phi)
-    return properties | {"φ": phi}
+    return properties | {ecology.Property("φ", "φ"): phi}
 
 
 def _subtitle(manifest: Manifest) -> str:

@@ -81,7 +81,7 @@ _DEFINITIONS = [
     Definition(
         "qest",
         "heuristic",
-        "A list of yes-or-no questions that picks off the lowest rows first",
+        "Yes-or-no questions that pick off the lowest rows first",
         regressor="racecourse.strategies:QEst",
         libraries=(),
         inputs="unimputed",
@@ -102,7 +102,7 @@ _DEFINITIONS = [
     Definition(
         "zig-qest",
         "heuristic",
-        "A list of yes-or-no questions that picks off low and high rows in turn",
+        "Yes-or-no questions that pick off low and high rows in turn",
         regressor="racecourse.strategies:ZigQEst",
         libraries=(),
         inputs="unimputed",
@@ -131,7 +131,7 @@ _DEFINITIONS = [
     Definition(
         "logistic",
         _LEARNER,
-        "Logistic regression on standardised features, with a light penalty",
+        "Logistic regression, with a light penalty",
         classifier="racecourse.strategies:Logistic",
         cost=lambda rows, columns: 5e-3 + 2e-7 * rows * columns,
         by_default=True,
@@ -169,7 +169,7 @@ _DEFINITIONS = [
     Definition(
         "random-forest",
         _LEARNER,
-        "The average of 100 trees, each grown on drawn rows",
+        "The average of 100 trees, each grown on a sample of the rows",
         regressor="racecourse.strategies:RandomForest",
         classifier="racecourse.strategies:RandomForestClassifier",
         cost=forest_cost,

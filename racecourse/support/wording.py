@@ -6,6 +6,10 @@ from dataclasses import dataclass
 
 NOTHING = "–"
 FAILED = "†"
+#: Between these sizes, a number is easier to read written out than with an exponent.
+_WRITTEN_OUT = (1e-5, 1e12)
+#: A written-out number stops here. Only a model that blows up gets so far.
+_TRILLIONS = 1e15
 
 
 class Name(str):
@@ -52,9 +56,9 @@ def sentences(*texts: str | Phrase | None) -> Phrase:
     return say(" ".join(["{}"] * len(said)), *said)
 
 
-def listed(names: Iterable[str], most: int = 10) -> Phrase:
+def listed(names: Iterable[str | Phrase], most: int = 10) -> Phrase:
     """ "a, b and c", with a count in place of the names past `most`."""
-    items: list[str] = [Name(name) for name in names]
+    items: list[str | Phrase] = [Name(n) if isinstance(n, str) else n for n in names]
     if len(items) > most + 1:
         items[most:] = [f"{len(items) - most:,} more"]
     head = ", ".join(["{}"] * (len(items) - 1))
@@ -79,11 +83,66 @@ def significant(value: float | None, digits: int = 4) -> str:
         return number(value, 0)
     if abs(value) < 1e-4:
         return f"{value:.{digits - 1}e}".replace("-", "−")
-    return number(value, max(0, digits - 1 - math.floor(math.log10(abs(value)))))
+    return number(value, max(0, _decimals(value, digits)))
+
+
+@dataclass(frozen=True)
+class Notation:
+    """One way to write numbers that are read together, chosen for their typical `size`.
+
+    >>> prices = Notation(14_137.2)
+    >>> prices.text(14_137.2), prices.text(11_554_884), prices.gap(3.21)
+    ('14,100', '11,554,900', '3')
+    """
+
+    size: float
+    is_percent: bool = False
+
+    def text(self, value: float) -> str:
+        """Rounded where the typical size has its third digit."""
+        return self._written(value, 0) + "%" * (self.is_percent and not math.isnan(value))
+
+    def gap(self, value: float) -> str:
+        """A difference, with up to two more digits if it would otherwise have fewer than two."""
+        size, value_shown = self._scaled(self.size), self._scaled(value)
+        more = _decimals(value_shown, 2) - _decimals(size, 3) if value else 0
+        return self._written(value, min(max(more, 0), 2)) + " points" * self.is_percent
+
+    def _scaled(self, value: float) -> float:
+        return 100 * value if self.is_percent else value
+
+    def _written(self, value: float, more_digits: int) -> str:
+        size, value = self._scaled(self.size), self._scaled(value)
+        if not math.isfinite(value):
+            return number(value)
+        if size and not _WRITTEN_OUT[0] <= abs(size) < _WRITTEN_OUT[1]:
+            return f"{value:z.2e}".replace("-", "−") if value else "0"
+        if abs(value) >= _TRILLIONS:
+            return "over 999 trillion" if value > 0 else "under −999 trillion"
+        decimals = _decimals(size, 3) + more_digits
+        return f"{round(value, decimals):z,.{max(0, decimals)}f}".replace("-", "−")
+
+
+def _decimals(value: float, digits: int) -> int:
+    """The decimals at which a value has this many digits: below 0 for tens or more."""
+    if not value or not math.isfinite(value):
+        return digits
+    return digits - 1 - math.floor(math.log10(abs(value)))
 
 
 def percent(share: float) -> str:
     return NOTHING if math.isnan(share) else f"{share:z.0%}".replace("-", "−")
+
+
+def share(part: float) -> str:
+    """A whole percentage that does not pass for none or all unless it is.
+
+    >>> share(0.62), share(0.998), share(1), share(0.002)
+    ('62%', 'over 99%', '100%', 'under 1%')
+    """
+    if 0 < part <= 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= part < 1 - 1e-9 else percent(part)
 
 
 def p_value(p: float) -> str:

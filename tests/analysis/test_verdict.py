@@ -7,7 +7,7 @@ import pytest
 import racecourse
 from racecourse.analysis.measures import skill_measure
 from racecourse.analysis.race import Race
-from racecourse.analysis.verdict import judge
+from racecourse.analysis.verdict import Outcome, judge
 from racecourse.metrics.catalogue import METRICS
 from racecourse.metrics.task import Regression
 from racecourse.stats.comparison import compare_datasets
@@ -36,7 +36,8 @@ def verdict_on(values, seconds=None, failed=None, **settings):
             seconds=times,
         )
     )
-    return {"": str(verdict.headline)} | {k: str(text) for k, text in verdict.findings.items()}
+    said = {"": str(verdict.headline), "How": str(verdict.how_tested), "Outcome": verdict.outcome}
+    return said | {k: str(text) for k, text in verdict.findings.items()}
 
 
 def test_it_names_the_leader_whom_it_beats_and_what_is_undecided():
@@ -44,7 +45,12 @@ def test_it_names_the_leader_whom_it_beats_and_what_is_undecided():
     assert verdict[""] == "a leads, and is shown to beat 1 of 3 rivals"
     assert verdict["Shown"] == "a is shown to beat d."
     assert verdict["Undecided"].startswith("Against b and c the result is undecided")
-    assert "tie" not in " ".join(verdict.values())
+    assert verdict["Outcome"] == Outcome("a", None, ["d"], ["b", "c"])
+    assert verdict["Leader"].startswith(
+        f"a removes {BASE.mean():.0%} of the mean absolute error of guessing the median, on "
+        "average over 40 datasets."
+    )
+    assert "tie" not in " ".join(map(str, verdict.values()))
 
 
 def test_a_cheaper_strategy_is_recommended_only_within_the_margin():
@@ -66,6 +72,7 @@ def test_with_a_reference_the_others_are_judged_against_it():
     verdict = verdict_on(FIELD, reference="d")
     assert verdict[""] == "a leads; 3 of 3 are shown to beat the reference, d"
     assert verdict["Shown"] == "a, b and c are shown to beat d."
+    assert verdict["Outcome"] == Outcome("a", None, ["d"], [])
 
 
 def test_disagreeing_rank_tests_are_reported_with_the_dataset_behind_them():
@@ -74,13 +81,14 @@ def test_disagreeing_rank_tests_are_reported_with_the_dataset_behind_them():
     verdict = verdict_on(np.c_[BASE, better])
     assert verdict[""] == "a leads on average, but the rank tests disagree"
     assert "Undecided" not in verdict
+    assert verdict["Outcome"] == Outcome("a", None, [], [])
     assert "The rank tests show that b beats a." in verdict["Rank tests"]
     assert "which are on d7." in verdict["Rank tests"]
     assert verdict["Outlier"].startswith("One dataset, d7, decides the place of b.")
 
 
 def test_rank_tests_that_cannot_reject_are_not_said_to_agree_or_disagree():
-    assert "too few datasets" in verdict_on(FIELD[:5])["Rank tests"]
+    assert "too few datasets" in verdict_on(FIELD[:5])["How"]
 
 
 def test_a_better_strategy_that_skipped_a_dataset_reaches_the_headline():
@@ -97,9 +105,9 @@ def test_a_cheaper_rival_with_failures_is_not_said_not_to_exist():
 def test_the_basis_counts_the_datasets_that_the_tests_have():
     values = FIELD.copy()
     values[4:, 3] = np.nan
-    assert "3 paired t-tests over 4 datasets" in verdict_on(values, reference="d")["Basis"]
+    assert "3 paired t-tests over 4 datasets" in verdict_on(values, reference="d")["How"]
     values[1:, 3] = np.nan
-    assert "each shares fewer than 3 datasets" in verdict_on(values, reference="d")["Basis"]
+    assert "each shares fewer than 3 datasets" in verdict_on(values, reference="d")["Scope"]
 
 
 @pytest.mark.parametrize("rows", [30, 12])

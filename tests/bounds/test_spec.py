@@ -34,8 +34,7 @@ def test_datasets_are_chosen_by_name_or_pattern():
 
 def test_scores_follow_the_papers_definitions():
     assert (RECORD.predictive_score(4), RECORD.looseness(4)) == (0.75, 0.2)
-    assert "predictive score of 0.75" in RECORD.reading_for(4)
-    assert RECORD.reading_for(1, "ols").startswith("ols beats the bound")
+    assert (RECORD.beaten_by(1), RECORD.beaten_by(4)) == (True, False)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +43,8 @@ def test_scores_follow_the_papers_definitions():
 def test_a_bound_that_says_nothing_gives_no_score(change, words):
     record = RECORD.model_copy(update=change)
     assert record.predictive_score(4) is None
-    assert words in record.reading_for(4)
+    assert words in record.objection
+    assert "(φ = 0.80; shuffled targets give φ₀ = " in record.reading
 
 
 def test_every_pattern_of_the_built_in_study_chooses_a_dataset():

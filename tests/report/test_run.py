@@ -149,7 +149,7 @@ def test_a_fit_to_all_rows_is_judged_only_for_want_of_a_test(tmp_path):
     both = analyse(make_run(tmp_path / "a", several(3), splits=["full", "holdout:0.8"]))
     assert [verdict.split for verdict in both.verdicts] == ["holdout:0.8"]
     alone = analyse(make_run(tmp_path / "b", several(3), splits=["full"]))
-    assert "not how well it predicts" in alone.verdict[0]
+    assert "not how well they predict" in alone.verdict[0]
 
 
 def test_table_one_and_win_shares_leave_the_baselines_out_of_the_divisor(tmp_path):

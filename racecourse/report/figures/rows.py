@@ -1,4 +1,4 @@
-"""Figures with a row for each strategy: intervals, fitting against prediction, and ranks."""
+"""Figures with a row for each strategy: intervals, training against test rows, and ranks."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -40,14 +40,14 @@ def fitting_chart(
     x_label: str,
     width: int = WIDE,
 ) -> str:
-    """Join each strategy's (fitting, prediction) scores, on a line for each split."""
-    canvas = Canvas(width, "Fitting against prediction")
+    """Join each strategy's scores on training and on test rows, on a line for each split."""
+    canvas = Canvas(width, "Training against test rows")
     top = canvas.legend(
         0,
         [
-            (f"{cohort}, {split}" if len(splits) > 1 else cohort, i, cohort == "fitting")
+            (f"{cohort}, {split}" if len(splits) > 1 else cohort, i, cohort == "training rows")
             for i, split in enumerate(splits)
-            for cohort in ("prediction", "fitting")
+            for cohort in ("test rows", "training rows")
         ],
     )
     pitch = 16 + 13 * len(splits)

@@ -69,7 +69,7 @@ def _heat_map(race: Race) -> list[Element]:
             "failed_share": scores.failed.ravel()[ran],
         }
     )
-    caption = f"{race.measure.heading} on each dataset{setting_of(race)}"
+    caption = f"{race.measure.heading}, on each dataset{setting_of(race)}"
     headers = ["Dataset", *scores.strategies]
     return [
         ReportTable("datasets", caption, headers, rows, note, "heat", data=data),

@@ -45,7 +45,7 @@ def _differences(race: Race) -> list[Element]:
     if race.complete_case and race.complete_case.standings:
         contest = Contest(race.split, race.cohort, race.measure, race.complete_case)
         columns = standing_columns(contest, "Strategy", over_datasets=not race.single)
-        caption = f"{race.measure.heading} where nothing failed{setting_of(race)}"
+        caption = f"{race.measure.heading}, where nothing failed{setting_of(race)}"
         table = standings_table("complete-cases", caption, contest, columns)
         blocks.append(fold("The result without failures", table))
     return blocks
@@ -91,12 +91,17 @@ def _matrix(race: Race) -> ReportTable:
         pairs = comparison.pairs_with(name)
         cells = [_matrix_cell(race, name, pairs.get(rival)) for rival in against]
         rows.append([words(race.marked[name], "name"), *cells])
+    note = "▲ The row is shown to be better, ▼ worse. A plain cell is undecided."
+    caption = f"{race.measure.heading}: the row's minus the column's"
+    if race.units:
+        caption = f"How much better the row's {race.units.tested.metric.title} is than the column's"
+        note += f" The CSV file has the differences in {race.measure.name}."
     return ReportTable(
         "pairwise",
-        f"{race.measure.heading} of the row minus that of the column{setting_of(race)}",
+        caption + setting_of(race),
         ["Strategy", *(race.marked[name] for name in against)],
         rows,
-        "▲ The row is shown to be better, ▼ worse. A plain cell is undecided.",
+        note,
         "matrix",
         sortable=False,
     )
@@ -107,7 +112,8 @@ def _matrix_cell(race: Race, name: str, pair: Pair | None) -> TableCell:
         return TableCell("")
     difference = pair.difference if pair.a == name else -pair.difference
     sign, style = {None: ("", ""), name: (" ▲", "better")}.get(pair.better, (" ▼", "worse"))
-    return TableCell(race.measure.text(difference) + sign, difference, style)
+    text = race.units.gap(difference) if race.units else race.measure.text(difference)
+    return TableCell(text + sign, difference, style)
 
 
 def pair_table(name: str, contest: Contest) -> ReportTable:
@@ -131,8 +137,7 @@ def pair_table(name: str, contest: Contest) -> ReportTable:
         columns["Wilcoxon p (Holm)"] = [probability(pair.p_holm) for pair in pairs]
     test = comparison.test
     caption = f"{test[:1].upper()}{test[1:]}s on {contest.measure.name}{setting_of(contest)}"
-    level = 100 * (1 - comparison.settings.alpha)
-    note = f"From and To bound the difference, at {level:g}% for all pairs together."
+    note = f"From and To bound the difference, at {contest.level_in_words} for all pairs together."
     return ReportTable(
         name, caption, list(columns), list(zip(*columns.values(), strict=True)), note
     )
@@ -147,8 +152,8 @@ def _bootstrap_table(race: Race) -> ReportTable:
         ]
         for s in race.comparison.standings
     ]
-    level = 100 * (1 - race.comparison.settings.alpha)
-    caption = f"{level:g}% percentile intervals from resampling the datasets{setting_of(race)}"
+    caption = f"{race.level_in_words} percentile intervals from resampling the datasets"
+    caption += setting_of(race)
     return ReportTable("bootstrap", caption, ["Strategy", "Mean", "From", "To", "SD"], rows)
 
 
@@ -163,7 +168,7 @@ def groups(races: Sequence[Race], contests: Sequence[Contest]) -> Section:
             words(", ".join(s for s in race.order if race.groups[s] == group.strategy), "long")
             for group in contest.comparison.standings
         ]
-        caption = f"{race.measure.heading} of each group's best{setting_of(race)}"
+        caption = f"{race.measure.heading}, for each group's best{setting_of(race)}"
         made: list[Element] = [standings_table("groups", caption, contest, columns)]
         if contest.comparison.anova:
             tests = prose(overall_tests(contest.comparison)), pair_table("group-pairs", contest)
@@ -196,8 +201,9 @@ def other_measures(contests: Sequence[Contest]) -> Section:
     blocks: list[Element] = [*table("measures", "strategies")]
     blocks += [fold("The same for groups", t) for t in table("group-measures", "groups")]
     introduction = (
-        "The same tests on every measure and cohort. Each line is corrected on its own, so pick "
-        "the measure before looking. tables/tests.csv has every pair."
+        "The same tests on every measure and cohort. A skill is 0% for guessing and 100% for "
+        "perfect predictions. Each line is corrected on its own, so pick the measure before "
+        "looking. tables/tests.csv has every pair."
     )
     return Section("measures", "Other measures", blocks, introduction)
 

@@ -1,9 +1,10 @@
-"""Ecological rationality: where each strategy does well, and where one beats another."""
+"""Where each strategy does well, and where one beats another."""
 
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,8 +26,16 @@ from racecourse.report.sections.leaderboard import setting_of
 from racecourse.stats.ecology import MIN_DATASETS, Correlation, correlate
 from racecourse.support.wording import NOTHING, number, p_value
 
+
+class Property(NamedTuple):
+    """A property of datasets, as the CSV file names it and as the page does."""
+
+    name: str
+    label: str
+
+
 #: Each property's value on each dataset that has it.
-Properties = Mapping[str, Mapping[str, float]]
+Properties = Mapping[Property, Mapping[str, float]]
 
 _two_decimals = partial(number, decimals=2)
 
@@ -36,10 +45,11 @@ def ecology(races: Sequence[Race], properties: Properties) -> Section:
     if not properties:
         return Section("ecology", "Head to head", blocks)
     introduction = (
-        "Where does one strategy beat another? These correlations show which properties of a "
-        "dataset go with doing well. They are exploratory: their p-values are not corrected."
+        "These correlations show which properties of a dataset go with doing well, which is "
+        "known as a strategy's ecological rationality. They are exploratory: their p-values are "
+        "not corrected."
     )
-    return Section("ecology", "Ecological rationality", blocks, introduction)
+    return Section("ecology", "Where each strategy wins", blocks, introduction)
 
 
 def _blocks(properties: Properties, race: Race) -> list[Element]:
@@ -98,18 +108,18 @@ def _texts(found: Correlation) -> list[str]:
     ]
 
 
-def _pair_table(found: Mapping[str, Correlation]) -> ReportTable:
+def _pair_table(found: Mapping[Property, Correlation]) -> ReportTable:
     return ReportTable(
         "",
         "Correlations of the difference, first minus second, with each property",
         ["Property", "Pearson r", "p", "Spearman ρ", "p"],
-        [[words(name), *map(TableCell, _texts(each))] for name, each in found.items()],
+        [[words(of.label), *map(TableCell, _texts(each))] for of, each in found.items()],
         sortable=False,
     )
 
 
 def _strategy_table(
-    race: Race, names: list[str], found: Mapping[tuple[str, str], Mapping[str, Correlation]]
+    race: Race, names: list[str], found: Mapping[tuple[str, str], Mapping[Property, Correlation]]
 ) -> ReportTable:
     alpha = race.comparison.settings.alpha
 
@@ -121,14 +131,14 @@ def _strategy_table(
         return figure(each.pearson, lambda _: f"{r} ({rho})")
 
     data = pd.DataFrame(
-        {"strategy": a, "minus": b, "property": name, **vars(each)}
+        {"strategy": a, "minus": b, "property": of.name, **vars(each)}
         for (a, b), correlations in found.items()
-        for name, each in correlations.items()
+        for of, each in correlations.items()
     )
     return ReportTable(
         "ecology",
-        f"Correlations of each strategy's {race.measure.name} with each property{setting_of(race)}",
-        ["Strategy", *found[names[0], ""]],
+        f"Correlations of each strategy's score with each property{setting_of(race)}",
+        ["Strategy", *(of.label for of in found[names[0], ""])],
         [[words(race.marked[s], "name"), *map(cell, found[s, ""].values())] for s in names],
         f"Pearson's r, with Spearman's ρ in brackets. * p < {alpha:g}.",
         data=data,

@@ -1,7 +1,8 @@
-"""Fitting against prediction: how much of a strategy's fit survives on new rows."""
+"""Training against test rows: how much of a strategy's fit survives on new rows."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -31,11 +32,11 @@ def fitting(races: Sequence[Race], tally: Tally) -> Section:
             fit, prediction = fit[both], prediction[both]
             means[race.split, name] = float(fit.mean()), float(prediction.mean())
             gaps = [float((fit - prediction).mean()), float(np.median(fit - prediction))]
-            figures = map(figure, [*means[race.split, name], *gaps])
+            figures = [figure(v, race.measure.text) for v in (*means[race.split, name], *gaps)]
             rows.append([words(race.marked[name], "name"), words(race.split), *figures])
     introduction = (
-        "Fitting is the score on the training rows, and prediction the score on the test rows. "
-        "The longer the line between them, the more a strategy overfits."
+        "Each strategy's score on the rows that it was trained on, and on the test rows: fitting "
+        "against prediction. The longer the line between them, the more it overfits."
     )
     blocks: list[Element] = []
     if rows:
@@ -46,10 +47,12 @@ def fitting(races: Sequence[Race], tally: Tally) -> Section:
         }
         shown = [max((race.marked.get(name, name) for race in tested), key=len) for name in names]
         measure, single = tested[0].measure, all(race.single for race in tested)
-        label = measure.heading if single else f"Mean {measure.name} over datasets"
+        label = measure.heading if single else f"{measure.heading}, on average over datasets"
         headers = ["Strategy", "Split", "Fitting", "Prediction", "Difference", "Median difference"]
         keep = len(headers) - single
         table = ReportTable("fitting", label, headers[:keep], [row[:keep] for row in rows])
+        plain = [*headers[:2], "Training rows", "Test rows", *headers[4:keep]]
+        table = replace(table, headers=plain, data=table.frame)
         draw = partial(fitting_chart, shown, splits, label)
-        blocks = [Figure("fitting", "", draw), fold("Fitting minus prediction", table)]
-    return Section("fitting", "Fitting against prediction", blocks, introduction)
+        blocks = [Figure("fitting", "", draw), fold("The scores and their differences", table)]
+    return Section("fitting", "Training against test rows", blocks, introduction)

@@ -1,13 +1,15 @@
-"""The leaderboard, and accuracy against time."""
+"""The leaderboard, and score against time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
-from racecourse.analysis.measures import R2
 from racecourse.analysis.race import Contest, Race, marked
+from racecourse.analysis.units import InUnits
+from racecourse.metrics.catalogue import R_SQUARED
 from racecourse.report.document import (
     Element,
     Figure,
@@ -24,18 +26,20 @@ from racecourse.report.figures.scales import Scale, without_extremes
 from racecourse.report.sections import by_split
 from racecourse.stats.comparison import Standing
 from racecourse.support.plurals import count
-from racecourse.support.wording import FAILED, NOTHING, duration, number, percent, significant
+from racecourse.support.wording import FAILED, NOTHING, duration, number, percent
 
 SUMMARY = ["split", "place", "strategy", "group", "measure", "score", "low", "high", "median"]
 SUMMARY += ["mean_rank", "win_rate", "datasets", "fits_failed", "seconds", "standing"]
-SUMMARY += ["predictive_score"]
+SUMMARY += ["predictive_score", "error", "metric"]
+
+Columns = dict[str, list[TableCell]]
 
 
 def leaderboard(races: Sequence[Race]) -> Section:
     def blocks(race: Race) -> list[Element]:
         return [leaderboard_table(race), interval_figure(race)]
 
-    meanings = dict.fromkeys(race.measure.meaning for race in races)
+    meanings = dict.fromkeys(race.measure.meaning for race in races if not race.units)
     return Section("leaderboard", "Leaderboard", by_split(races, blocks), " ".join(meanings))
 
 
@@ -51,6 +55,7 @@ def summary_frame(races: Sequence[Race]) -> pd.DataFrame:
             race.seconds.get(s.strategy, math.nan),
             standing_in_words(race, s),
             race.predictive_scores.get(s.strategy, math.nan),
+            *(race.error(s), race.metric),
         ]
         for race in races
         for s in race.comparison.standings
@@ -80,19 +85,55 @@ def standing_in_words(contest: Contest, standing: Standing) -> str:
 
 
 def leaderboard_table(race: Race) -> ReportTable:
-    standings = race.comparison.standings
-    columns = standing_columns(race, "Strategy", over_datasets=not race.single)
-    for name, errors in race.errors.items():
-        show = number if name == R2.name else significant
-        columns[name] = [figure(errors[s.strategy], show) for s in standings]
+    standings, units = race.comparison.standings, race.units
+    columns = {
+        "#": [whole(s.place) for s in standings],
+        "Strategy": [
+            words(marked(s), "name")._replace(aside=race.summaries.get(s.strategy, ""))
+            for s in standings
+        ],
+    }
+    if units:
+        show = units.tested.notation.text
+        columns[units.tested.metric.heading] = _means(race, race.error, show)
+        columns |= _intervals(race, [_in_units(units, race, s) for s in standings], show)
+        optional = _other_metrics(units, race.order)
+    else:
+        heading = "Score" if race.single else race.measure.column
+        columns[heading] = _means(race, lambda s: s.mean, race.measure.text)
+        columns |= _intervals(race, [(s.mean, s.low, s.high) for s in standings], race.measure.text)
+        optional = {} if race.single else _over_datasets(race)
+    columns |= _against_anchor(race) | optional | _coverage(race)
     if race.seconds:
-        columns["Time a fit"] = [figure(race.seconds[s.strategy], duration) for s in standings]
+        columns["Fit time"] = [figure(race.seconds[s.strategy], duration) for s in standings]
     if any(s.failures for s in standings):
         header = "Failed fits" if race.fits else "Missing cells"
         columns[header] = [whole(race.fits_failed.get(s.strategy, s.failures)) for s in standings]
     where = race.by_dataset.rows[0] if race.single else count(standings[0].n, "dataset")
-    caption = f"{race.measure.heading} on {where}{setting_of(race)}"
-    return standings_table("leaderboard", caption, race, columns, summary_frame([race]))
+    caption = f"{_heading(race)} on {where}{setting_of(race)}"
+    table = standings_table("leaderboard", caption, race, columns, summary_frame([race]))
+    return replace(table, optional=list(optional))
+
+
+def _heading(race: Race) -> str:
+    if not race.units:
+        return race.measure.heading
+    metric = race.units.tested.metric
+    title = (
+        metric.title if metric.own_code is not None else metric.title[0].upper() + metric.title[1:]
+    )
+    return f"{title} for {race.units.target}"
+
+
+def _in_units(units: InUnits, race: Race, standing: Standing) -> tuple[float, float, float]:
+    return race.error(standing), *units.interval(standing.low, standing.high)
+
+
+def _other_metrics(units: InUnits, order: list[str]) -> Columns:
+    columns = {R_SQUARED.heading: [figure(units.r_squared.get(name)) for name in order]}
+    for values in units.others:
+        columns[values.metric.heading] = [figure(values.of[n], values.notation.text) for n in order]
+    return {key: cells for key, cells in columns.items() if any(c.text != NOTHING for c in cells)}
 
 
 def setting_of(contest: Contest) -> str:
@@ -101,52 +142,74 @@ def setting_of(contest: Contest) -> str:
     return f" ({contest.split}, {rows} rows)" if contest.split else ""
 
 
-def standing_columns(
-    contest: Contest, noun: str, over_datasets: bool
-) -> dict[str, list[TableCell]]:
-    """The columns that every table of standings has."""
-    comparison, measure = contest.comparison, contest.measure
-    standings = comparison.standings
-    columns = {
+def standing_columns(contest: Contest, noun: str, over_datasets: bool) -> Columns:
+    """The columns of a table of standings other than the leaderboard."""
+    standings, show = contest.comparison.standings, contest.measure.text
+    return {
         "#": [whole(s.place) for s in standings],
         noun: [words(marked(s), "name") for s in standings],
-        "Mean" if over_datasets else "Score": [
-            figure(s.mean, measure.text, {1: "strong", None: ""}.get(s.place, "ranked"))
-            for s in standings
-        ],
+        "Mean" if over_datasets else "Score": _means(contest, lambda s: s.mean, show),
+        **_against_anchor(contest),
+        **_intervals(contest, [(s.mean, s.low, s.high) for s in standings], show),
+        **(_over_datasets(contest) if over_datasets else {}),
+        **_coverage(contest),
     }
-    if any(pair.tested for pair in comparison.pairs):
-        against = _anchor_in_words(contest)
-        verdicts = [standing_in_words(contest, s) for s in standings]
-        columns[f"Against {against}"] = [words(v, f"tag {v.split()[0]}") for v in verdicts]
-    if any(not math.isnan(s.low) for s in standings):
-        ends = without_extremes(v for s in standings for v in (s.low, s.mean, s.high))
-        scale = Scale.covering(ends, 0, 100)
-        columns[f"{100 * (1 - comparison.settings.alpha):g}% interval"] = [
-            TableCell(NOTHING)
-            if math.isnan(s.low) or s.never_finished
-            else TableCell(
-                f"{measure.text(s.low)} to {measure.text(s.high)}",
-                s.low,
-                bar=(scale(s.low), scale(s.mean), scale(s.high)),
-            )
-            for s in standings
-        ]
-    if over_datasets:
-        columns["Median"] = [figure(s.median, measure.text) for s in standings]
-    if over_datasets and len(comparison.ranked) > 1:
+
+
+def _means(
+    contest: Contest, value: Callable[[Standing], float], show: Callable[[float], str]
+) -> list[TableCell]:
+    styles = {1: "strong", None: ""}
+    return [
+        figure(value(s), show, styles.get(s.place, "ranked")) for s in contest.comparison.standings
+    ]
+
+
+def _against_anchor(contest: Contest) -> Columns:
+    if not any(pair.tested for pair in contest.comparison.pairs):
+        return {}
+    said = [standing_in_words(contest, s) for s in contest.comparison.standings]
+    return {f"Against {_anchor_in_words(contest)}": [words(v, f"tag {v.split()[0]}") for v in said]}
+
+
+def _intervals(
+    contest: Contest, ranges: list[tuple[float, float, float]], show: Callable[[float], str]
+) -> Columns:
+    """`ranges` has each standing's mean, and the low and high end of its interval."""
+    if all(math.isnan(low) for _, low, _ in ranges):
+        return {}
+    scale = Scale.covering(without_extremes(v for each in ranges for v in each), 0, 100)
+    cells = [
+        TableCell(NOTHING)
+        if math.isnan(low) or s.never_finished
+        else TableCell(
+            f"{show(low)} to {show(high)}", low, bar=(scale(low), scale(mean), scale(high))
+        )
+        for s, (mean, low, high) in zip(contest.comparison.standings, ranges, strict=True)
+    ]
+    return {f"{contest.level_in_words} interval": cells}
+
+
+def _over_datasets(contest: Contest) -> Columns:
+    standings = contest.comparison.standings
+    columns = {"Median": [figure(s.median, contest.measure.text) for s in standings]}
+    if len(contest.comparison.ranked) > 1:
         columns["Mean rank"] = [figure(s.mean_rank, partial(number, decimals=2)) for s in standings]
         columns["Win rate"] = [figure(s.win_rate, percent) for s in standings]
-    if len(comparison.ranked) < len(standings):
-        columns["Datasets"] = [whole(s.n) for s in standings]
     return columns
+
+
+def _coverage(contest: Contest) -> Columns:
+    standings = contest.comparison.standings
+    is_even = len(contest.comparison.ranked) == len(standings)
+    return {} if is_even else {"Datasets": [whole(s.n) for s in standings]}
 
 
 def standings_table(
     name: str,
     caption: str,
     contest: Contest,
-    columns: dict[str, list[TableCell]],
+    columns: Columns,
     data: pd.DataFrame | None = None,
 ) -> ReportTable:
     comparison = contest.comparison
@@ -157,17 +220,17 @@ def standings_table(
         notes.append(f"{FAILED} Includes failures, at their penalty score.")
     if len(comparison.ranked) < len(comparison.standings):
         notes.append("A mean with no place covers fewer datasets, and is not comparable.")
-    if isinstance(contest, Race) and R2.name in columns and max(contest.fits.values()) > 1:
-        notes.append(R2.meaning)
     rows = list(zip(*columns.values(), strict=True))
     return ReportTable(name, caption, list(columns), rows, " ".join(notes), "standings", data=data)
 
 
 def interval_figure(race: Race) -> Figure:
-    level = 100 * (1 - race.comparison.settings.alpha)
-    rows = [(marked(s), s.mean, s.low, s.high) for s in race.comparison.ranked]
-    interval = "" if math.isnan(rows[0][2]) else f" with its {level:g}% interval"
-    label = f"{race.measure.heading}{interval}{setting_of(race)}"
+    rows = [
+        (marked(s), *(_in_units(race.units, race, s) if race.units else (s.mean, s.low, s.high)))
+        for s in race.comparison.ranked
+    ]
+    interval = "" if math.isnan(rows[0][2]) else f", with its {race.level_in_words} interval"
+    label = f"{_heading(race)}{interval}{setting_of(race)}"
     return Figure("leaderboard", label, partial(interval_chart, rows, label), on_page=False)
 
 
@@ -176,7 +239,7 @@ def time(races: Sequence[Race]) -> Section:
         "The time is the mean for one fit and its predictions. Strategies that score many trials "
         "in one compiled call share its time among them."
     )
-    return Section("time", "Accuracy against time", by_split(races, _time_blocks), introduction)
+    return Section("time", "Score against time", by_split(races, _time_blocks), introduction)
 
 
 def _time_blocks(race: Race) -> list[Element]:
@@ -188,12 +251,18 @@ def _time_blocks(race: Race) -> list[Element]:
     if len(timed) < 2:
         return []
     points = [
-        Point(marked(s), t, s.mean, any(u < t and other.mean >= s.mean for other, u in timed))
+        Point(
+            marked(s),
+            t,
+            race.error(s) if race.units else s.mean,
+            any(u < t and other.mean >= s.mean for other, u in timed),
+        )
         for s, t in timed
     ]
     x_label = "Time for one fit (logarithmic)"
-    caption = "A filled point is one that no faster strategy matches. Up and to the left is better."
-    draw = partial(labelled_scatter, points, x_label, race.measure.heading, _time_tick)
+    way = "Down" if race.units and not race.units.tested.metric.higher_is_better else "Up"
+    caption = f"A filled point is one that no faster strategy matches. {way} and left is better."
+    draw = partial(labelled_scatter, points, x_label, _heading(race), _time_tick)
     return [Figure("time", caption, draw)]
 
 

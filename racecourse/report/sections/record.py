@@ -83,7 +83,7 @@ def budgeted_fits(
 
 
 def failures(tally: Tally) -> Section:
-    note = "A failed fit scores the worse of the null model and its trial's worst finisher."
+    note = "A failed fit scores the worse of guessing and its trial's worst finisher."
     failed = [message for message in tally.messages if message.status != "ok"]
     blocks = _messages("failures", "failed", failed, note)
     blocks += _omissions(tally.manifest, "failed-datasets", "Could not be raced", failed=True)

@@ -8,11 +8,21 @@ from statistics import median
 
 from racecourse.analysis.race import Race
 from racecourse.analysis.tally import Tally
+from racecourse.analysis.units import InUnits
 from racecourse.bounds.spec import BoundRecord
 from racecourse.report.document import Element, ReportTable, Section, figure, prose, words
 from racecourse.report.sections import by_split
 from racecourse.support.plurals import count
-from racecourse.support.wording import Name, Phrase, listed, number, say, sentences, significant
+from racecourse.support.wording import (
+    Name,
+    Phrase,
+    listed,
+    number,
+    say,
+    sentences,
+    share,
+    significant,
+)
 
 _two_decimals = partial(number, decimals=2)
 
@@ -72,37 +82,68 @@ def room_left(race: Race, rooms: Sequence[BoundedErrors]) -> Phrase | None:
     leader = Name(race.order[0])
     if not rooms:
         return None
-    if race.single:
-        record, error = rooms[0].record, rooms[0].errors.get(leader)
-        if error is None or (record.predictive_score(error) is None and not rooms[0].beaten):
-            return sentences(record.reading)
-        phis = f"φ = {_two_decimals(record.phi)}"
-        phis += "" if record.phi0 is None else f"; shuffled targets give φ₀ = {record.phi0:.2f}"
-        name = Name(rooms[0].best) if rooms[0].beaten else leader
-        reading = record.reading_for(rooms[0].errors[name], "{}").removesuffix(".")
-        return say(f"{reading} ({phis}).", name)
+    if race.units:
+        return _room_in_units(rooms[0], leader, race.units)
     scores = [score for room in rooms if (score := room.score(leader)) is not None]
-    said = say("The bound gives {} no predictive score on any dataset.", leader)
+    said = say("On no dataset does the bound say how much room {} has left.", leader)
     if scores:
         failed = " and it never failed" * any(leader not in room.errors for room in rooms)
         said = say(
-            f"On the {{}} where the bound is informative{failed}, {{}} has a median predictive "
-            "score of {}, where 0 is the null model and 1 the best that any model could do.",
+            f"On the {{}} where the bound is informative{failed}, {{}} typically gets {{}} of the "
+            "way from guessing to the best that any model could do (its median predictive score).",
             count(len(scores), "dataset") + f" of {len(rooms):,}" * (len(scores) < len(rooms)),
             leader,
-            _two_decimals(race.predictive_scores[leader]),
+            share(race.predictive_scores[leader]),
         )
     beaten = [room.dataset for room in rooms if room.beaten]
     warning = "A strategy beat the bound on {}: it is an estimate, and does not hold there."
     return sentences(said, say(warning, listed(beaten, 5)) if beaten else None)
 
 
+def _room_in_units(room: BoundedErrors, leader: Name, units: InUnits) -> Phrase:
+    """The bound is on a loss of its own, which may be the square of the race's metric."""
+    record, tested = room.record, units.tested
+    is_root = tested.metric.root_of == record.loss
+    shown = (each for each in (tested, *units.others) if each.metric.name == record.loss)
+    values, power = (tested, 0.5) if is_root else (next(shown), 1)
+    if record.bound is None or (record.objection and not room.beaten):
+        return sentences(record.objection)
+    title, least = values.metric.title, values.notation.text(record.bound**power)
+    if room.beaten or record.beaten_by(record.reference_error or math.inf):
+        return say(
+            "{} beats the bound, which is an estimate and does not hold here: it puts the least "
+            "possible {} at {}.",
+            *(Name(room.best) if room.beaten else "A reference model", title, least),
+        )
+    said = say("With these features, no model is expected to get its {} below {}.", title, least)
+    if not (error := room.errors.get(leader)):
+        return said
+    own = values.notation.text(error**power)
+    # The leaderboard has the mean of the trials' errors, and a bound pools their rows.
+    own += "" if own == values.text(leader) else " over all test rows together"
+    gain = share(max(0, 1 - (record.bound / error) ** power))
+    return say("{} {} is at {}, so it could gain {} at most.", said, leader, own, gain)
+
+
+def bound_figures(race: Race, rooms: Sequence[BoundedErrors]) -> Phrase | None:
+    """The figures behind the room that is left on one dataset."""
+    if not (race.single and rooms and rooms[0].record.phi is not None):
+        return None
+    record, leader = rooms[0].record, Name(race.order[0])
+    said = say("The bound on the {} has {}.", record.loss.upper(), record.figures)
+    if (score := rooms[0].score(leader)) is None:
+        return said
+    return say(
+        "{} Against it, {} has a predictive score of {}.", said, leader, _two_decimals(score)
+    )
+
+
 def room(races: Sequence[Race], rooms: dict[str, list[BoundedErrors]]) -> Section:
     introduction = (
         "The bound estimates the least error that any model could reach with these features. φ is "
-        "the share of the null error that could be predicted away at most. It is a ceiling, not a "
-        "finding: φ₀ is what shuffled targets give. A predictive score runs from 0 at the null "
-        "model to 1 at the bound."
+        "the most of the error of guessing (Null) that could be predicted away. It is a ceiling, "
+        "not a finding: φ₀ is what shuffled targets give. A predictive score runs from 0 for "
+        "guessing to 1 at the bound."
     )
     blocks = by_split(races, lambda race: _blocks(race, rooms[race.split]))
     return Section("room", "How good could any model get", blocks, introduction)
@@ -111,7 +152,9 @@ def room(races: Sequence[Race], rooms: dict[str, list[BoundedErrors]]) -> Sectio
 def _blocks(race: Race, rooms: Sequence[BoundedErrors]) -> list[Element]:
     if not rooms:
         return []
-    blocks: list[Element] = [prose(rooms[0].record.reading)] if race.single else []
+    blocks: list[Element] = (
+        [prose(said)] if race.single and (said := room_left(race, rooms)) else []
+    )
     if all(room.record.skipped for room in rooms) and race.single:
         return blocks
     rows = [
