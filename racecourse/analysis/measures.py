@@ -11,7 +11,7 @@ from racecourse.metrics.task import Task
 from racecourse.stats.arrays import Floats
 from racecourse.stats.fits import Means
 from racecourse.stats.scores import skill
-from racecourse.support.wording import Notation, number, share
+from racecourse.support.wording import PERCENT, number, share
 
 if TYPE_CHECKING:
     from racecourse.store.manifest import DatasetRecord, Manifest
@@ -80,10 +80,10 @@ class Skill(ErrorMeasure):
     guessing: str
 
     def text(self, value: float) -> str:
-        return _PERCENT.text(value)
+        return PERCENT.text(value)
 
     def gap(self, value: float) -> str:
-        return _PERCENT.gap(value)
+        return PERCENT.gap(value)
 
     def claim(self, value: float) -> str:
         part, title = share(value) if value >= 0 else self.text(value), self.metric.title
@@ -116,7 +116,6 @@ class _Accuracy(ErrorMeasure):
         return "Mean accuracy"
 
 
-_PERCENT = Notation(0.5, is_percent=True)
 ACCURACY = _Accuracy(
     "accuracy",
     "accuracy",

@@ -9,6 +9,7 @@ from racecourse.analysis.verdict import Verdict, judge
 from racecourse.report.analysis import Analysis
 from racecourse.report.sections import (
     automl,
+    classes,
     datasets,
     differences,
     ecology,
@@ -66,6 +67,7 @@ def analyse(results: Results) -> Analysis:
     shown = any(rooms.values()) and len(bounds) == len({bound.dataset for bound in bounds})
     sections = [
         leaderboard.leaderboard(races),
+        classes.classes(races, results),
         automl.table_one(tally, contests),
         fitting.fitting(races, tally),
         differences.differences(races),

@@ -98,6 +98,11 @@ class Notation:
     size: float
     is_percent: bool = False
 
+    @property
+    def has_exponent(self) -> bool:
+        size = abs(self._scaled(self.size))
+        return size > 0 and not _WRITTEN_OUT[0] <= size < _WRITTEN_OUT[1]
+
     def text(self, value: float) -> str:
         """Rounded where the typical size has its third digit."""
         return self._written(value, 0) + "%" * (self.is_percent and not math.isnan(value))
@@ -115,12 +120,16 @@ class Notation:
         size, value = self._scaled(self.size), self._scaled(value)
         if not math.isfinite(value):
             return number(value)
-        if size and not _WRITTEN_OUT[0] <= abs(size) < _WRITTEN_OUT[1]:
+        if self.has_exponent:
             return f"{value:z.2e}".replace("-", "−") if value else "0"
         if abs(value) >= _TRILLIONS:
             return "over 999 trillion" if value > 0 else "under −999 trillion"
         decimals = _decimals(size, 3) + more_digits
         return f"{round(value, decimals):z,.{max(0, decimals)}f}".replace("-", "−")
+
+
+#: Percentages with one decimal.
+PERCENT = Notation(0.5, is_percent=True)
 
 
 def _decimals(value: float, digits: int) -> int:

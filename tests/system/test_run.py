@@ -28,6 +28,10 @@ def test_a_first_run_needs_no_setup_and_a_second_computes_nothing(alone):
     assert list((alone.folder / "tmp").iterdir()) == []
     second = alone.json("run", "houses.csv", "--target", "Price", "--trials", 3)
     assert (second["fits_computed"], second["fits_reused"], second["fits_failed"]) == (0, 21, 0)
+    (verdict,) = second["verdicts"]
+    assert list(verdict) == ["split", "metric", "leader", "error", "beats", "undecided", "caveats"]
+    assert f"{verdict['leader']} is off by" in second["verdict"][0]
+    assert second["seconds"] > 0
     assert [run["outcome"] for run in alone.json("runs")["runs"]] == ["done", "done"]
     assert "nothing changed" in alone.run("diff").out()
     written = Path(second["report"]).read_bytes()

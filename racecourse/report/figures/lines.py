@@ -22,18 +22,24 @@ def line_chart(
     y_label: str,
     levels: Mapping[str, float] | None = None,
     log_x: bool = False,
+    diagonal: bool = False,
+    one_marker: bool = False,
     width: int = WIDE,
 ) -> str:
     """Draw named lines through (x, y) points, as SVG text.
 
-    `levels` are named horizontal lines, such as the null error. A lone line named "" gets no
-    legend.
+    `levels` are named horizontal lines, such as the null error, and the `diagonal` is y = x. With
+    `one_marker`, a line is marked at one of its points only. A lone line named "" gets no legend.
     """
     series = {
         name: sorted((x, y) for x, y in points if math.isfinite(x + y))
         for name, points in lines.items()
     }
     everywhere = [point for points in series.values() for point in points]
+    ends = (
+        [(v, v) for v in (min(map(min, everywhere)), max(map(max, everywhere)))] if diagonal else []
+    )
+    everywhere += ends
     levels = levels or {}
     canvas = Canvas(width, f"{y_label} against {x_label}")
     top = canvas.legend(0, [(name, i, False) for i, name in enumerate(series) if name])
@@ -46,10 +52,13 @@ def line_chart(
     for name, level in levels.items():
         canvas.line([(left, y(level)), (width - 4, y(level))], MUTED)
         canvas.text(left + 6, y(level) - 9, name, "start", MUTED)
+    if ends:
+        canvas.line([(x(a), y(b)) for a, b in ends], MUTED)
     for i, (name, points) in enumerate(series.items()):
         if points:
             canvas.line([(x(a), y(b)) for a, b in points], colour_of(i), 2)
-        for a, b in points:
+        at = len(points) * (i + 1) // (len(series) + 1)
+        for a, b in points[at : at + 1] if one_marker else points:
             canvas.marker(x(a), y(b), i, title=f"{name} ({a:.4g}, {b:.4g})".strip())
     return canvas.svg(height)
 

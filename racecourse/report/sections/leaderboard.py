@@ -130,9 +130,12 @@ def _in_units(units: InUnits, race: Race, standing: Standing) -> tuple[float, fl
 
 
 def _other_metrics(units: InUnits, order: list[str]) -> Columns:
+    """Those that have values, and do not set exponents beside numbers that are written out."""
     columns = {R_SQUARED.heading: [figure(units.r_squared.get(name)) for name in order]}
     for values in units.others:
-        columns[values.metric.heading] = [figure(values.of[n], values.notation.text) for n in order]
+        if values.notation.has_exponent == units.tested.notation.has_exponent:
+            cells = [figure(values.of[name], values.notation.text) for name in order]
+            columns[values.metric.heading] = cells
     return {key: cells for key, cells in columns.items() if any(c.text != NOTHING for c in cells)}
 
 

@@ -23,7 +23,7 @@ from racecourse.report.document import (
 from racecourse.store.manifest import Cell as RunCell
 from racecourse.store.manifest import Manifest
 from racecourse.support.plurals import count
-from racecourse.support.wording import Name, duration, listed, say
+from racecourse.support.wording import PERCENT, Name, duration, listed, say
 
 #: The page has the rules of this many datasets, and this much of a model or a message.
 MAX_RULES = 200
@@ -163,8 +163,17 @@ def data_notes(tally: Tally) -> Section:
         for d in manifest.datasets
         for c in d.columns
     ]
+    classes = [
+        [
+            *(words(d.name), words(label, "name"), whole(n), figure(n / d.rows, PERCENT.text)),
+            words("positive" if len(d.classes) == 2 and at == 1 else ""),
+        ]
+        for d in manifest.datasets
+        for at, (label, n) in enumerate(d.classes.items())
+    ]
     tables = [
         ("data", "The datasets", ["Target", "Kind", "Rows", "Features", "Source"], datasets),
+        ("classes", "The classes", ["Class", "Rows", "Share", "Role"], classes),
         ("data-notes", "Notes from reading the data", ["Note"], notes),
         ("columns", "How each column was read", ["Column", "Read as", "Role", "Missing"], columns),
     ]
