@@ -40,7 +40,7 @@ def hold_contests(tally: Tally, results: Results) -> list[Contest]:
             if lone and cohort == "test":
                 comparison = lone.compare(scores, measure)
             elif lone:
-                reason = "These are errors on the rows that were fitted, so nothing is tested."
+                reason = "Errors on the rows that were fitted are not tested."
                 comparison = describe(scores, settings, reason)
             else:
                 comparison = compare_datasets(scores, settings)

@@ -194,16 +194,15 @@ def _shown(race: Race) -> Phrase:
     anchor, (ahead, behind, _) = Name(comparison.anchor), comparison.outcomes()
     pairs = comparison.pairs_with(anchor)
 
-    def with_gaps(rivals: list[str]) -> Phrase:
+    def with_gaps(rivals: list[str], template: str) -> Phrase:
         if not race.units:
             return listed(rivals)
-        return listed(
-            say("{} (by {})", Name(r), race.gap(abs(pairs[r].difference))) for r in rivals
-        )
+        return listed(say(template, Name(r), race.gap(abs(pairs[r].difference))) for r in rivals)
 
+    winners, losers = with_gaps(ahead, "{} ({} better)"), with_gaps(behind, "{} (by {})")
     return sentences(
-        say("{} {} shown to beat {}.", with_gaps(ahead), is_are(ahead), anchor) if ahead else None,
-        say("{} is shown to beat {}.", anchor, with_gaps(behind)) if behind else None,
+        say("{} {} shown to beat {}.", winners, is_are(ahead), anchor) if ahead else None,
+        say("{} is shown to beat {}.", anchor, losers) if behind else None,
     )
 
 

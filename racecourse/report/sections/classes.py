@@ -93,7 +93,10 @@ def _pooling(pooled: Pooled, trials: int, strategy: str, dataset: Dataset) -> Ph
         "A row that was predicted several times counts once, shared among its predictions, so "
         "counts are rounded."
     )
-    pooling = "Figures that pool trials can differ a little from the leaderboard's means over them."
+    pooling = (
+        "Pooling ranks one fit's rows against another's, so an AUC can differ from the "
+        "leaderboard's mean over trials, most of all where trials are small."
+    )
     weighted = "Rows count by their weights, scaled to a mean of 1."
     return sentences(
         said,
