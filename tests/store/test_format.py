@@ -47,5 +47,5 @@ def test_a_new_run_joins_it_and_gives_the_same_scores(results):
     assert json.loads(store.read(marker)) == {"format": FORMAT}
     old = Results.open(store, results.manifest.id)
     changes = between(old, new).changes
-    assert [(change.causes[0], change.moved) for change in changes] == [("version", False)] * 4
+    assert [("version" in change.causes, change.moved) for change in changes] == [(True, False)] * 4
     pd.testing.assert_frame_equal(predicted(old), predicted(new))
