@@ -16,7 +16,7 @@ PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text(encoding="utf
 
 def entry(kind, module):
     (source,) = re.findall(rf"```python\n({kind}\(.*?)```", PAGE, re.DOTALL)
-    return eval(source, vars(module))[0]
+    return eval(source, vars(module))
 
 
 def test_a_strategy_is_one_entry(store, monkeypatch):
