@@ -118,7 +118,7 @@ class BoundRecord(Record):
 
     def beaten_by(self, error: float) -> bool:
         """Whether a model's error on these rows is below the bound, beyond rounding."""
-        return self.bound is not None and error < self.bound * (1 - 1e-9)
+        return self.bound is not None and error < self.bound - 1e-9 * (self.null or self.bound)
 
     def predictive_score(self, error: float) -> float | None:
         """(null − error) / (null − bound) for a model's error on the same rows and loss.
