@@ -120,12 +120,17 @@ class Classification:
 
     def predict(self, model: Any, X: Any, y: Floats) -> Predictions:
         """A model's class is not always its likeliest: it may have a threshold of its own."""
-        if getattr(model, "predicts_likeliest", False):
+        owner = next((kind for kind in type(model).__mro__ if "predict" in vars(kind)), object)
+        if vars(owner).get("predicts_likeliest"):
             return self.checked(model.predict_proba(X), len(X), y)
         seen, codes = self.seen(y), _numbers(model.predict(X.copy()), len(X))
         if not np.isin(codes, np.arange(len(seen))).all():
             raise PredictionError(f"Expected classes from 0 to {len(seen) - 1} as predictions.")
-        shares = self.checked(model.predict_proba(X), len(X), y, getattr(model, "classes_", None))
+        answer, order = np.asarray(model.predict_proba(X)), getattr(model, "classes_", None)
+        if len(seen) == 2 and answer.shape in [(len(X),), (len(X), 1)]:
+            # The positive class's probability alone, as pyGAM and Keras give it.
+            answer, order = np.column_stack([1 - answer, answer]), None
+        shares = self.checked(answer, len(X), y, order)
         return shares._replace(values=seen[codes.astype(np.int64)].astype(np.float64))
 
     def checked(self, answer: Any, rows: int, y: Floats, order: Any = None) -> Predictions:

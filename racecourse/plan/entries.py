@@ -206,7 +206,7 @@ class UnitPlanner:
 
 
 def _takes_weights(strategy: Strategy, dataset: Dataset) -> bool:
-    from racecourse.trials.fitting import takes_weights
+    from racecourse.trials.own.weights import takes_weights
 
     return bool(strategy.tool) or takes_weights(strategy.prototype(dataset))
 

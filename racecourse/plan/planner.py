@@ -201,7 +201,7 @@ def _manifest(
                 limits=planner.limits if strategy.budgeted else None,
                 parameters=strategy.parameters,
                 refit_reason=strategy.refit_reason,
-                own_summary="" if strategy.builtin else strategy.summary,
+                own_summary="" if strategy.builtin else strategy.summary_for(metric.task),
                 optimises=metric.name if strategy.optimises_metric else None,
             )
             for strategy in planner.strategies.values()

@@ -48,10 +48,18 @@ class Strategy:
     #: An own model, pickled together with its code.
     pickled: bytes | None = field(default=None, repr=False)
     inputs: Inputs = "encoded"
-    #: Strings in an own model. If one names a column, the model gets the columns as they are.
-    mentions: frozenset[str] = field(default=frozenset(), repr=False)
+    #: Whether it gets the frame instead of `inputs` once it is seen to need that.
+    may_need_frame: bool = False
+    #: The strings in an own model. It can tell a column by its name only if that is one of them.
+    texts: frozenset[str] = field(default=frozenset(), repr=False)
     #: How an own model picks the frame's columns, where it does not name them.
     picks_by: frozenset[Literal["dtype", "position"]] = frozenset()
+    #: A splitter in an own model that needs the rows' units, such as "GroupKFold".
+    unit_splitter: str | None = None
+    #: Whether an own model lacks `predict_proba`.
+    lacks_probabilities: bool = False
+    #: A class like an own model's learner that does the other task, as "module:Class".
+    counterpart: str | None = None
 
     @property
     def definition(self) -> Definition | None:
@@ -61,13 +69,23 @@ class Strategy:
     def tool(self) -> Tool | None:
         return self.definition.tool if self.definition else None
 
+    def summary_for(self, task: TaskName) -> str:
+        is_calibrated = self.lacks_probabilities and task == "classification"
+        return self.summary + "; its probabilities are calibrated" * is_calibrated
+
     def skip_reason(self, dataset: Dataset) -> str | None:
         """Why this strategy does not apply to `dataset`, if it does not."""
         if (task := dataset.task).name not in self.tasks:
             other = TASKS[self.tasks[0]]
+            instead = f" For {task.noun}, try {self.counterpart}." if self.counterpart else ""
             return self.faults.get(task.name) or (
                 f"{self.name} predicts {other.noun}, and {dataset.target!r} is read as "
-                f"{task.noun}. To read it as {other.noun}, pass --task {other.name}."
+                f"{task.noun}.{instead} To read it as {other.noun}, pass --task {other.name}."
+            )
+        if self.unit_splitter and dataset.units is None:
+            return (
+                f"{self.name} uses {self.unit_splitter}, which needs to know which rows belong "
+                "together. Name the column that says so with --unit."
             )
         if "position" in self.picks_by and (moved := _first_that_moves_others(dataset)):
             return (
@@ -100,11 +118,8 @@ class Strategy:
             return 1e-6 + crowding * (1e-9 * rows + profiles * kernel.cost(profiles, columns))
         return (self.definition.cost if self.definition else forest_cost)(rows, columns)
 
-    def inputs_for(self, dataset: Dataset) -> Inputs:
-        return self.inputs if self.mentions.isdisjoint(dataset.X.columns) else "raw"
-
     def prototype(self, dataset: Dataset) -> Any:
-        """The bare model, unfitted and unseeded. It takes what `inputs_for` names."""
+        """The bare model, unfitted and unseeded."""
         if self.pickled is not None:
             return unpack(self.pickled)
         if self.definition is None or self.tool is not None:

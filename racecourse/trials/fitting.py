@@ -1,57 +1,47 @@
 """Fitting any estimator in one trial, under a budget or not."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from sklearn.utils.validation import has_fit_parameter
+from sklearn import config_context
 
-from racecourse.data.splits import Indices
-from racecourse.metrics.metric import Predictions
+from racecourse.metrics.task import Classification
 from racecourse.strategies.seeding import seed_globals, seeded
+from racecourse.strategies.spec import Inputs
 from racecourse.strategies.strategy import Strategy
+from racecourse.trials.fitted import Fitted, features
+from racecourse.trials.own.classes import set_classes
+from racecourse.trials.own.folds import set_folds
+from racecourse.trials.own.inputs import on_matrix_or_frame
+from racecourse.trials.own.probabilities import with_probabilities
+from racecourse.trials.own.scorer import set_scorers
+from racecourse.trials.own.weights import prepare_for_weights
 from racecourse.trials.trial import Trial
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """A strategy's model in one trial."""
-
-    strategy: Strategy
-    trial: Trial
-    #: None if the training rows left nothing to learn, and the constant guess answers.
-    model: Any
-
-    def predict(self) -> Predictions:
-        """Predict the trial's rows."""
-        trial = self.trial
-        if self.model is None:
-            return trial.null(trial.metric)
-        features = _features(self.strategy, trial, trial.rows)
-        return trial.dataset.task.predict(self.model, features, trial.y)
 
 
 def fit_trial(strategy: Strategy, prototype: Any, trial: Trial) -> Fitted:
     """Fit a seeded copy of `strategy.prototype` to the training rows."""
-    task = trial.dataset.task
-    if task.is_trivial(trial.y):
-        return Fitted(strategy, trial, None)
-    model = seeded(prototype, trial.seed, trial.number)
+    if trial.dataset.task.is_trivial(trial.y):
+        return Fitted(strategy, trial, None, strategy.inputs)
+    fit = partial(with_probabilities, partial(_fit, strategy, prototype))
+    if strategy.may_need_frame:
+        return on_matrix_or_frame(fit, strategy, trial)
+    return fit(trial, strategy.inputs)
+
+
+def _fit(strategy: Strategy, prototype: Any, trial: Trial, inputs: Inputs) -> Fitted:
+    task, model = trial.dataset.task, seeded(prototype, trial.seed, trial.number)
+    if isinstance(task, Classification):
+        set_classes(model, task, trial.y)
+    weights = trial.weights
+    extras = (
+        {"sample_weight": weights} if weights is not None and prepare_for_weights(model) else {}
+    )
     if strategy.pickled is not None:
         seed_globals(trial.seed, trial.number)
-    extras = {}
-    if trial.weights is not None and takes_weights(model):
-        extras["sample_weight"] = trial.weights
-    model.fit(_features(strategy, trial, trial.train), task.coded(trial.y), **extras)
-    return Fitted(strategy, trial, model)
-
-
-def takes_weights(model: Any) -> bool:
-    return bool(has_fit_parameter(model, "sample_weight"))
-
-
-def _features(strategy: Strategy, trial: Trial, rows: Indices) -> Any:
-    """New arrays each time, so that a model that alters its input harms nothing."""
-    dataset = trial.dataset
-    if (inputs := strategy.inputs_for(dataset)) == "raw":
-        return strategy.frame(dataset, dataset.X.take(rows))
-    return trial.encoding(impute=inputs == "encoded").apply(dataset.arrays, rows)
+        set_scorers(model, trial)
+        set_folds(model, trial)
+    # The setting belongs to a process, so a fit would otherwise depend on where it runs.
+    with config_context(enable_metadata_routing=False):
+        model.fit(features(strategy, trial, inputs, trial.train), task.coded(trial.y), **extras)
+    return Fitted(strategy, trial, model, inputs)

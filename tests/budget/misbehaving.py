@@ -45,13 +45,11 @@ class Scripted:
     predictions: object = np.zeros
     said: str = ""
     tool = pickled = None
+    inputs, may_need_frame = "encoded", False
     fingerprint: dict = field(default_factory=lambda: {"libraries": {}})
 
     def prototype(self, dataset):
         return self
-
-    def inputs_for(self, dataset):
-        return "encoded"
 
     def fit(self, X, y):
         self.said = json.dumps(self.act() if self.act else None)

@@ -5,6 +5,8 @@ from copy import deepcopy
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.ensemble import StackingClassifier, StackingRegressor
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.utils import get_tags
 
 from racecourse.errors import InputError, unknown
@@ -22,6 +24,7 @@ def construct(source: Any, params: dict[str, Any], name: str) -> Any:
             model = source(**direct)
         else:
             model, nested = _unfitted(source), params
+        _name_final_estimators(model)
         tasks_of(model, name)
         if nested:
             known = model.get_params() if hasattr(model, "get_params") else {}
@@ -43,6 +46,15 @@ def _unfitted(model: Any) -> Any:
     except (TypeError, RuntimeError, AttributeError):
         # It breaks scikit-learn's rules for constructors, yet may fit and predict well enough.
         return deepcopy(model)
+
+
+def _name_final_estimators(model: Any) -> None:
+    """Spell out a stack's default, without which it has no `predict` until it is fitted."""
+    for part in parts(model):
+        if isinstance(part, StackingClassifier) and part.final_estimator is None:
+            part.final_estimator = LogisticRegression()
+        if isinstance(part, StackingRegressor) and part.final_estimator is None:
+            part.final_estimator = RidgeCV()
 
 
 def _check_names(source: Any, params: dict[str, Any], name: str) -> None:

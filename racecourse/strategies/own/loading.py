@@ -16,6 +16,19 @@ from racecourse.errors import InputError, unknown
 
 #: The packages that every worker has, with the names of their distributions.
 CORE = {"numpy": "numpy", "scipy": "scipy", "pandas": "pandas", "sklearn": "scikit-learn"}
+#: Libraries that only compute, unless a reader is called or a parameter names a file. They are
+#: published, so that a version stands for their code.
+SELF_CONTAINED = frozenset(
+    """abc array bisect builtins cmath collections contextlib copy copyreg dataclasses datetime
+    decimal enum fractions functools future gc hashlib heapq inspect itertools json logging math
+    numbers operator pickle pprint random re reprlib statistics string struct sys textwrap thread
+    threading time traceback types typing unicodedata warnings weakref zoneinfo
+    annotated_types attr attrs cloudpickle dateutil joblib numba pydantic pydantic_core
+    threadpoolctl tqdm typing_extensions numpy pandas polars pyarrow.lib scipy
+    catboost category_encoders feature_engine formulaic glum gplearn imodels interpret jax lightgbm
+    mlxtend ngboost patsy pygam pystreed racecourse.strategies sklearn sklearn_pandas skorch skrub
+    sksurv statsmodels torch xgboost""".split()  # noqa: SIM905
+)
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 
 

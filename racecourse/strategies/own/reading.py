@@ -11,23 +11,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from racecourse.errors import InputError
+from racecourse.strategies.own.loading import SELF_CONTAINED
 from racecourse.strategies.own.sealing import sealed
 from racecourse.strategies.own.tracing import Trace
 from racecourse.support.fingerprint import digest
 
-#: Libraries that only compute, unless one of `_READERS` is called or a parameter names a file.
-_SELF_CONTAINED = frozenset(
-    """abc array bisect builtins cmath collections contextlib copy copyreg dataclasses datetime
-    decimal enum fractions functools future gc hashlib heapq inspect itertools json logging math
-    numbers operator pickle pprint random re reprlib statistics string struct sys textwrap thread
-    threading time traceback types typing unicodedata warnings weakref zoneinfo
-    annotated_types attr attrs cloudpickle dateutil joblib numba pydantic pydantic_core
-    threadpoolctl tqdm typing_extensions numpy pandas polars pyarrow.lib scipy
-    catboost category_encoders feature_engine formulaic glum gplearn imodels interpret jax lightgbm
-    mlxtend ngboost patsy pygam pystreed racecourse.strategies sklearn sklearn_pandas skorch skrub
-    sksurv statsmodels torch xgboost""".split()  # noqa: SIM905
-)
-#: Their ways to a file, the environment or the date.
+#: The ways of `SELF_CONTAINED` libraries to a file, the environment or the date.
 _READERS = re.compile(
     r"(read|load|open|scan|fetch)_\w*[^_]|(mm|hb_)?read(sav)?|load(txt|mat|arff)?|\w+File"
     r"|(gen)?from(file|txt|regex)|(from|netcdf|parse)_file|memmap|memory_map|input_stream|Unpickler"
@@ -51,7 +40,7 @@ def possible_reads(trace: Trace) -> Iterator[str]:
     yield from (f"uses {name}" for name in sorted(filter(_READERS.fullmatch, names)))
     for module in sorted({module for module, _ in trace.references}):
         package, *inner = module.split(".")
-        if _SELF_CONTAINED.isdisjoint([package.strip("_"), ".".join([package, *inner[:1]])]):
+        if SELF_CONTAINED.isdisjoint([package.strip("_"), ".".join([package, *inner[:1]])]):
             yield f"uses {package}"
     # The text itself stays out of the reason, since it may be a variable's value.
     if any(_LOCATION.fullmatch(text) or _is_path(text) for text in trace.texts):

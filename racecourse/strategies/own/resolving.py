@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,7 +13,9 @@ from sklearn.compose import ColumnTransformer
 from racecourse.errors import InputError
 from racecourse.secrecy.values import parameters_of
 from racecourse.strategies.own.checking import construct, tasks_of
+from racecourse.strategies.own.describing import counterpart, summary
 from racecourse.strategies.own.loading import find, importing_from
+from racecourse.strategies.own.nesting import needs_groups, searches, validators
 from racecourse.strategies.own.recording import recorded
 from racecourse.strategies.own.shipping import pack
 from racecourse.strategies.own.tracing import Trace
@@ -22,7 +25,7 @@ from racecourse.strategies.strategy import Strategy
 from racecourse.support.fingerprint import digest
 
 #: Raise it with any change to what an own model is given, so that no stored score is reused.
-VERSION = 1
+VERSION = 2
 _ENCODERS = {"ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 _FRAME_CALLS = {"get_dummies", "iloc", "make_column_transformer"}
 _BY_DTYPE = {"make_column_selector", "select_dtypes"}
@@ -48,22 +51,28 @@ def resolve_own(spec: StrategySpec, source: Any, base: Path | None) -> Strategy:
         code = digest([kind, trace.code_digest(), VERSION])
     inputs = spec.inputs or _inputs(trace)
     stated = {"(inputs)": spec.inputs} if spec.inputs else {}
+    splitters = (part.cv for part in validators(model))
     strategy = Strategy(
         spec.name,
         spec.group or "own",
         bool(spec.budgeted),
         {"code": code, "params": params | stated, "libraries": trace.libraries()},
-        summary=f"Your own {type(model).__name__}",
         tasks=tasks_of(model, spec.name),
         pickled=pickled,
         inputs=inputs,
-        mentions=frozenset(() if spec.inputs else trace.strings),
+        may_need_frame=not spec.inputs and inputs != "raw",
+        texts=frozenset(trace.texts),
         picks_by=frozenset(_ways_of_picking(model, trace)),
+        optimises_metric=any(search.scoring is None for search in searches(model)),
+        unit_splitter=next((type(cv).__name__ for cv in splitters if needs_groups(cv)), None),
+        lacks_probabilities=not hasattr(model, "predict_proba"),
+        counterpart=counterpart(model),
     )
     given = {name: value for name, value in spec.params.items() if "__" not in name}
-    return recorded(
+    strategy = recorded(
         strategy, trace, given | parameters_of(model) | stated, _reads(spec, model), model
     )
+    return replace(strategy, summary=summary(model, strategy.secrets))
 
 
 def _reads(spec: StrategySpec, model: Any) -> tuple[str, ...] | None:

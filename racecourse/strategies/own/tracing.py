@@ -6,25 +6,25 @@ since it was imported. Nothing that differs between processes goes in: no addres
 
 import dis
 import hashlib
+import logging
 import math
 import random
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from importlib.metadata import packages_distributions
 from importlib.util import resolve_name
-from itertools import pairwise
-from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any, TypeVar
 
 import cloudpickle
 import numpy as np
 
-from racecourse.strategies.own.loading import CORE, is_own, location
-from racecourse.support.fingerprint import code_digest, digest, library_versions
+from racecourse.strategies.own.loading import CORE, SELF_CONTAINED, is_own
+from racecourse.strategies.own.sources import behaviour, racecourse_versions, source_digest
+from racecourse.support.fingerprint import digest, library_versions
 
 #: Their states differ from one process to the next.
 _GLOBAL_GENERATORS = {id(vars(np.random.mtrand)["_rand"]), id(vars(random)["_inst"])}
@@ -32,7 +32,7 @@ _GLOBAL_GENERATORS = {id(vars(np.random.mtrand)["_rand"]), id(vars(random)["_ins
 _INCIDENTAL = frozenset(
     """__annotations__ __annotate_func__ __annotations_cache__ __builtins__ __cached__
     __dataclass_fields__ __dataclass_params__ __dict__ __doc__ __file__ __firstlineno__
-    __loader__ __module__ __orig_bases__ __package__ __path__ __slotnames__ __spec__
+    __loader__ __module__ __name__ __orig_bases__ __package__ __path__ __slotnames__ __spec__
     __pydantic_core_schema__ __pydantic_parent_namespace__ __pydantic_serializer__
     __pydantic_validator__ __signature__ __warningregistry__ __weakref__ _abc_impl""".split()  # noqa: SIM905
 )
@@ -50,8 +50,7 @@ class Trace:
         #: The installed classes and functions, as "module:name", and their packages.
         self.installed: set[str] = set()
         self.packages: set[str] = set()
-        #: Strings that could name a column, and the attributes and globals that own code uses.
-        self.strings: set[str] = set()
+        #: The attributes and globals that own code uses.
         self.names: set[str] = set()
         #: What could lead outside: all that is used of libraries, as (module, name), the builtins
         #: that own code calls, and every string but the names in code.
@@ -62,7 +61,6 @@ class Trace:
         self.variables: list[dict[str, Any]] = []
         self._seen: dict[int, Any] = {}
         self._open: list[int] = []
-        self._in_own = False
 
     def summarise(self, value: Any) -> Any:
         """A short value as itself, and any other as a digest."""
@@ -70,8 +68,9 @@ class Trace:
         return digest(described) if isinstance(described, list) else described
 
     def code_digest(self) -> str:
-        others = sorted(self.packages - CORE.keys() - sys.stdlib_module_names)
-        return digest([self.code, [_package_digest(package) for package in others]])
+        others = sorted(self.packages - SELF_CONTAINED - sys.stdlib_module_names - {"racecourse"})
+        ours = racecourse_versions(self.installed, self.names) * ("racecourse" in self.packages)
+        return digest([self.code, ours, [source_digest(package) for package in others]])
 
     def libraries(self) -> dict[str, str]:
         names = {"numpy", "scipy", "scikit-learn"}
@@ -88,8 +87,6 @@ class Trace:
         if value is None or type(value) in (bool, int, str):
             if isinstance(value, str):
                 self.texts.add(value)
-                if self._in_own:
-                    self.strings.add(value)
             return value
         if type(value) is float:
             return value if math.isfinite(value) else [repr(value)]
@@ -107,8 +104,6 @@ class Trace:
 
     def _contents(self, value: Any) -> list[Any]:
         if type(value) in (list, tuple):
-            if isinstance(value, list) and all(type(item) is str for item in value):
-                self.strings.update(value)
             return [self.describe(item) for item in value]
         if type(value) in (dict, MappingProxyType):
             return [[self.describe(key), self.describe(item)] for key, item in value.items()]
@@ -120,10 +115,11 @@ class Trace:
             fields = [value[name] for name in value.dtype.names or ()]  # Padding is not data.
             return [str(value.dtype), value.shape, self.describe(fields or value.tobytes())]
         if isinstance(value, CodeType):
-            names = [value.co_names, value.co_varnames, value.co_freevars]
-            signature = (value.co_argcount, value.co_kwonlyargcount, value.co_exceptiontable)
-            with self._within(own=False):
-                return [names, self.describe((value.co_code, value.co_consts, signature))]
+            return behaviour(value, self.describe)
+        if isinstance(value, logging.Logger):
+            # It is named after its file.
+            self._use("logging")
+            return []
         if isinstance(value, property):
             return [self.describe((value.fget, value.fset, value.fdel))]
         if isinstance(value, cached_property):
@@ -157,11 +153,6 @@ class Trace:
         ):
             # A distribution holds a copy of the global generator, which a search does not use.
             state[2] = state[2] | {"_random_state": None}
-        own = is_own(type(value).__module__) or type(value).__name__ == "FunctionTransformer"
-        if own and len(state) > 2 and type(state[2]) is dict:
-            self.strings.update(item for item in state[2].values() if type(item) is str)
-            with self._within(own=True):
-                self.describe([item for item in state[2].values() if type(item) in (tuple, dict)])
         return [self.describe(part) for part in state]
 
     def _definition(self, value: type | FunctionType | ModuleType) -> Any:
@@ -180,13 +171,12 @@ class Trace:
             self.installed.add(f"{module}:{name}")
         # What a library's function makes at run time depends on what it was given.
         if not own and not ("<locals>" in name and isinstance(value, FunctionType)):
-            return f"{module}:{name}"
+            return f"racecourse:{name}" if module.startswith("racecourse.") else f"{module}:{name}"
         if id(value) not in self._seen:
             self._seen[id(value)] = (value, len(self.code))
             self.code.append(None)
-            with self._within(own):
-                self.code[self._seen[id(value)][1]] = self._body(value, own)
-        return f"{name or module}#{self._seen[id(value)][1]}"
+            self.code[self._seen[id(value)][1]] = self._body(value, own)
+        return f"{name}#{self._seen[id(value)][1]}"
 
     def _body(self, value: type | FunctionType | ModuleType, own: bool) -> list[Any]:
         if not isinstance(value, FunctionType):
@@ -202,10 +192,6 @@ class Trace:
         codes = list(_nested(value.__code__))
         steps = [step for code in codes for step in dis.get_instructions(code)]
         self.names.update(name for code in codes for name in code.co_names)
-        for step, following in pairwise(steps):
-            if step.opname == "LOAD_CONST" and following.opname not in ("CALL_KW", "IMPORT_NAME"):
-                constants = step.argval if isinstance(step.argval, tuple) else [step.argval]
-                self.strings.update(item for item in constants if isinstance(item, str))
         names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
         self.builtins |= names - value.__globals__.keys()
         names = (names & value.__globals__.keys()) - _INCIDENTAL
@@ -237,14 +223,6 @@ class Trace:
         self.packages.add(module.partition(".")[0])
         self.references.add((module, name))
 
-    @contextmanager
-    def _within(self, own: bool) -> Iterator[None]:
-        before, self._in_own = self._in_own, own
-        try:
-            yield
-        finally:
-            self._in_own = before
-
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
     yield code
@@ -265,12 +243,3 @@ def _bound(function: FunctionType) -> dict[str, Any]:
 
 
 _owners = cache(packages_distributions)
-
-
-def _package_digest(package: str) -> str:
-    """Hash an installed package's source, since one's own is often reinstalled at one version."""
-    if package == "racecourse":
-        return code_digest("racecourse.strategies")
-    root = Path(location(package) or package)
-    files = sorted(root.rglob("*.py")) if root.is_dir() else [root] if root.is_file() else []
-    return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,9 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 from racecourse.data.splits import Split
 from racecourse.errors import InputError
-from racecourse.strategies.registry import resolve
+from racecourse.strategies import OLS
+from racecourse.strategies.own.sources import source_digest
+from racecourse.strategies.registry import BUILTINS, resolve
 from racecourse.trials.batch import Batch
 from tests.strategies.conformance import as_dataset, awkward_table, fitted
 
@@ -275,7 +278,7 @@ by_name = make_column_transformer((SimpleImputer(), ["distance, km"]), (one_hot,
 def test_a_model_gets_the_columns_in_the_form_that_it_expects(model, inputs):
     dataset = awkward_table()[0]
     strategy = resolve(model)
-    assert strategy.inputs_for(dataset) == inputs
+    assert fitted(strategy, dataset).inputs == inputs
     first, second = (
         Batch(dataset, Split.parse("random:0.75"), 0, trials).score(strategy).scores
         for trials in (range(2), range(1, 2))
@@ -286,7 +289,7 @@ def test_a_model_gets_the_columns_in_the_form_that_it_expects(model, inputs):
 
 def test_the_form_of_the_columns_can_be_stated():
     stated = resolve({"estimator": OneColumn(), "inputs": "encoded"})
-    assert stated.inputs_for(awkward_table()[0]) == "encoded"
+    assert fitted(stated, awkward_table()[0]).inputs == "encoded"
     assert stated.fingerprint != resolve(OneColumn()).fingerprint
 
 
@@ -365,3 +368,87 @@ def test_type_variables_and_pydantic_models_keep_the_fingerprint_until_edited(tm
     first, again, edited = strategies
     assert first.fingerprint == again.fingerprint != edited.fingerprint
     assert (answer(first), answer(edited)) == (5, 6)
+
+
+DOCUMENTED = """
+import logging
+import numpy as np
+import {helpers} as helpers
+from racecourse.strategies import OLS
+
+LOG = logging.getLogger(__name__)
+
+class Model:
+    {note}
+    def fit(self, X, y):
+        {note}
+        class Inner:
+            {note}
+            size = 2
+        for _ in range(Inner.size):
+            try:
+                # {note}
+                self.level = helpers.level() + OLS().fit(X, y).predict(X)[0]
+            except KeyError:
+                LOG.debug("%s", __name__)
+
+    def predict(self, X):
+        return np.full(len(X), self.level)
+"""
+
+
+def documented(folder, name="models", helpers="helpers", note="", edit=("", "")):
+    folder.mkdir(exist_ok=True)
+    (folder / f"{helpers}.py").write_text(f"{note}\ndef level():\n    {note}\n    return 1")
+    text = DOCUMENTED.format(helpers=helpers, note=note)
+    (folder / f"{name}.py").write_text(text.replace(*edit))
+    return resolve(f"{name}:Model", folder).fingerprint
+
+
+def test_docstrings_and_the_names_of_files_leave_the_fingerprint(tmp_path):
+    before = documented(tmp_path / "a")
+    assert documented(tmp_path / "b", "renamed", "tools", '"""A note."""') == before
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("size = 2", "size = 2.0"),
+        (") + OLS", ") - OLS"),
+        ("KeyError", "ValueError"),
+        ("import OLS", "import LAD as OLS"),
+        ("X, y):", "y, X):"),
+        ("                LOG.debug", "                pass\n            LOG.debug"),
+    ],
+)
+def test_any_edit_of_instructions_changes_the_fingerprint(tmp_path, edit):
+    assert documented(tmp_path, edit=edit) != documented(tmp_path)
+
+
+@pytest.mark.parametrize(("builtin", "changes"), [("ols", True), ("lad", False)])
+def test_the_versions_of_the_built_in_strategies_in_use_count(
+    tmp_path, monkeypatch, builtin, changes
+):
+    before = documented(tmp_path)
+    monkeypatch.setitem(BUILTINS, builtin, replace(BUILTINS[builtin], version=99))
+    assert (documented(tmp_path) != before) == changes
+
+
+def test_where_our_classes_live_and_unused_libraries_leave_the_fingerprint(monkeypatch):
+    before = resolve(make_pipeline(StandardScaler(), OLS())).fingerprint
+    assert "pandas" not in before["libraries"]
+    monkeypatch.setattr(OLS, "__module__", "racecourse.strategies")
+    assert resolve(make_pipeline(StandardScaler(), OLS())).fingerprint == before
+
+
+def test_an_installed_package_counts_by_its_code_alone(tmp_path, monkeypatch):
+    (package := tmp_path / "site-packages" / "acme_models").mkdir(parents=True)
+    monkeypatch.syspath_prepend(package.parent)
+    (package / "__init__.py").write_text("")
+    (file := package / "level.py").write_text("def level():\n    return 1")
+    before = source_digest("acme_models")
+    file.write_text('"""Levels."""\ndef level():\n    "One."\n    return 1  # one')
+    file = file.rename(package / "moved.py")
+    assert source_digest("acme_models") == before
+    file.write_text("def level():\n    return 2")
+    assert source_digest("acme_models") != before

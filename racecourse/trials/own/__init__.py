@@ -1,0 +1,1 @@
+"""Adapting a user's own model to a trial: its inputs, classes, metric, folds and weights."""
