@@ -2,6 +2,7 @@
 
 import ast
 import dis
+import hashlib
 import inspect
 from bisect import bisect_left
 from collections.abc import Callable
@@ -15,6 +16,8 @@ from racecourse.strategies.catalogue import BUILTINS
 from racecourse.strategies.own.loading import location
 from racecourse.support.fingerprint import digest
 
+#: Bytes of source that take about a second to parse. A larger package is hashed as text.
+_MOST_PARSED = 2_000_000
 _PADDING = ("NOP", "EXTENDED_ARG")
 #: What the body of a class stores about itself.
 _NOTES = ("__doc__", "__firstlineno__")
@@ -51,7 +54,9 @@ def source_digest(package: str) -> str:
     """Hash an installed package's code, since one's own is often reinstalled at one version."""
     root = Path(location(package) or package)
     files = root.rglob("*.py") if root.is_dir() else [root] if root.is_file() else []
-    return digest(sorted(_code_digest(file.read_bytes()) for file in files))
+    sources = [file.read_bytes() for file in files]
+    each = _code_digest if sum(map(len, sources)) <= _MOST_PARSED else _text_digest
+    return digest(sorted(map(each, sources)))
 
 
 def racecourse_versions(installed: set[str], names: set[str]) -> list[str]:
@@ -73,12 +78,16 @@ def racecourse_versions(installed: set[str], names: set[str]) -> list[str]:
     return sorted(versions)
 
 
+def _text_digest(source: bytes) -> str:
+    return hashlib.sha256(source).hexdigest()
+
+
 @cache
 def _code_digest(source: bytes) -> str:
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):  # A template, or an extension module.
-        return digest(source.hex())
+        return _text_digest(source)
     for node in ast.walk(tree):
         is_scope = isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
         if is_scope and ast.get_docstring(node) is not None:  # type: ignore[arg-type]

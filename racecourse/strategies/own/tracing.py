@@ -68,7 +68,8 @@ class Trace:
         return digest(described) if isinstance(described, list) else described
 
     def code_digest(self) -> str:
-        others = sorted(self.packages - SELF_CONTAINED - sys.stdlib_module_names - {"racecourse"})
+        published = {name.partition(".")[0] for name in SELF_CONTAINED}
+        others = sorted(self.packages - published - sys.stdlib_module_names)
         ours = racecourse_versions(self.installed, self.names) * ("racecourse" in self.packages)
         return digest([self.code, ours, [source_digest(package) for package in others]])
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import is_regressor
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 
@@ -23,7 +24,8 @@ def set_scorers(model: Any, trial: Trial) -> None:
         if type(part) is TransformedTargetRegressor and searches(part):
             part.__class__ = TransformedTargetSearch
     for search in searches(model):
-        if search.scoring is None:
+        # A stack of classifiers may hold a regressor, which no metric of classes can judge.
+        if search.scoring is None and not (trial.dataset.task.classes and is_regressor(search)):
             search.scoring = Scorer(trial.metric, trial.dataset.task, trial.y)
 
 

@@ -309,7 +309,7 @@ def test_a_failed_search_keeps_the_end_of_its_message(store):
     search = GridSearchCV(make_pipeline(StandardScaler(), Ridge()), {"ridge__alpha": [-1, -2]})
     strategies = [{"name": str(b), "estimator": search, "budgeted": b} for b in (False, True)]
     results = race(store, houses(), strategies=strategies, split="holdout:0.7")
-    fits = pd.concat(block.frame for block in results.blocks())
+    fits = pd.concat(block.scores for block in results.blocks())
     assert set(fits["strategy"]) == {"False", "True"}
     for message in fits["message"]:
         assert "All the 10 fits failed" in message
