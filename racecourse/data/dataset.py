@@ -85,6 +85,10 @@ class Dataset:
         return Arrays.of(self.X)
 
     @property
+    def is_timed(self) -> bool:
+        return self.ordering != "cross_section" or self.periods is not None
+
+    @property
     def suits_kernels(self) -> bool:
         """Whether the compiled fast path can score it."""
         return not self.task.classes and self.weights is None

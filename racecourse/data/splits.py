@@ -112,7 +112,7 @@ class Split:
 
     def check(self, dataset: Dataset) -> None:
         """Refuse a dataset that this split would leak the future of, or could not score."""
-        if self.kind in ("random", "kfold") and _timed(dataset):
+        if self.kind in ("random", "kfold") and dataset.is_timed:
             raise InputError(
                 f"{dataset.name} is in time order, so the split {self} would train on the future. "
                 "Use rolling:5 or holdout:0.8."
@@ -123,7 +123,7 @@ class Split:
         elif self._fewest_training_rows(dataset, sizes) < 2:
             size = count(len(dataset.y), "row")
             if len(sizes) < len(dataset.y):
-                size += f" in {count(len(sizes), 'period' if _timed(dataset) else 'unit')}"
+                size += f" in {count(len(sizes), 'period' if dataset.is_timed else 'unit')}"
             remedy = "fewer folds" if self.folds > 1 else "another training share"
             raise InputError(
                 f"{dataset.name} has too few rows for the split {self}: {size}. Each trial needs "
@@ -158,7 +158,7 @@ class Split:
         return np.ascontiguousarray(roles if len(sizes) == len(groups) else roles[groups], np.uint8)
 
     def _drawn(self, dataset: Dataset) -> bool:
-        return self.kind == "random" or (self.kind == "holdout" and not _timed(dataset))
+        return self.kind == "random" or (self.kind == "holdout" and not dataset.is_timed)
 
     def _share(self, size: int) -> int:
         """round(F·size), halves up, in exact arithmetic: 0.35 × 90 is 31.4999… in floats."""
@@ -250,7 +250,7 @@ class Split:
             fault = f"would test only on the class {names[tested.sum(axis=0).argmax()]!r}"
         else:
             return
-        if _timed(dataset):
+        if dataset.is_timed:
             remedy = "Cut the time elsewhere, as --split rolling:2 or --split holdout:0.7 does."
         elif self.kind in ("ordered", "rolling", "column"):
             remedy = "If the rows are sorted by class, use random:0.75 or kfold:5, which mix them."
@@ -272,7 +272,7 @@ class Split:
                 f"{dataset.name} has too few rows for the split {self}: outside its largest fold, "
                 "there must be 2 rows to train on. Give the column at least two folds."
             )
-        if dataset.units is not None and not _timed(dataset):
+        if dataset.units is not None and not dataset.is_timed:
             pairs = np.unique(np.column_stack([dataset.units, folds]), axis=0)
             if len(pairs) > len(np.unique(dataset.units)):
                 raise InputError(
@@ -286,7 +286,7 @@ def inner_folds(training: Dataset, folds: int, seed: int) -> list[tuple[Indices,
 
     There are fewer if the rows allow no more, and none if they cannot be divided at all.
     """
-    timed = _timed(training)
+    timed = training.is_timed
     folds = min(folds, int(_groups(training).max()) + 1 - timed)
     split = Split("rolling" if timed else "kfold", folds=folds)
     return [split.rows(training, seed, fold) for fold in range(folds)] if folds > 1 else []
@@ -298,13 +298,9 @@ def _check_trials(trials: int) -> int:
     return trials
 
 
-def _timed(dataset: Dataset) -> bool:
-    return dataset.ordering != "cross_section" or dataset.periods is not None
-
-
 def _groups(dataset: Dataset) -> Indices:
     """Number the sets of rows that stay together, in order of first appearance."""
-    labels = dataset.periods if _timed(dataset) else dataset.units
+    labels = dataset.periods if dataset.is_timed else dataset.units
     if labels is None:
         return np.arange(len(dataset.y))
     _, first, groups = np.unique(labels, return_index=True, return_inverse=True)

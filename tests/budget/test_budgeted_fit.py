@@ -169,7 +169,7 @@ def test_what_a_finished_fit_left_running_neither_delays_nor_outlives_it(act):
 
 def test_a_killed_fit_leaves_no_named_semaphore():
     name = fit(Scripted(bad.die_holding_a_named_semaphore)).details.log.split()[0]
-    assert name.startswith("/mp-")
+    assert name.startswith(("/mp-", "/loky-"))
     assert not Path("/dev/shm", f"sem.{name[1:]}").exists()
 
 

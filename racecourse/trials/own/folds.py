@@ -26,7 +26,7 @@ Folds = list[tuple[Indices, Indices]]
 def set_folds(model: Any, trial: Trial) -> None:
     """Give each estimator that validates a splitter that knows the rows' units and periods."""
     dataset = trial.dataset
-    if (dataset.units is None and not _is_timed(dataset)) or not (found := validators(model)):
+    if (dataset.units is None and not dataset.is_timed) or not (found := validators(model)):
         return
     # Splitters are copied to a search's processes, and have no use for the features.
     training = replace(trial.training, X=trial.training.X.iloc[:, :0])
@@ -37,10 +37,6 @@ def set_folds(model: Any, trial: Trial) -> None:
         if not is_fixed:
             nests = len(validators(part)) > 1
             part.cv = TrialFolds(part.cv, rows, is_classifier(part), _predicts_all(part), nests)
-
-
-def _is_timed(dataset: Dataset) -> bool:
-    return dataset.ordering != "cross_section" or dataset.periods is not None
 
 
 def _predicts_all(part: Any) -> bool:
@@ -110,7 +106,7 @@ class TrialFolds:
     def _chosen(self, rows: Indices) -> Folds:
         order, count = np.argsort(rows), self.cv or DEFAULT_FOLDS
         dataset = self.rows.training.take(rows[order])
-        if self.predicts_all and _is_timed(dataset):
+        if self.predicts_all and dataset.is_timed:
             folds = _stretches(dataset, count)
         else:
             folds = inner_folds(dataset, count, self.rows.seed)
