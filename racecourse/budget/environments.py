@@ -43,7 +43,10 @@ class Environment:
         return self.locks / f"{self.name}.txt"
 
     def digest(self) -> str:
-        return hashlib.sha256(self.lock.read_text(encoding="utf-8").encode()).hexdigest()[:16]
+        """A hash of the lock, less its comments and empty lines."""
+        text = re.sub(r"(?m)(^|\s)#.*", "", self.lock.read_text(encoding="utf-8"))
+        pins = "".join(f"{line.rstrip()}\n" for line in text.splitlines() if line.strip())
+        return hashlib.sha256(pins.encode()).hexdigest()[:16]
 
 
 def ensure(environment: Environment | None, progress: Progress = lambda line: None) -> Path:

@@ -14,7 +14,6 @@ from racecourse.budget import environments
 from racecourse.budget.details import FitDetails
 from racecourse.budget.limits import Limits, duration_text, size_text
 from racecourse.budget.process import Ending, public_environment, workspace
-from racecourse.data.splits import derive_seed
 from racecourse.metrics.metric import Predictions
 from racecourse.metrics.task import PredictionError
 from racecourse.strategies.automl import inputs
@@ -56,11 +55,9 @@ def budgeted_fit(
                 python = environments.ensure(tool.environment, _logger.info)
                 versions = environments.versions(python, tool.libraries)
                 environment = inputs.tool_environment(tool, environment, folder)
-                X = trial.dataset.X
-                inputs.write_table(folder, tool, X.iloc[trial.train], trial.y, X.iloc[trial.test])
+                inputs.write_table(folder, tool, trial, strategy.params)
                 command = [str(python), "-m", inputs.copy_adapter(folder, tool)]
-                seed = derive_seed(trial.seed, trial.number)
-                inputs.write_order(folder, limits, seed, strategy.params)
+                inputs.write_order(folder, tool, trial, strategy.params, limits)
         except OSError:
             raise  # a full disk, say, which is no fault of the strategy's
         except Exception as error:

@@ -9,11 +9,13 @@ from typing import Any
 
 from racecourse.budget.environments import Environment
 from racecourse.errors import InputError, unknown
-from racecourse.metrics.metric import TaskName
+from racecourse.metrics.metric import Metric, TaskName
+from racecourse.metrics.task import TASKS
 from racecourse.support.fingerprint import library_versions
 
 _LOCKS = Path(__file__).with_name("locks")
 _PARAMETERS = Path(__file__).with_name("parameters.toml")
+_METRICS = Path(__file__).with_name("metrics.toml")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,11 @@ class Tool:
     tasks: tuple[TaskName, ...] = ("regression",)
     #: Whether it is told the study's metric.
     optimises_metric: bool = True
+    #: Whether it can weigh rows, both in fitting and in choosing a model.
+    takes_weights: bool = True
+    #: How many folds it gets where it may not shuffle rows, and the parameter that changes that.
+    folds: int = 5
+    folds_parameter: str = ""
     #: Raise it with any change to its adapter that could change a result.
     version: int = 1
 
@@ -41,6 +48,17 @@ class Tool:
     def adapter(self) -> str:
         """The module of this package that drives it."""
         return f"adapters.run_{self.name.replace('-', '_')}"
+
+    def goal(self, metric: Metric) -> Metric:
+        """What it optimises in a study. A user's own function cannot run in a tool's Python."""
+        return metric if metric.own_code is None else TASKS[metric.task].usual[0]
+
+    def native_metric(self, metric: Metric, classes: int) -> str | None:
+        """Its own name for a built-in metric, if it has one."""
+        names = tomllib.loads(_METRICS.read_text(encoding="utf-8"))[self.name]
+        binary = names.get("two-classes", {}) if classes == 2 else {}
+        name: str | None = (names | binary).get(metric.name)
+        return name
 
     def versions(self) -> dict[str, str]:
         """What pins the libraries that its results depend on."""
@@ -76,6 +94,8 @@ _TOOLS = [
         libraries=("pystreed", "scikit-learn"),
         environment=_environment("optimal-tree", "3.11", "import pystreed, sklearn.ensemble"),
         optimises_metric=False,
+        takes_weights=False,
+        folds_parameter="cv",
         encoded=True,
     ),
     Tool(
@@ -91,6 +111,9 @@ _TOOLS = [
             "import tpot",
         ),
         encoded=True,
+        tasks=tuple(TASKS),
+        takes_weights=False,
+        folds_parameter="cv",
     ),
     Tool(
         "gplearn",
@@ -99,6 +122,7 @@ _TOOLS = [
         min_seconds=10,
         libraries=_GPLEARN,
         encoded=True,
+        folds=0,
     ),
     Tool(
         "gplearn-models",
@@ -107,6 +131,7 @@ _TOOLS = [
         min_seconds=10,
         libraries=_GPLEARN,
         encoded=True,
+        folds=4,
     ),
     Tool(
         "autogluon",
@@ -117,6 +142,9 @@ _TOOLS = [
         environment=_environment(
             "autogluon", "3.11", "import autogluon.tabular, catboost, lightgbm, xgboost"
         ),
+        tasks=tuple(TASKS),
+        folds=8,
+        folds_parameter="num_bag_folds",
     ),
     Tool(
         "auto-sklearn",
@@ -125,6 +153,8 @@ _TOOLS = [
         min_seconds=45,
         libraries=("auto-sklearn", "scikit-learn", "smac"),
         environment=_environment("auto-sklearn", "3.9", "import autosklearn.regression"),
+        tasks=tuple(TASKS),
+        takes_weights=False,
     ),
     Tool(
         "flaml",
@@ -133,6 +163,8 @@ _TOOLS = [
         min_seconds=15,
         libraries=("flaml", "scikit-learn", "lightgbm", "xgboost-cpu"),
         environment=_environment("flaml", "3.11", "import flaml.automl"),
+        tasks=tuple(TASKS),
+        folds_parameter="n_splits",
     ),
 ]
 TOOLS = {tool.name: tool for tool in _TOOLS}

@@ -1,11 +1,13 @@
 """What an adapter finds in its folder: the table, the order and a copy of its own code."""
 
+from __future__ import annotations
+
 import json
 import shutil
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,23 +15,24 @@ from numpy.typing import NDArray
 
 from racecourse.budget.limits import Limits
 from racecourse.data.encoding import Encoding
+from racecourse.data.splits import derive_seed
 from racecourse.errors import InputError
 from racecourse.strategies.automl.adapters import exchange
 from racecourse.strategies.automl.catalogue import Tool
+from racecourse.strategies.automl.validation import as_validated, folds_for, is_timed
+
+if TYPE_CHECKING:
+    from racecourse.trials.trial import Trial
+
+_PACKAGE = Path(__file__).parents[2]
 
 
-def write_table(
-    folder: Path,
-    tool: Tool,
-    X_train: pd.DataFrame,
-    y_train: NDArray[np.float64],
-    X_test: pd.DataFrame,
-) -> None:
+def write_table(folder: Path, tool: Tool, trial: Trial, params: Mapping[str, Any]) -> None:
     """Write the features as one matrix, training rows first, which any NumPy can read.
 
     Nothing is learned from test rows: to a tool, a level that training lacks is a missing value.
     """
-    rows = pd.concat([X_train, X_test]) if len(X_test) else X_train
+    X_train, rows = trial.dataset.X.iloc[trial.train], trial.dataset.X.iloc[trial.rows]
     if tool.encoded:
         encoding = Encoding.learn(X_train)
         X, names = encoding.apply(rows), list(encoding.names)
@@ -42,7 +45,19 @@ def write_table(
             levels.append(count)
     if not names:
         raise InputError("No feature has a value in the training rows.")
-    np.savez(folder / exchange.TABLE, X=X, y=y_train, names=np.array(names, str), levels=levels)
+    folds = folds_for(tool, as_validated(trial, params), params)
+    sides = np.zeros((len(folds), 2, len(trial.train)), bool)
+    for masks, (fit, held) in zip(sides, folds, strict=True):
+        masks[0, fit] = masks[1, held] = True
+    np.savez(
+        folder / exchange.TABLE,
+        X=X,
+        y=trial.dataset.task.coded(trial.y),
+        weights=[] if trial.weights is None else trial.weights,
+        folds=sides,
+        names=np.array(names, str),
+        levels=levels,
+    )
 
 
 def _as_numbers(column: pd.Series, training: pd.Series) -> tuple[NDArray[np.float64], int]:
@@ -54,17 +69,31 @@ def _as_numbers(column: pd.Series, training: pd.Series) -> tuple[NDArray[np.floa
     return np.where(codes < 0, np.nan, codes), len(seen)
 
 
-def write_order(folder: Path, limits: Limits, seed: int, params: Mapping[str, Any]) -> None:
-    """Tell the adapter its limits. Its time counts from now, so this is the last step."""
-    order = {**limits.model_dump(), "deadline": time.time() + limits.seconds}
-    (folder / exchange.ORDER).write_text(json.dumps({**order, "seed": seed, "params": {**params}}))
+def write_order(
+    folder: Path, tool: Tool, trial: Trial, params: Mapping[str, Any], limits: Limits
+) -> None:
+    """Tell the adapter its goal and limits. Its time counts from now, so this is the last step."""
+    metric = tool.goal(trial.metric)
+    classes = len(np.unique(trial.y)) if trial.dataset.task.classes else 0
+    order = {
+        **limits.model_dump(),
+        "seed": derive_seed(trial.seed, trial.number),
+        "params": {name: value for name, value in params.items() if name != "validation"},
+        "classes": classes,
+        "metric": metric.name,
+        "native_metric": tool.native_metric(metric, classes),
+        "is_timed": is_timed(as_validated(trial, params)),
+        "deadline": time.time() + limits.seconds,
+    }
+    (folder / exchange.ORDER).write_text(json.dumps(order))
 
 
 def copy_adapter(folder: Path, tool: Tool) -> str:
-    """Copy this package to where a Python without racecourse finds it; name the module to run."""
+    """Copy what an adapter imports to where any Python finds it; name the module to run."""
     skipped = shutil.ignore_patterns("locks", "__pycache__")
-    shutil.copytree(Path(__file__).parent, folder / "racecourse_automl", ignore=skipped)
-    return f"racecourse_automl.{tool.adapter}"
+    for part in ("metrics", "strategies/automl"):
+        shutil.copytree(_PACKAGE / part, folder / "racecourse_copy" / part, ignore=skipped)
+    return f"racecourse_copy.strategies.automl.{tool.adapter}"
 
 
 def tool_environment(tool: Tool, inherited: Mapping[str, str], folder: Path) -> dict[str, str]:

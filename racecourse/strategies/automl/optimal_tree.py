@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import GradientBoostingRegressor
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, check_cv
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -64,7 +64,7 @@ class OptimalTree(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     max_depth : the greatest depth to try.
     max_thresholds : how many thresholds to take from the ensemble.
-    cv : the number of folds that choose the size.
+    cv : the folds that choose the size: how many shuffled ones, a splitter, or a list of them.
     time_limit : seconds for the whole fit, or None.
     random_state : seeds the folds and the ensemble.
 
@@ -86,7 +86,7 @@ class OptimalTree(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "max_depth": [Interval(Integral, 1, 20, closed="both")],
         "max_thresholds": [Interval(Integral, 1, None, closed="left")],
-        "cv": [Interval(Integral, 2, None, closed="left")],
+        "cv": ["cv_object"],
         "time_limit": [Interval(Real, 0, None, closed="neither"), None],
         "random_state": ["random_state"],
     }
@@ -96,7 +96,7 @@ class OptimalTree(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         *,
         max_depth: int = 5,
         max_thresholds: int = 30,
-        cv: int = 5,
+        cv: Any = 5,
         time_limit: float | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -123,7 +123,11 @@ class OptimalTree(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if len(target) < 4:
             return
         whole = _Problem(table, target, self.max_thresholds, seed)
-        splitter = KFold(min(self.cv, len(target)), shuffle=True, random_state=seed)
+        splitter = (
+            KFold(min(int(self.cv), len(target)), shuffle=True, random_state=seed)
+            if isinstance(self.cv, Integral)
+            else check_cv(self.cv)
+        )
         folds = [
             (_Problem(table[fit], target[fit], self.max_thresholds, seed), held)
             for fit, held in splitter.split(table)

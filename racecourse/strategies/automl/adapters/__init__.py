@@ -1,1 +1,1 @@
-"""A script for each tool. Each runs in its tool's environment, so none imports racecourse."""
+"""A script for each tool. Each runs in its tool's environment, with a copy of what it imports."""

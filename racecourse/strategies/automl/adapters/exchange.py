@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 TABLE, ORDER, ANSWER, FAILURE = "table.npz", "order.json", "answer.npz", "failure.json"
 _LONGEST_MODEL, _LONGEST_MESSAGE = 20_000, 1_000
+#: The positions of the training rows to fit, and of those to validate on.
+Fold = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 
 class DummyModel(Exception):
@@ -38,7 +40,7 @@ class Failure(NamedTuple):
 
 
 class ToolJob:
-    """A tool's rows, limits and parameters, read from the current folder."""
+    """A tool's rows, goal, limits and parameters, read from the current folder."""
 
     def __init__(self) -> None:
         self.folder = Path.cwd()
@@ -49,11 +51,24 @@ class ToolJob:
         self.cores: int = order["cores"]
         self.seed: int = order["seed"]
         self.params: dict[str, Any] = order["params"]
+        #: How many classes the training rows have, or 0 if the target is a number.
+        self.classes: int = order["classes"]
+        #: The metric to optimise, and the tool's own name for it, if it has one.
+        self.metric: str = order["metric"]
+        self.native_metric: str | None = order["native_metric"]
+        #: Whether the folds validate on later rows, so that none is fitted to the latest.
+        self.is_timed: bool = order["is_timed"]
         with np.load(TABLE) as table:
             #: The training rows, then the test rows.
             self.X: NDArray[np.float64] = table["X"]
-            #: The criterion of the training rows.
-            self.y: NDArray[np.float64] = table["y"]
+            #: The target of the training rows. Classes are numbered from 0.
+            self.y: NDArray[Any] = table["y"]
+            weights = table["weights"]
+            self.weights: NDArray[np.float64] | None = weights if len(weights) else None
+            #: Empty if the tool may divide the training rows in its own way.
+            self.folds: list[Fold] = [
+                (np.flatnonzero(fit), np.flatnonzero(held)) for fit, held in table["folds"]
+            ]
             self.names: list[str] = table["names"].tolist()
             self._levels: list[int] = table["levels"].tolist()
         self._next_offer = 0.0
@@ -78,9 +93,25 @@ class ToolJob:
         """The time left, less a reserve for refitting and predicting: 10 s of 60, 52 s of 1800."""
         return self.seconds_left() - caution * (1 + 1.2 * math.sqrt(self.seconds))
 
+    def ask(self, model: Any, X: Any) -> Any:
+        """A model's number for each row, or its probability of each class."""
+        return model.predict_proba(X) if self.classes else model.predict(X)
+
     def answer(self, predictions: ArrayLike, model: str, final: bool = True) -> None:
-        """Hand in a prediction for each row of `X`."""
+        """Hand in a number, or each class's probability, for each row of `X`."""
         write_answer(self.folder, [predictions], model, final)
+
+    def answer_then_refit(
+        self, predictions: ArrayLike, model: str, refitted: Callable[[], ArrayLike]
+    ) -> None:
+        """Answer. If the model was kept from the latest rows, try to better that with a refit."""
+        if self.is_timed:
+            self.answer(predictions, model, final=False)
+            try:
+                predictions, model = refitted(), f"{model}\nRefitted to all training rows."
+            except Exception as error:
+                print(f"The refit failed: {error!r}")
+        self.answer(predictions, model)
 
     def offer(self, best_so_far: Callable[[], tuple[ArrayLike, str]]) -> bool:
         """Hand in an answer that stands if the search overruns, and say whether that was done.

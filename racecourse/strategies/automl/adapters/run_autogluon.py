@@ -4,11 +4,16 @@ import statistics
 from typing import Any
 
 from autogluon.core.callbacks import AbstractCallback
+from autogluon.core.metrics import make_scorer
+from autogluon.core.utils import augment_rare_classes
 from autogluon.tabular import TabularPredictor
 
 from .exchange import DummyModel, ToolJob, serve
+from .scoring import Loss
 
 _CAUTION = 1.3
+#: The share of the time that is kept for a refit, which takes about two of a bag's eight fits.
+_REFIT_SHARE = 0.2
 
 
 class Timekeeper(AbstractCallback):  # type: ignore[misc]
@@ -52,8 +57,9 @@ class Timekeeper(AbstractCallback):  # type: ignore[misc]
             parts = trainer.get_minimum_model_set(model)
             if all(part.startswith(("Dummy", "WeightedEnsemble")) for part in parts):
                 raise DummyModel("AutoGluon has nothing but its constant model; the log says why.")
-            features = self.predictor._learner.transform_features(self.job.frame())
-            self._predicted[model] = trainer.predict(features, model=model)
+            learner = self.predictor._learner
+            answer = trainer.predict_proba(learner.transform_features(self.job.frame()), model)
+            self._predicted[model] = learner._post_process_predict_proba(answer, as_pandas=False)
         return self._predicted[model]
 
     def best_in_time(self, trainer: Any) -> str:
@@ -76,10 +82,43 @@ def _seconds_to_predict(job: ToolJob, trainer: Any, model: str) -> float:
     ) * (len(job.X) / len(job.y))
 
 
+def _metric(job: ToolJob) -> Any:
+    return job.native_metric or make_scorer(
+        job.metric,
+        Loss(job.metric),
+        optimum=0,
+        greater_is_better=False,
+        needs_proba=bool(job.classes),
+    )
+
+
+def _rows_and_validation(job: ToolJob, settings: dict[str, Any]) -> dict[str, Any]:
+    """The training rows, and the settings that make AutoGluon keep to the job's folds."""
+    table = job.frame()[: len(job.y)].assign(y=job.y)
+    if job.weights is not None:
+        table["weight"] = job.weights
+    if not job.folds:
+        return {"train_data": table}
+    fixed = {"num_bag_sets": 1, "dynamic_stacking": False, "use_bag_holdout": False}
+    if len(job.folds) == 1 or settings.get("num_bag_folds") == 0:
+        fit, held = job.folds[-1]
+        sides = {"train_data": table.iloc[fit], "tuning_data": table.iloc[held]}
+        return fixed | sides | {"num_bag_folds": 0, "num_stack_levels": 0}
+    if sum(len(held) for _, held in job.folds) < len(job.y):
+        # Both learn from a held-out prediction of every row.
+        fixed |= {"num_stack_levels": 0, "calibrate": False}
+    return fixed | {
+        # A bag drops a class of one row. The copy that prevents this comes last, in no fold.
+        "train_data": augment_rare_classes(table, "y", 2) if job.classes else table,
+        "num_bag_folds": len(job.folds),
+        "ag_args_ensemble": settings["ag_args_ensemble"] | {"custom_splits": job.folds},
+    }
+
+
 def main() -> None:
     job = ToolJob()
     settings: dict[str, Any] = {
-        "eval_metric": "mean_absolute_error",
+        "eval_metric": _metric(job),
         "presets": "best_quality",
         "dynamic_stacking": False,
         "excluded_model_types": ["NN_TORCH", "FASTAI"],
@@ -92,20 +131,22 @@ def main() -> None:
     }
     predictor = TabularPredictor(
         label="y",
-        problem_type="regression",
+        problem_type={0: "regression", 2: "binary"}.get(job.classes, "multiclass"),
         eval_metric=settings.pop("eval_metric"),
         path="models",
-        learner_kwargs={"random_state": job.seed % 2**20},
+        sample_weight=None if job.weights is None else "weight",
+        weight_evaluation=job.weights is not None,
+        learner_kwargs={"random_state": job.seed % 2**20, "label_count_threshold": 1},
     )
     timekeeper = Timekeeper(job, predictor)
     predictor.fit(
-        job.frame()[: len(job.y)].assign(y=job.y),
-        time_limit=max(job.search_seconds(_CAUTION), 2),
+        time_limit=max(job.search_seconds(_CAUTION) * (1 - _REFIT_SHARE * job.is_timed), 2),
         num_cpus=job.cores,
         num_gpus=0,
         memory_limit=job.memory / 2**30,
         callbacks=[timekeeper],
-        **settings,
+        calibrate_decision_threshold=False,  # a row's likeliest class is its answer
+        **(settings | _rows_and_validation(job, settings)),
     )
     trainer = predictor._trainer
     model = timekeeper.best_in_time(trainer)
@@ -113,8 +154,12 @@ def main() -> None:
     board = predictor.leaderboard()
     used = board.loc[board["model"].isin(parts), ["model", "score_val", "fit_time_marginal"]]
     slower = "" if model == predictor.model_best else f" ({predictor.model_best} was too slow)"
-    description = f"{model}{slower}, of {len(board)} models:\n{used.to_string(index=False)}"
-    job.answer(timekeeper.predict(trainer, model), description)
+    chosen = f"{model}{slower}, of {len(board)} models, on {predictor.eval_metric.name}"
+    job.answer_then_refit(
+        timekeeper.predict(trainer, model),
+        f"{chosen}:\n{used.to_string(index=False)}",
+        lambda: timekeeper.predict(trainer, predictor.refit_full(model)[model]),
+    )
 
 
 if __name__ == "__main__":

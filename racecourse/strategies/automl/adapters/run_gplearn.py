@@ -6,6 +6,7 @@ import numpy as np
 
 from ..evolution import champions, standardise
 from .exchange import ToolJob, serve
+from .fitness import fitness
 
 #: Fitness is measured on a sample of this many rows, so that generations stay short.
 _MOST_ROWS = 20_000
@@ -15,7 +16,9 @@ def main() -> None:
     job = ToolJob()
     X, y, centre, scale = standardise(job.X, job.y)
     rows = np.random.default_rng(job.seed).permutation(len(y))[:_MOST_ROWS]
-    settings = {"feature_names": job.names, "random_state": job.seed}
+    weights = None if job.weights is None else job.weights[rows]
+    metric = fitness(job, centre, scale)
+    settings = {"feature_names": job.names, "random_state": job.seed, "metric": metric}
     best: Any = None
     generations = 0
 
@@ -26,7 +29,7 @@ def main() -> None:
 
     sample = np.asfortranarray(X[rows])
     for champion in champions(
-        {**settings, **job.params}, sample, y[rows], None, lambda: job.search_seconds(caution=0.2)
+        settings | job.params, sample, y[rows], weights, lambda: job.search_seconds(caution=0.2)
     ):
         generations += 1
         # A generation's best can be worse than its parents'.

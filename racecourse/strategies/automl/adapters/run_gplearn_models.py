@@ -5,6 +5,7 @@ from typing import Any
 from ..evolution import standardise
 from ..model_programs import ModelPrograms
 from .exchange import ToolJob, serve
+from .fitness import fitness
 
 
 def main() -> None:
@@ -16,10 +17,12 @@ def main() -> None:
 
     def predict() -> tuple[Any, str]:
         description = f"Best of {generations} generations:\n{best}"
-        return centre + scale * programs.predict(best, X, y), description
+        return centre + scale * programs.predict(best, X, y, job.weights), description
 
-    params = {"feature_names": job.names, **job.params}
-    for best in programs.search(X, y, job.seed, params, lambda: job.search_seconds(caution=0.5)):
+    params = {"feature_names": job.names, "metric": fitness(job, centre, scale), **job.params}
+    for best in programs.search(
+        X, y, job.seed, params, lambda: job.search_seconds(caution=0.5), job.weights, job.folds
+    ):
         generations += 1
         if best is not offered and job.offer(predict):
             offered = best

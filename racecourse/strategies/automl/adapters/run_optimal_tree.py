@@ -9,7 +9,8 @@ from .exchange import ToolJob, serve
 def main() -> None:
     job = ToolJob()
     seconds = max(job.search_seconds(caution=0.3), 1)
-    model = OptimalTree(**{"random_state": job.seed, **job.params}, time_limit=seconds)
+    folds = {"cv": job.folds} if job.folds else {}
+    model = OptimalTree(**{"random_state": job.seed, **job.params, **folds}, time_limit=seconds)
 
     def predict() -> tuple[Any, str]:
         note = "Time ran out before deeper trees were solved.\n" if model.timed_out_ else ""

@@ -21,6 +21,7 @@ import update_checker
 from threadpoolctl import threadpool_limits
 
 from .exchange import ToolJob, serve
+from .scoring import Loss, Splitter
 
 #: In less time than this, pipelines with models inside them leave room for hardly any others.
 _LONG_SEARCH = 600
@@ -29,8 +30,8 @@ _LONG_SEARCH = 600
 class Scorer:
     """Scores a generation, `cores` pipelines at a time, and offers the best so far."""
 
-    def __init__(self, job: ToolJob) -> None:
-        self.job = job
+    def __init__(self, job: ToolJob, goal: str) -> None:
+        self.job, self.goal = job, goal
         self.best: Any = None
         self.offered: Any = None
         self.best_score = -math.inf
@@ -50,6 +51,8 @@ class Scorer:
         **_: Any,
     ) -> tuple[list[Any], list[float], list[float], list[str | None]]:
         (objective,) = objectives
+        if self.job.folds:
+            budget = None  # it would score on a sample of the rows, which the folds do not fit
         scores: list[Any] = [[math.nan] * n_expected_columns for _ in individuals]
         faults: list[str | None] = [None] * len(individuals)
         starts, ends = [time.time()] * len(individuals), [time.time()] * len(individuals)
@@ -60,6 +63,8 @@ class Scorer:
         def evaluate(individual: Any, pipe: Connection) -> None:
             self._limit_memory()
             try:
+                if self.job.classes and not hasattr(individual.export_pipeline(), "predict_proba"):
+                    raise TypeError("It gives no probabilities.")
                 pipe.send(np.asarray(objective(individual, X=X, y=y, budget=budget), dtype=float))
             except Exception as error:
                 print(f"A pipeline failed: {' '.join(repr(error).split())[:200]}")
@@ -113,11 +118,14 @@ class Scorer:
 
     def _refit(self) -> tuple[Any, str]:
         pipeline = self.best.export_pipeline().fit(self.job.X[: len(self.job.y)], self.job.y)
-        return pipeline.predict(self.job.X), self.describe(pipeline)
+        return self.job.ask(pipeline, self.job.X), self.describe(pipeline)
 
     def describe(self, pipeline: Any) -> str:
         steps = pipeline.__repr__(N_CHAR_MAX=10_000)  # the default cuts out the middle steps
-        return f"Best of {self.scored} pipelines scored, of {self.tried} tried:\n{steps}"
+        return (
+            f"Best of {self.scored} pipelines scored, of {self.tried} tried, "
+            f"with {self.best_score:.6g} on {self.goal}:\n{steps}"
+        )
 
 
 def _receive(pipe: Connection) -> Any:
@@ -128,6 +136,14 @@ def _receive(pipe: Connection) -> Any:
     return score if np.isfinite(score).all() else None
 
 
+def _scorer(job: ToolJob) -> Callable[..., float]:
+    def score(pipeline: Any, X: Any, y: Any) -> float:
+        return -Loss(job.metric)(y, job.ask(pipeline, X))
+
+    score.__name__ = f"neg_{job.metric}"
+    return score
+
+
 def main() -> None:
     # Importing TPOT would ask a server for its latest version.
     update_checker.update_check = lambda *_, **__: None
@@ -136,28 +152,37 @@ def main() -> None:
     warnings.simplefilter("ignore")
     threadpool_limits(1)  # the cores go to pipelines side by side, and thread pools do not fork
     job = ToolJob()
-    scorer = tpot.utils.eval_utils.parallel_eval_objective_list = Scorer(job)
+    # It would search without the classes that have fewer rows than there are folds.
+    tpot.tpot_estimator.estimator.remove_underrepresented_classes = lambda X, y, _: (X, y)
     # The reserve must cover a refit of the slowest pipeline allowed.
     minutes = max(min(job.search_seconds(caution=0.7), 0.96 * job.seconds_left()), 1) / 60
-    settings = {
+    settings: dict[str, Any] = {
         "search_space": "linear",
         "allow_inner_regressors": job.seconds >= _LONG_SEARCH,
-        "scorers": ["neg_mean_absolute_error"],
+        "allow_inner_classifiers": job.seconds >= _LONG_SEARCH,
+        "scorers": [job.native_metric or _scorer(job)],
         "scorers_weights": [1],
         "cv": min(5, len(job.y)),
         "max_eval_time_mins": minutes / 10,
         "random_state": job.seed,
         "verbose": 0,
+        **job.params,
     }
-    search = tpot.TPOTRegressor(
-        **{**settings, **job.params},
+    del settings["allow_inner_regressors" if job.classes else "allow_inner_classifiers"]
+    if job.folds:
+        settings["cv"] = Splitter(job.folds)
+    goal = np.ravel(settings["scorers"])[0]
+    scorer = Scorer(job, getattr(goal, "__name__", goal))
+    tpot.utils.eval_utils.parallel_eval_objective_list = scorer
+    search = (tpot.TPOTClassifier if job.classes else tpot.TPOTRegressor)(
+        **settings,
         max_time_mins=minutes,
         n_jobs=job.cores,
         client="unused",  # anything but None, for which TPOT starts a cluster
         scatter=False,
     )
     search.fit(job.X[: len(job.y)], job.y)
-    job.answer(search.predict(job.X), scorer.describe(search.fitted_pipeline_))
+    job.answer(job.ask(search, job.X), scorer.describe(search.fitted_pipeline_))
 
 
 if __name__ == "__main__":
