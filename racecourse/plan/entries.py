@@ -161,7 +161,10 @@ class UnitPlanner:
     ) -> Iterator[Unit]:
         limits = self.limits if strategy.budgeted else None
         cost = limits.seconds if limits else strategy.cost(dataset)
-        goal = strategy.optimises_metric and (self.metric.own_code or self.metric.name)
+        metric = strategy.tool.goal(self.metric) if strategy.tool else self.metric
+        goal = strategy.optimises_metric and (metric.own_code or metric.name)
+        if goal and metric is not self.metric:
+            self.notes[f"{strategy.name} cannot run your metric, and optimises {goal}."] = None
         if dataset.weights is not None and not _takes_weights(strategy, dataset):
             note = f"{strategy.name} takes no weights: it is fitted without, and scored with them."
             self.notes[note] = None
@@ -208,7 +211,8 @@ class UnitPlanner:
 def _takes_weights(strategy: Strategy, dataset: Dataset) -> bool:
     from racecourse.trials.own.weights import takes_weights
 
-    return bool(strategy.tool) or takes_weights(strategy.prototype(dataset))
+    tool = strategy.tool
+    return tool.takes_weights if tool else takes_weights(strategy.prototype(dataset))
 
 
 def _describe_own(metric: Metric) -> str:

@@ -19,7 +19,8 @@ from racecourse.data.splits import derive_seed
 from racecourse.errors import InputError
 from racecourse.strategies.automl.adapters import exchange
 from racecourse.strategies.automl.catalogue import Tool
-from racecourse.strategies.automl.validation import as_validated, folds_for, is_timed
+
+from .validation import as_validated, folds_for, is_timed
 
 if TYPE_CHECKING:
     from racecourse.trials.trial import Trial

@@ -6,6 +6,7 @@ from racecourse.budget.limits import Limits
 from racecourse.strategies.automl import inputs
 from racecourse.strategies.automl.adapters.exchange import ToolJob, read_answer
 from racecourse.strategies.automl.catalogue import TOOLS
+from tests.strategies.conformance import as_dataset, trial_of
 
 X = pd.DataFrame(
     {
@@ -18,10 +19,12 @@ X = pd.DataFrame(
 
 @pytest.fixture
 def job_for(tmp_path, monkeypatch):
-    def job_for(tool):
+    def job_for(tool, params=None, **fields):
         monkeypatch.chdir(tmp_path)
-        inputs.write_table(tmp_path, TOOLS[tool], X[:3], np.array([1.0, 2.0, 3.0]), X[3:])
-        inputs.write_order(tmp_path, Limits(seconds=60, memory=10**9, cores=1), 7, {"cv": 3})
+        trial = trial_of(as_dataset(X, [1, 2, 3, 4], **fields), np.arange(3), [3])
+        arguments = tmp_path, TOOLS[tool], trial, params or {}
+        inputs.write_table(*arguments)
+        inputs.write_order(*arguments, Limits(seconds=60, memory=10**9, cores=1))
         return ToolJob()
 
     return job_for
@@ -40,14 +43,34 @@ def test_other_tools_get_complete_numbers_filled_from_training_rows(job_for):
     job = job_for("tpot")
     assert np.isfinite(job.X).all()
     assert job.X[:, job.names.index("distance, km")].tolist() == [1, 2, 3, 1000]
-    assert (job.y.tolist(), job.seed, job.params) == ([1, 2, 3], 7, {"cv": 3})
+    assert (job.y.tolist(), job.weights, job.folds) == ([1, 2, 3], None, [])
+    assert job.native_metric == "neg_mean_absolute_error"
+
+
+def test_a_tool_gets_its_training_rows_weights_and_folds(job_for):
+    job = job_for("flaml", weights=np.array([1.0, 2, 3, 100]), units=np.array([0, 1, 0, 2]))
+    assert job.weights.tolist() == [0.5, 1, 1.5]
+    assert [(fit.tolist(), held.tolist()) for fit, held in job.folds] == [([0, 2], [1])]
+
+
+def test_shuffled_validation_is_the_tools_own_on_a_series_too(job_for):
+    job = job_for("tpot", {"validation": "shuffled", "cv": 3}, ordering="time_series")
+    assert (job.folds, job.is_timed, job.params) == ([], False, {"cv": 3})
 
 
 def test_an_offer_stands_until_the_final_answer_and_a_failed_one_is_no_fault(job_for, tmp_path):
     job = job_for("tpot")
     assert not job_for("tpot").offer(lambda: 1 / 0)
     assert job.offer(lambda: (np.zeros(4), "first"))
-    assert read_answer(tmp_path)[2:] == ("first", False)
+    assert read_answer(tmp_path)[1:] == ("first", False)
     job.answer(np.arange(4), "last")
     answer = read_answer(tmp_path)
-    assert (answer.train.tolist(), answer.test.tolist(), answer.final) == ([0, 1, 2], [3], True)
+    assert (answer.arrays[0].tolist(), answer.final) == ([0, 1, 2, 3], True)
+
+
+def test_an_answer_stands_if_its_refit_fails(job_for, tmp_path):
+    job = job_for("tpot", ordering="time_series")
+    job.answer_then_refit(np.zeros(4), "chosen", lambda: 1 / 0)
+    assert read_answer(tmp_path)[1:] == ("chosen", True)
+    job.answer_then_refit(np.zeros(4), "chosen", lambda: np.ones(4))
+    assert read_answer(tmp_path).arrays[0].all()

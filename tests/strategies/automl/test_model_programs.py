@@ -4,7 +4,9 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 from sklearn.neighbors import KNeighborsRegressor
 
-from racecourse.strategies.automl.model_programs import ModelPrograms, knn, ridge
+from racecourse.data.splits import inner_folds
+from racecourse.strategies.automl.model_programs import ModelPrograms, _parts, knn, ridge
+from tests.strategies.conformance import as_dataset
 
 SMALL = {"generations": 6, "population_size": 40}
 
@@ -25,6 +27,20 @@ def evolve(X, y):
 def test_a_node_is_its_model_fitted_to_the_leading_rows(node, oracle):
     X, y = table(0)
     assert node(X, y[:100]) == pytest.approx(oracle.fit(X[:100], y[:100]).predict(X))
+
+
+def test_a_ridge_node_weighs_its_rows():
+    (X, y), weights = table(0), np.linspace(0.1, 5, 100)
+    expected = Ridge().fit(X[:100], y[:100], weights).predict(X)
+    assert ridge(X, y[:100], weights) == pytest.approx(expected)
+
+
+def test_its_three_parts_share_no_unit_and_follow_each_other_in_time():
+    labels = np.arange(800) // 8
+    by_unit = _parts(800, 0, inner_folds(as_dataset(*table(0), units=labels), 4, 0))
+    assert sorted(unit for part in by_unit for unit in set(labels[part])) == list(range(100))
+    fit, fitness, choice = _parts(800, 0, inner_folds(as_dataset(*table(0), periods=labels), 4, 0))
+    assert fit.max() < fitness.min() < fitness.max() < choice.min()
 
 
 def test_it_learns_what_no_linear_model_can():

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import GroupKFold
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -52,6 +53,14 @@ def test_noise_gets_a_single_leaf():
     rng = np.random.default_rng(0)
     model = OptimalTree(random_state=0).fit(rng.normal(size=(200, 4)), rng.normal(size=200))
     assert model.tree_.split is None
+
+
+def test_copies_of_noise_get_a_single_leaf_only_on_folds_that_keep_them_together():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, 3)).repeat(5, axis=0), rng.normal(size=40).repeat(5)
+    folds = list(GroupKFold(5).split(X, groups=np.arange(200) // 5))
+    assert OptimalTree(max_depth=2, random_state=0).fit(X, y).tree_.split is not None
+    assert OptimalTree(max_depth=2, random_state=0, cv=folds).fit(X, y).tree_.split is None
 
 
 def test_rules_name_the_columns_and_keep_thresholds_far_from_zero():

@@ -10,7 +10,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from racecourse.trials.budgeted import budgeted_fit
+import cloudpickle
+
+from tests.budget.misbehaving import fit_under
 
 _CALLS = "trace=bind,connect,sendto,sendmsg,sendmmsg"
 _WATCH = [
@@ -36,8 +38,10 @@ def can_watch():
 
 def watched_fit(folder, *arguments):
     """Return the fit, and each (address, port) that its processes bound or tried to reach."""
-    (folder / "arguments").write_bytes(pickle.dumps(arguments))
-    subprocess.run([*_WATCH, "-o", folder / "calls", sys.executable, __file__, folder], check=True)
+    (folder / "arguments").write_bytes(cloudpickle.dumps(arguments))
+    command = [sys.executable, "-m", "tests.strategies.automl.watched", folder]
+    root = Path(__file__).parents[3]
+    subprocess.run([*_WATCH, "-o", folder / "calls", *command], cwd=root, check=True)
     calls = (folder / "calls").read_text(errors="replace")
     found = re.findall(r'sin6?_port=htons\((\d+)\),[^"}]*"([^"]+)"', calls)
     addresses = {(ipaddress.ip_address(address), int(port)) for port, address in found}
@@ -49,5 +53,5 @@ if __name__ == "__main__":
     with socket.socket() as control:
         fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
         control.bind(("127.0.0.9", 4999))  # shows that calls are recorded
-    fit = budgeted_fit(*pickle.loads((folder / "arguments").read_bytes()))
-    (folder / "fit").write_bytes(pickle.dumps(fit))
+    fit = fit_under(*pickle.loads((folder / "arguments").read_bytes()))
+    (folder / "fit").write_bytes(cloudpickle.dumps(fit))
