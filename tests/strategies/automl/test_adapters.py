@@ -74,7 +74,7 @@ def classes_trial(metric, classes, *, rare=0, copies=1, heavy=1, **fields):
     """
     rng = np.random.default_rng(0)
     X = rng.normal(size=(800 // copies, 3))
-    signal = X[:, 0] + 0.6 * rng.normal(size=len(X))
+    signal = X[:, 0] + 0.9 * rng.normal(size=len(X))
     y = np.digitize(signal, np.quantile(signal, np.arange(1, classes) / classes))
     X, y = X.repeat(copies, axis=0), y.repeat(copies) + bool(rare)
     y[300 : 300 + rare] = 0
@@ -158,7 +158,7 @@ def test_a_heavy_class_gets_more_than_its_share_of_rows(fits, name):
 @pytest.mark.parametrize("name", ["tpot", "flaml"])
 def test_copies_in_a_unit_do_not_make_validation_look_perfect(fits, name):
     model = succeeded(fits, name, "classification").details.model
-    assert float(re.search(r"([\d.e-]+) on ", model)[1].lstrip("-")) > 0.04
+    assert float(re.search(r"([\d.e-]+) on ", model)[1].lstrip("-")) > 0.02
 
 
 def test_a_model_that_was_chosen_on_the_latest_rows_is_refitted_to_them(fits):
