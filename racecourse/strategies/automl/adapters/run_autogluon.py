@@ -129,6 +129,10 @@ def main() -> None:
         "model_random_seed": job.seed,
         **settings.get("ag_args_ensemble", {}),
     }
+    if job.weights is not None and (job.classes or not job.native_metric):
+        # Boosting stops on unweighted rows under any metric that its own library lacks.
+        stopping = "log_loss" if job.classes else "root_mean_squared_error"
+        settings["ag_args_fit"] = {"stopping_metric": stopping, **settings.get("ag_args_fit", {})}
     predictor = TabularPredictor(
         label="y",
         problem_type={0: "regression", 2: "binary"}.get(job.classes, "multiclass"),
