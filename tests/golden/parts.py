@@ -2,6 +2,7 @@
 
 import ast
 import json
+import tomllib
 from dataclasses import replace
 from functools import cache, partial
 from itertools import product
@@ -116,7 +117,8 @@ def code_of(tool):
             near = [n for n in ast.walk(tree) if isinstance(n, ast.ImportFrom) and n.level]
             paths = (file.parents[n.level - 1] / f"{n.module}.py" for n in near)
             pending += filter(Path.exists, paths)
-    return {"code": digest(sorted(map(_what_runs, trees.values())))}
+    names = tomllib.loads((folder / "metrics.toml").read_text(encoding="utf-8"))[tool.name]
+    return {"code": digest([sorted(map(_what_runs, trees.values())), names])}
 
 
 def _what_runs(tree):

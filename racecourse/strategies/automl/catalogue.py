@@ -97,7 +97,6 @@ _TOOLS = [
         takes_weights=False,
         folds_parameter="cv",
         encoded=True,
-        version=2,
     ),
     Tool(
         "tpot",
@@ -115,7 +114,6 @@ _TOOLS = [
         tasks=tuple(TASKS),
         takes_weights=False,
         folds_parameter="cv",
-        version=2,
     ),
     Tool(
         "gplearn",
@@ -125,7 +123,6 @@ _TOOLS = [
         libraries=_GPLEARN,
         encoded=True,
         folds=0,
-        version=2,
     ),
     Tool(
         "gplearn-models",
@@ -135,7 +132,6 @@ _TOOLS = [
         libraries=_GPLEARN,
         encoded=True,
         folds=4,
-        version=2,
     ),
     Tool(
         "autogluon",
@@ -149,7 +145,6 @@ _TOOLS = [
         tasks=tuple(TASKS),
         folds=8,
         folds_parameter="num_bag_folds",
-        version=2,
     ),
     Tool(
         "auto-sklearn",
@@ -160,7 +155,6 @@ _TOOLS = [
         environment=_environment("auto-sklearn", "3.9", "import autosklearn.regression"),
         tasks=tuple(TASKS),
         takes_weights=False,
-        version=2,
     ),
     Tool(
         "flaml",
@@ -171,7 +165,6 @@ _TOOLS = [
         environment=_environment("flaml", "3.11", "import flaml.automl"),
         tasks=tuple(TASKS),
         folds_parameter="n_splits",
-        version=2,
     ),
 ]
 TOOLS = {tool.name: tool for tool in _TOOLS}

@@ -20,7 +20,7 @@ from racecourse.errors import InputError
 from racecourse.strategies.automl.adapters import exchange
 from racecourse.strategies.automl.catalogue import Tool
 
-from .validation import as_validated, folds_for, is_timed
+from .validation import as_validated, folds_for
 
 if TYPE_CHECKING:
     from racecourse.trials.trial import Trial
@@ -83,7 +83,7 @@ def write_order(
         "classes": classes,
         "metric": metric.name,
         "native_metric": tool.native_metric(metric, classes),
-        "is_timed": is_timed(as_validated(trial, params)),
+        "is_timed": as_validated(trial, params).dataset.is_timed,
         "deadline": time.time() + limits.seconds,
     }
     (folder / exchange.ORDER).write_text(json.dumps(order))

@@ -27,15 +27,11 @@ def as_validated(trial: Trial, params: Mapping[str, Any]) -> Trial:
     return replace(trial, dataset=dataset)
 
 
-def is_timed(trial: Trial) -> bool:
-    return trial.dataset.periods is not None or trial.dataset.ordering != "cross_section"
-
-
 def folds_for(tool: Tool, trial: Trial, params: Mapping[str, Any]) -> list[tuple[Indices, Indices]]:
     """Rows to fit and rows to validate on, or no folds if the tool may shuffle rows itself."""
     task, y = trial.dataset.task, trial.y
     classes = task.coded(y) if task.classes else np.zeros(len(y), np.int64)
-    is_tied = trial.dataset.units is not None or is_timed(trial)
+    is_tied = trial.dataset.units is not None or trial.dataset.is_timed
     has_rare_class = task.classes and np.bincount(classes).min() < _RARE_BELOW
     if not tool.folds or not (is_tied or has_rare_class):
         return []

@@ -25,7 +25,7 @@ from racecourse.strategies.strategy import Strategy
 from racecourse.support.fingerprint import digest
 
 #: Raise it with any change to what an own model is given, so that no stored score is reused.
-VERSION = 2
+VERSION = 1
 _ENCODERS = {"ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 _FRAME_CALLS = {"get_dummies", "iloc", "make_column_transformer"}
 _BY_DTYPE = {"make_column_selector", "select_dtypes"}
