@@ -25,6 +25,8 @@ from racecourse.support.wording import (
 
 #: The most datasets that the verdict names as behind a disagreement between the tests.
 MAX_NAMED = 5
+#: Below this many degrees of freedom, a 95% interval is over a sixth wider than with many.
+_FEW_DEGREES = 9
 _HOLDS_FOR: dict[type, str] = {
     Trials: "This holds for this dataset only.",
     Rows: "This holds for these fits only: other training rows could give another result.",
@@ -59,6 +61,18 @@ def trials_left_out(race: Race) -> Phrase | None:
         "This leaves out {}, on whose rows the {} is undefined.",
         f"{race.trials_left_out:,} of {count(race.trials, 'trial')}",
         race.measure.metric.title,
+    )
+
+
+def rare_class(race: Race) -> Phrase | None:
+    most_df = getattr(race.comparison.design, "most_df", None)
+    if race.rarest is None or most_df is None or most_df >= _FEW_DEGREES:
+        return None
+    name, rows = race.rarest
+    return say(
+        "The class {} has only {}, so the intervals are wide and the tests can show little.",
+        Name(name),
+        count(rows, "row"),
     )
 
 

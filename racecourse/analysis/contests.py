@@ -116,6 +116,7 @@ def _as_race(
     times = pd.DataFrame(np.array([each.seconds for each in means]), columns=names)
     fits = sum(each.trials * ~np.isnan(each.seconds) for each in means)
     failed = sum(np.rint(each.trials * each.failed).astype(int) for each in means)
+    classes = tally.datasets[scores.rows[0]].classes if len(means) == 1 else {}
     return Race(
         split,
         cohort,
@@ -130,6 +131,7 @@ def _as_race(
         summaries={strategy.name: strategy.summary for strategy in tally.manifest.strategies},
         units=_in_units(contest, measure, scores.rows[0], tally) if len(means) == 1 else None,
         weighted=[dataset for dataset in scores.rows if tally.datasets[dataset].is_weighted],
+        rarest=min(classes.items(), key=lambda item: (item[1] < 2, item[1]), default=None),
         trials=sum(each.trials for each in means),
         trials_left_out=sum(each.undefined[measure.metric.name] for each in means),
     )

@@ -85,6 +85,8 @@ class Race(Contest):
     #: The trials of all datasets, and those on whose rows the metric is undefined.
     trials: int = 0
     trials_left_out: int = 0
+    #: The rarest class of a lone dataset, and its rows.
+    rarest: tuple[str, int] | None = None
     #: Each strategy's median over the datasets whose bound gives it one.
     predictive_scores: Mapping[str, float] = field(default_factory=dict)
     #: None for someone else's results, for fitted rows, and if only constants race.

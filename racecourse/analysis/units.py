@@ -41,7 +41,7 @@ class InUnits:
         """The metric's value at a score, held to what is possible. NaN stays NaN."""
         metric = self.tested.metric
         value = self.best + metric.sign * max(self.floor + (1 - score) * self.span, 0)
-        return max(value, 0) if metric.unit == "percent" else value
+        return value if metric.own_code is not None else max(value, 0)
 
     def interval(self, low: float, high: float) -> tuple[float, float]:
         ends = self.value(low), self.value(high)

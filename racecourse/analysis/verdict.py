@@ -24,7 +24,7 @@ from racecourse.support.wording import (
 
 #: The topics of the findings that change what a reader should believe.
 _CAVEATS = {"Leak", "Not ranked", "Guessing", "Rank tests", "Outlier", "Failures", "Weights"}
-_CAVEATS |= {"Left out", "Scope"}
+_CAVEATS |= {"Left out", "Rare class", "Scope"}
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,7 @@ def judge(
         "Failures": caveats.failures(race),
         "Weights": caveats.weights(race),
         "Left out": caveats.trials_left_out(race),
+        "Rare class": caveats.rare_class(race),
         "Room left": room,
         "Scope": caveats.scope(race),
     }

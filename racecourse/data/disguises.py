@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ _NEARLY = 0.95
 _WIDEST_CUT = 8
 #: A band of this many distinct values is wide.
 _WIDE_BAND = 4
+#: A refusal says how this many columns leak, and lists the rest.
+_MOST_NAMED = 3
 
 
 def check_for_leaks(
@@ -39,10 +42,14 @@ def check_for_leaks(
         found = _disguises(columns, target.values, periods)
         notes = [] if found else _formula_notes(columns, target)
     if found:
-        claims = " and ".join(f"{name!r} is {how}" for name, how in found.items())
+        claims = " and ".join(
+            f"{name!r} is {how} the target {target.name!r}"
+            for name, how in islice(found.items(), _MOST_NAMED)
+        )
+        claims += f", and {len(found) - _MOST_NAMED} more likewise" * (len(found) > _MOST_NAMED)
         listed = as_option(*found)
         raise InputError(
-            f"In {table.label}, {claims} the target {target.name!r}, which gives the answer "
+            f"In {table.label}, {claims}, which gives the answer "
             f"away. Pass --drop {listed}, or --keep {listed} if it is a fair feature."
         )
     return notes

@@ -40,14 +40,18 @@ class OwnFormula:
                 value = self._function(self._as_given(actual), self._as_given(predicted), **extras)
             return float(value)
         except Exception as error:
-            raise InputError(f"The metric {self.name} failed with {error!r}.") from error
+            absent = [name for at, name in enumerate(self.task.classes) if at not in actual]
+            hint = f" The scored rows have none of the class {absent[0]!r}." if absent else ""
+            raise InputError(f"The metric {self.name} failed with {error!r}.{hint}") from error
 
     def _as_given(self, values: Floats) -> Any:
-        """Two classes are 0 and 1, the positive one. More classes are their labels."""
+        """Two classes are 0 and 1, the positive one. More are labels, with sorted columns."""
         if not isinstance(task := self.task, Classification):
             return values.copy()
         if values.ndim == 2:
-            return values[:, 1].copy() if len(task.classes) == 2 else values.copy()
+            return (
+                values[:, 1].copy() if len(task.classes) == 2 else values[:, task.labels.argsort()]
+            )
         numbers = values.astype(np.int64)
         return numbers if len(task.classes) == 2 else task.labels[numbers]
 

@@ -5,6 +5,7 @@ A dataset holds either target as float64: a class is its number in `Classificati
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -158,6 +159,13 @@ class Classification:
             every[:, seen] = shares * (len(y) / total)
         return every if absent else shares, seen[shares.argmax(axis=1)].astype(np.float64)
 
+    def number_of(self, label: Any) -> int | None:
+        """The number of the class that a user's code names, if it names one."""
+        if str(label) in self.classes:
+            return self.classes.index(str(label))
+        values = [_value(name) for name in self.classes]
+        return values.index(value) if (value := _value(str(label))) in values else None
+
     @cached_property
     def labels(self) -> NDArray[Any]:
         """The classes as whole numbers if that is what they all are, and else as text."""
@@ -186,6 +194,13 @@ def task_of(classes: tuple[str, ...]) -> Task:
 def _defined(task: TaskName, y: Floats) -> list[Metric]:
     metrics = (metric for metric in METRICS.values() if metric.task == task)
     return [metric for metric in metrics if not metric.root_of and not metric.objection(y)]
+
+
+def _value(label: str) -> float | str:
+    """A file may spell True as TRUE, and 1 as 1.0."""
+    with suppress(ValueError):
+        return float({"true": "1", "false": "0"}.get(label.lower(), label))
+    return label
 
 
 def _is_whole(name: str) -> bool:

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from racecourse.analysis.measures import Measure
 from racecourse.analysis.outside.direction import lower_is_better
 from racecourse.analysis.outside.folds import TEST_FRACTION
+from racecourse.analysis.outside.names import kind_of_class_score
 from racecourse.analysis.outside.rows import Layout, LongTable
 from racecourse.analysis.outside.table import to_long
 from racecourse.analysis.race import Race
@@ -25,6 +25,7 @@ from racecourse.report.document import Facts, Listing, Section, prose
 from racecourse.report.folder import write_folder
 from racecourse.report.gaps import Gap, gap_table, gaps_in_words, tabulate
 from racecourse.report.sections import datasets, differences, ecology, leaderboard
+from racecourse.stats import classes
 from racecourse.stats.anova import Anova
 from racecourse.stats.comparison import Comparison, compare_datasets, compare_scores, describe
 from racecourse.stats.designs import Trials
@@ -168,7 +169,7 @@ def _analyse(long: LongTable, options: _Options, source: str, command: str) -> C
         comparison = compare_datasets(scores, settings)
     else:
         scale, scores = "none", given
-        comparison = _compare_trials(long.rows, given, options, settings)
+        comparison = _compare_trials(long, given, options, settings)
     measure = _measure(long.score_name, scale, scores)
     races = [Race("", "", measure, comparison, by_dataset=scores)]
     missing, partly = [gap for gap in gaps if not gap.found], [gap for gap in gaps if gap.found]
@@ -216,8 +217,9 @@ def _analyse(long: LongTable, options: _Options, source: str, command: str) -> C
 
 
 def _compare_trials(
-    rows: pd.DataFrame, means: Scores, options: _Options, settings: Criteria
+    long: LongTable, means: Scores, options: _Options, settings: Criteria
 ) -> Comparison:
+    rows = long.rows
     if "trial" not in rows or options.test_fraction is None:
         reason = f"Trials on one dataset share rows, so a test needs {TEST_FRACTION}."
         if "trial" not in rows:
@@ -227,7 +229,9 @@ def _compare_trials(
             )
         return describe(means, settings, reason)
     trials, _ = tabulate(rows[rows["dataset"] == means.rows[0]], "trial", means.higher_is_better)
-    design = Trials(options.test_fraction / (1 - options.test_fraction))
+    kind = kind_of_class_score(long.score_name)
+    wider = classes.widening(is_loss=kind == "loss") if kind else 1
+    design = Trials(wider * options.test_fraction / (1 - options.test_fraction))
     return compare_scores(trials, design, settings)
 
 

@@ -1,10 +1,11 @@
 """Analyse a run, from its store alone."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from racecourse.analysis.contests import hold_contests
 from racecourse.analysis.race import Race
-from racecourse.analysis.tally import tally_scores
+from racecourse.analysis.tally import Tally, tally_scores
 from racecourse.analysis.verdict import Verdict, judge
 from racecourse.report.analysis import Analysis
 from racecourse.report.sections import (
@@ -92,7 +93,7 @@ def analyse(results: Results) -> Analysis:
         verdicts=verdicts,
         contests=sorted(contests, key=lambda contest: contest.cohort != "test"),
         sections=[section for section in sections if section.blocks],
-        warnings=_warnings(manifest),
+        warnings=[*_warnings(manifest), *_other_metrics(judged, tally)],
         frames={"rules": record.rules_frame(manifest)},
     )
 
@@ -121,6 +122,15 @@ def _subtitle(manifest: Manifest) -> str:
     if manifest.strategies:
         parts += [count(len(manifest.strategies), "strategy", "strategies"), count(fits, "fit")]
     return " · ".join([*parts, f"{manifest.started:%Y-%m-%d}"])
+
+
+def _other_metrics(races: Sequence[Race], tally: Tally) -> list[str]:
+    asked = tally.measures[0]
+    return [
+        f"Under {race.split}, the verdict is not about the {asked.metric.title}: {asked.undefined}."
+        for race in races
+        if race.metric != asked.metric.name
+    ]
 
 
 def _warnings(manifest: Manifest) -> list[str]:

@@ -20,12 +20,18 @@ _WIDER_FOR_LOSSES, _WIDER_FOR_RANKS = 1.5, 2.25
 
 def over_trials(test_to_train: float, metric: Metric, class_sizes: Counts) -> Trials:
     """The design of overlapping trials on a dataset with classes of these sizes."""
-    is_loss = metric.needs == "probabilities" and not metric.by_class and metric.own_code is None
-    if is_loss:
-        uncommon = int(class_sizes.sum() - class_sizes.max())
-        return Trials(_WIDER_FOR_LOSSES * test_to_train, max(uncommon - 1, 1))
-    # A class of one row is never both learned and tested, and so sets no strategy apart.
-    return Trials(_WIDER_FOR_RANKS * test_to_train, balanced_df(class_sizes[class_sizes > 1]) or 1)
+    counts_rows_alike = not metric.by_class and metric.own_code is None
+    is_loss = counts_rows_alike and metric.needs == "probabilities"
+    if counts_rows_alike:
+        most_df = int(class_sizes.sum() - class_sizes.max()) - 1
+    else:
+        # A class of one row is never both learned and tested, and so sets no strategy apart.
+        most_df = balanced_df(class_sizes[class_sizes > 1])
+    return Trials(widening(is_loss) * test_to_train, max(most_df, 1))
+
+
+def widening(is_loss: bool) -> float:
+    return _WIDER_FOR_LOSSES if is_loss else _WIDER_FOR_RANKS
 
 
 def over_rows(

@@ -3,6 +3,7 @@
 import inspect
 import math
 import re
+import shlex
 import uuid
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -17,6 +18,7 @@ from racecourse.data.dataset import Dataset
 from racecourse.errors import InputError
 from racecourse.metrics.metric import Metric, Predictions
 from racecourse.metrics.own import OwnFormula, own_metric
+from racecourse.metrics.task import Classification, Task
 from racecourse.strategies.own.loading import find, importing_from
 from racecourse.strategies.own.reading import possible_reads
 from racecourse.strategies.own.shipping import pack
@@ -26,6 +28,7 @@ from racecourse.support.fingerprint import digest
 
 #: Names of a second parameter that asks for probabilities, such as y_proba and y_score.
 _PROBABILITIES = re.compile(r"prob|score|^p$")
+_WEIGHTS = ("sample_weight", "sample_weights", "weights", "weight", "w")
 #: A function is tried on this many rows, spread over the dataset, before any fit.
 _TRIED_ROWS = 2000
 
@@ -35,6 +38,7 @@ def resolve_own_metric(source: Any, dataset: Dataset, base: Path | None) -> Metr
     folders, named = [*filter(None, [base]), Path.cwd()], isinstance(source, str)
     with importing_from(folders, source) if named else nullcontext():
         function, wants_probabilities = _function(find(source, folders) if named else source)
+        function = _with_coded_positive(function, dataset.task)
         name = re.sub(r"\W", "", _name(function)) or "metric"
         trace = Trace()
         try:
@@ -43,7 +47,7 @@ def resolve_own_metric(source: Any, dataset: Dataset, base: Path | None) -> Metr
         except Exception as error:
             raise InputError(f"The metric {name} cannot be sent to workers: {error}.") from error
     parameters = inspect.signature(function).parameters
-    weight = next((key for key in parameters if re.fullmatch("(sample_)?weights?|w", key)), None)
+    weight = next((key for key in _WEIGHTS if key in parameters), None)
     if dataset.weights is not None and weight is None:
         raise InputError(f"With --weight, the metric {name} needs a parameter sample_weight.")
     metric = own_metric(
@@ -68,29 +72,57 @@ def _function(found: Any) -> tuple[Callable[..., Any], bool]:
     return found, bool(_PROBABILITIES.search(second.lower()))
 
 
+def _with_coded_positive(function: Callable[..., Any], task: Task) -> Callable[..., Any]:
+    """The function gets the positive class as 1, so a `pos_label` must be that class."""
+    label = function.keywords.get("pos_label") if isinstance(function, partial) else None
+    if not isinstance(task, Classification) or len(task.classes) > 2 or label is None:
+        return function
+    if (number := task.number_of(label)) == 0:
+        raise InputError(
+            f"The metric's pos_label is {label!r}, and the positive class is {task.classes[1]!r}. "
+            f"Pass --positive {shlex.quote(task.classes[0])}."
+        )
+    return function if number is None else partial(function, pos_label=1)
+
+
 def _name(function: Any) -> str:
     inner = function.func if isinstance(function, partial) else function
     return str(getattr(inner, "__name__", type(inner).__name__))
 
 
 def _rewards_perfection(metric: Metric, dataset: Dataset) -> bool:
-    """Whether perfect predictions get a higher value than the same ones in another order."""
+    """Whether perfect predictions get a higher value than the guess, and than shuffled ones."""
     rng, task = np.random.default_rng(0), dataset.task
     firsts = np.unique(dataset.y, return_index=True)[1][: len(task.classes)]
     rows = np.union1d(rng.permutation(len(dataset.y))[:_TRIED_ROWS], firsts)
     y, weights = dataset.y[rows], dataset.weights_of(rows)
+    perfect, null = task.perfect(y), task.null(metric, y, weights, len(y))
 
-    def value(predictions: Predictions) -> float:
-        return metric.value(y, predictions, weights)
+    def gap(predictions: Predictions) -> float:
+        """How far perfect predictions lie above these, beyond rounding."""
+        best, other = (metric.value(y, each, weights) for each in (perfect, predictions))
+        return 0.0 if abs(best - other) <= 1e-12 * abs(best) else best - other
 
-    best = value(task.perfect(y))
-    gaps = [best - value(task.perfect(rng.permutation(y))) for _ in range(5)]
-    gaps.append(best - value(task.null(metric, y, weights, len(y))))
-    gaps = [gap for gap in gaps if math.isfinite(gap) and abs(gap) > 1e-12 * abs(best)]
-    if not gaps or min(gaps) < 0 < max(gaps):
-        given = " It gets two classes as 0 and 1, the positive one." * (len(task.classes) == 2)
-        raise InputError(
-            f"The metric {metric.title} gives perfect predictions {best:g}, which is neither the "
-            f"highest nor the lowest value that it gives, so it cannot rank strategies.{given}"
+    def refuse(why: str) -> InputError:
+        return InputError(f"The metric {metric.title} cannot rank strategies: {why}")
+
+    # A constant of exact ones has no spread at all, where a mean may have rounding error.
+    if not math.isfinite(gap(null) + gap(task.perfect(np.ones(len(y))))):
+        raise refuse(
+            "it is undefined for perfect or for constant predictions, which all others are held "
+            "against. A correlation, say, should give 0 for a constant."
         )
+    gaps = [gap(null), *(gap(task.perfect(rng.permutation(y))) for _ in range(5))]
+    if not gaps[0] or min(gaps) < 0 < max(gaps):
+        given = " It gets two classes as 0 and 1, the positive one." * (len(task.classes) == 2)
+        raise refuse(f"perfect predictions do no better on it than guessing does.{given}")
+    if metric.needs == "probabilities":
+        assert perfect.probabilities is not None
+        assert null.probabilities is not None
+        unsure = Predictions(y, 0.99 * perfect.probabilities + 0.01 * null.probabilities)
+        if gap(unsure) == gaps[0]:
+            raise refuse(
+                "it gets probabilities, for the name of its second parameter, and seems to expect "
+                "classes. Call that parameter y_pred."
+            )
     return gaps[0] > 0

@@ -3,7 +3,18 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import average_precision_score, f1_score, make_scorer, median_absolute_error
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import (
+    average_precision_score,
+    cohen_kappa_score,
+    f1_score,
+    log_loss,
+    make_scorer,
+    median_absolute_error,
+    recall_score,
+)
+from sklearn.model_selection import GridSearchCV
 
 from racecourse.errors import InputError
 from racecourse.metrics.catalogue import METRICS
@@ -122,6 +133,7 @@ def test_an_own_function_named_as_a_built_in_one_leaves_that_as_it_is(store):
         ({"metric": "rmsle", "target": "gain"}, "below 0"),
         ({"metric": "roc-auc", "task": "regression"}, "Use one of mae"),
         ({"metric": lambda actual, predicted: 1.0}, "cannot rank"),
+        ({"metric": lambda a, b: np.corrcoef(a, b)[0, 1]}, "0 for a constant"),
         ({"metric": lambda actual: 1.0}, "function of the actual and the predicted"),
         ({"metric": lambda actual, predicted: 1 / 0}, "ZeroDivisionError"),
         ({"metric": profit, "weight": "area"}, "needs a parameter sample_weight"),
@@ -132,6 +144,52 @@ def test_a_metric_that_cannot_judge_the_table_is_refused_before_any_fit(store, o
     table.loc[0, "age"] = 0
     with pytest.raises(InputError, match=message):
         plan(store, {"houses": table}, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"metric": make_scorer(f1_score, pos_label="no")}, "Pass --positive no"),
+        ({"metric": recall_score, "positive": "no"}, "no better on it than guessing"),
+        ({"metric": lambda y, p: ((y == 1) & (p == 1)).sum()}, "Call that parameter y_pred"),
+    ],
+)
+def test_a_function_of_classes_that_would_mislead_is_refused(store, options, message):
+    with pytest.raises(InputError, match=message):
+        plan(store, {"table": customers()}, **CLASSES | options)
+
+
+@pytest.mark.parametrize("labels", [("no", "yes"), (1, 0), (2, 1)])
+def test_a_scorers_pos_label_is_the_users_label_in_a_metric_and_in_a_model(store, labels):
+    table, scorer = customers(classes=labels), make_scorer(f1_score, pos_label=labels[1])
+    search = GridSearchCV(LogisticRegression(), {"C": [1e-9, 1]}, scoring=scorer, cv=3)
+    models = [search, DummyClassifier(strategy="constant", constant=labels[1])]
+    options = CLASSES | {"strategies": models, "positive": labels[1]}
+    results = race(store, {"table": table}, metric=scorer, **options)
+
+    def oracle(rows, _):
+        return f1_score(rows["actual"], rows["predicted"], pos_label=labels[1])
+
+    assert_agree(results, "f1_score", oracle)
+    said = predicted(results).groupby("strategy")["predicted"].agg(set)
+    assert said.to_dict() == {"GridSearchCV": set(labels), "DummyClassifier": {labels[1]}}
+
+
+def test_an_own_functions_columns_are_in_scikit_learns_order_and_its_weights_by_name(store):
+    table = customers(classes=("5%", "10%", "20%")).assign(size=np.arange(200) % 3 + 1.0)
+    options = CLASSES | {"task": "classification", "weight": "size"}
+    scores = race(store, {"table": table}, metric=log_loss, **options).scores().dropna()
+    np.testing.assert_allclose(scores["own_log_loss"], scores["log_loss"])
+    assert plan(
+        store, {"table": table}, metric=cohen_kappa_score, **options
+    ).metric.higher_is_better
+
+
+def test_a_verdict_that_cannot_be_about_the_metric_says_so_first(store):
+    table = customers(rows=240)
+    table["site"] = np.arange(240) % 2 + 2 * (table["churn"] == "yes")
+    results = race(store, {"table": table}, metric="roc-auc", split="column:site", **CLASSES)
+    assert "not about the area under the ROC curve" in analyse(results).verdict[0]
 
 
 def test_a_function_that_is_undefined_for_one_strategy_stops_the_run_and_keeps_the_fits(store):

@@ -12,10 +12,11 @@ _ERROR = re.compile(
 #: Strategies are named for these too, as "huber_loss" is.
 _VAGUE_ERROR = re.compile(r"err|errors?|loss(?:es)?")
 _COST = re.compile(r"ranks?|(?:run)?time|seconds|secs?|duration|latency")
-_GAIN = re.compile(
-    r"auc|auroc|auprc?|(?:b|bal)?acc|accuracy|r2|rsq|rsquared|f1|precision|recall|sensitivity"
-    r"|specificity|kappa|mcc|bleu|rouge|ndcg|psnr|ssim|iou"
+_CLASS_LOSS = re.compile(r"logloss|brier|crossentropy")
+_CLASS_GAIN = re.compile(
+    r"auc|auroc|auprc?|(?:b|bal)?acc|accuracy|f1|precision|recall|sensitivity|specificity|kappa|mcc"
 )
+_GAIN = re.compile(rf"{_CLASS_GAIN.pattern}|r2|rsq|rsquared|bleu|rouge|ndcg|psnr|ssim|iou")
 #: Figures that stand beside scores: their spread, and the size of a dataset or a model.
 _ASIDE = re.compile(r"sd|std|stdev|stderr|memory|size|params|parameters|rows|samples|features")
 _COHORT = re.compile(r"test|train|training|val|valid|validation")
@@ -122,3 +123,11 @@ def direction(metric: str) -> Direction:
     if _those(words, _COST) and _only(words, _COST, _QUALIFIER):
         return "lower"
     return "higher" if _those(words, _GAIN) else "unknown"
+
+
+def kind_of_class_score(name: str) -> Literal["loss", "ranks or hits"] | None:
+    """What a score measures, if its name is one for classifiers."""
+    words = _words(name)
+    if _CLASS_LOSS.search("".join(words)):
+        return "loss"
+    return "ranks or hits" if _those(words, _CLASS_GAIN) else None

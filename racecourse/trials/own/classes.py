@@ -1,7 +1,9 @@
 """Restating what a classifier says about classes in the numbers that it is fitted to."""
 
-from contextlib import suppress
 from typing import Any
+
+import numpy as np
+from sklearn.dummy import DummyClassifier
 
 from racecourse.metrics.metric import Floats
 from racecourse.metrics.task import Classification
@@ -13,6 +15,13 @@ def set_classes(model: Any, task: Classification, y: Floats) -> None:
     for part in parts(model):
         if isinstance(weights := vars(part).get("class_weight"), dict):
             part.class_weight = _coded(weights, task, y)
+        scorers = vars(part).get("scoring")
+        scorers = scorers.values() if isinstance(scorers, dict) else [scorers]
+        for options in (vars(part), *(getattr(scorer, "_kwargs", {}) for scorer in scorers)):
+            if options.get("pos_label") is not None:
+                options["pos_label"] = _code(options["pos_label"], task, y)
+        if isinstance(part, DummyClassifier) and part.constant is not None:
+            part.constant = _code(part.constant, task, y)
         for grid in grids(part):
             for name, tried in grid.items():
                 if name.rpartition("__")[2] == "class_weight" and isinstance(tried, list | tuple):
@@ -31,7 +40,7 @@ def _coded(weights: dict[Any, Any], task: Classification, y: Floats) -> dict[int
     """Keys are the user's labels or, if they are not, the classes' numbers."""
     if isinstance(weights, _Coded):
         return weights
-    numbers = [_number(key, task.classes) for key in weights]
+    numbers = [task.number_of(key) for key in weights]
     if None in numbers:
         if not all(key in range(len(task.classes)) for key in weights):
             raise ValueError(
@@ -43,15 +52,12 @@ def _coded(weights: dict[Any, Any], task: Classification, y: Floats) -> dict[int
     return _Coded({code: by_number.get(number, 1.0) for code, number in enumerate(task.seen(y))})
 
 
-def _number(label: Any, classes: tuple[str, ...]) -> int | None:
-    if str(label) in classes:
-        return classes.index(str(label))
-    values = [_value(name) for name in classes]
-    return values.index(value) if (value := _value(str(label))) in values else None
+class _Code(int):
+    """A label that is already coded."""
 
 
-def _value(label: str) -> float | str:
-    """A file may spell True as TRUE, and 1 as 1.0."""
-    with suppress(ValueError):
-        return float({"true": "1", "false": "0"}.get(label.lower(), label))
-    return label
+def _code(label: Any, task: Classification, y: Floats) -> Any:
+    """What is no label is left as it is, and so stands for a class's number."""
+    if isinstance(label, _Code) or (number := task.number_of(label)) is None:
+        return label
+    return _Code(np.searchsorted(task.seen(y), number))

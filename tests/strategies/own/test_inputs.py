@@ -42,6 +42,7 @@ def by_type(kind):
     ("kind", "budgeted"),
     [*((kind, False) for kind in (object, "category", bool, "int64")), (object, True)],
 )
+@pytest.mark.slow
 def test_columns_picked_by_type_are_those_of_the_users_frame(store, kind, budgeted):
     model, frame = by_type(kind), table()
     strategies = [{"estimator": model, "budgeted": budgeted}]

@@ -183,6 +183,7 @@ sys.stdout.buffer.write(pickle.dumps(strategies))
 """
 
 
+@pytest.mark.slow
 def test_models_of_files_and_scripts_keep_their_fingerprints_and_run_without_their_source(folder):
     sent = python(SCRIPT, folder.parent, PYTHONHASHSEED="1")
     first = [strategy.fingerprint for strategy in pickle.loads(sent)]

@@ -294,6 +294,7 @@ def missed(actual, predicted, sample_weight=None):
     return np.average((actual == 1) & (predicted == 0), weights=sample_weight)
 
 
+@pytest.mark.slow
 def test_a_budget_changes_no_score(store):
     frame = customers().assign(firm=np.arange(200) // 4, size=1 + np.arange(200) % 3)
     grid = {"svc__class_weight": [None, {"yes": 50}]}
@@ -305,6 +306,7 @@ def test_a_budget_changes_no_score(store):
     assert_same_scores(*(rows.assign(strategy="") for _, rows in scores.groupby("strategy")))
 
 
+@pytest.mark.slow
 def test_a_failed_search_keeps_the_end_of_its_message(store):
     search = GridSearchCV(make_pipeline(StandardScaler(), Ridge()), {"ridge__alpha": [-1, -2]})
     strategies = [{"name": str(b), "estimator": search, "budgeted": b} for b in (False, True)]
