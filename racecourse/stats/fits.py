@@ -71,7 +71,7 @@ def fits_by_cohort(
 
     failed = spread(scores["status"] != "ok")
     columns = [f"{prefix}{m.column}" for m in metrics for prefix in ("", "null_", "best_")]
-    tables = {name: spread(scores[name]) for name in (*columns, "n", "seconds")}
+    tables = {name: spread(scores[name]) for name in (*columns, "n", "seconds") if name in scores}
     r2 = spread(scores["r2"]) if len(trials) == 1 and "r2" in scores else None
     cohorts = {}
     for at, name in enumerate(cohort.categories):
@@ -80,9 +80,10 @@ def fits_by_cohort(
         lost, errors, null, best = failed[at] == 1, {}, {}, {}
         for metric in metrics:
             key, column = metric.name, metric.column
-            guess, best[key] = (
-                np.fmax.reduce(tables[prefix + column][at], axis=1) for prefix in ("null_", "best_")
-            )
+            guess = np.fmax.reduce(tables[f"null_{column}"][at], axis=1)
+            best[key] = np.full(len(trials), metric.best)
+            if metric.own_code is not None and f"best_{column}" in tables:
+                best[key] = np.fmax.reduce(tables[f"best_{column}"][at], axis=1)
             null[key] = metric.sign * (guess - best[key])
             found = metric.sign * (tables[column][at] - best[key][:, None])
             found[np.isnan(guess)] = np.nan

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,8 +28,8 @@ class SplitScores:
 
     `scores` has a row per fit and cohort, by strategy and then by trial, with the categorical
     columns strategy, cohort, status and message. Its numeric columns are trial, n, seconds, the
-    task's exported ones, and for each metric asked for NAME, null_NAME and best_NAME: the values
-    of the fit, of the constant guess and of perfect predictions.
+    task's exported ones, and for each metric asked for NAME and null_NAME: the values of the fit
+    and of the constant guess. Where that of perfect predictions varies, it is best_NAME.
     """
 
     dataset: DatasetRecord
@@ -70,11 +69,10 @@ class Results:
             dataset = records[name]
             tables = list(map(self._with_rescored, cells, self._read(cells, columns)))
             table = pa.concat_tables(tables, promote_options="default")
-            frame = scores.hiding(table, manifest.secrets).to_pandas(use_threads=False)
-            codes = [names.index(cell.strategy) for cell in cells]
-            sizes = [len(table) for table in tables]
-            frame["strategy"] = pd.Categorical.from_codes(np.repeat(codes, sizes), pd.Index(names))
-            yield SplitScores(dataset, split, _completed(frame, dataset, metrics))
+            codes = np.repeat([names.index(c.strategy) for c in cells], list(map(len, tables)))
+            table = table.append_column("strategy", pa.DictionaryArray.from_arrays(codes, names))
+            table = _completed(scores.hiding(table, manifest.secrets), dataset, metrics)
+            yield SplitScores(dataset, split, table.to_pandas(use_threads=False, split_blocks=True))
 
     @property
     def _exported(self) -> list[str]:
@@ -182,20 +180,17 @@ class Results:
             yield content
 
 
-def _completed(
-    frame: pd.DataFrame, dataset: DatasetRecord, metrics: Sequence[Metric]
-) -> pd.DataFrame:
+def _completed(table: pa.Table, dataset: DatasetRecord, metrics: Sequence[Metric]) -> pa.Table:
     """Add the columns that follow from stored ones, and NaN for a metric that is not stored."""
-    columns = dict(frame.items())
+    columns = dict(zip(table.column_names, table.columns, strict=True))
     for metric in METRICS.values():
         for prefix in ("", "null_") if metric.root_of else ():
             if (squares := columns.get(f"{prefix}{metric.root_of}")) is not None:
-                columns[prefix + metric.column] = squares**0.5
-    added: dict[Hashable, Any] = {}
-    if "mse" in frame:  # the accuracy of Woike et al.
-        span = dataset.accuracy_span
-        added["accuracy"] = (dataset.variance - frame["mse"]) / span if span else np.nan
-    for metric in metrics:
-        name = metric.column
-        added |= {name: np.nan, f"null_{name}": np.nan, f"best_{name}": metric.best}
-    return pd.DataFrame(added | columns, copy=False)
+                columns[prefix + metric.column] = np.sqrt(squares.to_numpy())
+    if "mse" in columns:  # the accuracy of Woike et al.
+        span = dataset.accuracy_span or np.nan
+        columns["accuracy"] = (dataset.variance - columns["mse"].to_numpy()) / span
+    for name in (prefix + metric.column for metric in metrics for prefix in ("", "null_")):
+        if name not in columns:
+            columns[name] = np.full(len(table), np.nan)
+    return pa.table(columns)
