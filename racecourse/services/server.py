@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import sys
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,8 +14,10 @@ from racecourse.services.lifeline import end_group, loading, wait_for_parent, wh
 from racecourse.services.login import ENTRANCE, Login, authorization
 
 if TYPE_CHECKING:
-    from starlette.types import ASGIApp, Receive, Scope, Send
+    from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+#: A refusal that follows another within this time is no passing collision.
+_CALM_SECONDS = 1.0
 #: Keeps the token where the UI's own login form would.
 _ENTRANCE_PAGE = """<!DOCTYPE html><script>
 localStorage.setItem("prefect-password", location.hash.slice(1));
@@ -40,7 +43,7 @@ def main(descriptor: int, with_ui: bool) -> None:
 
         _migrate(get_current_settings().home)
         # An "ephemeral" server records runs, and leaves out the UI and the scheduler.
-        app = _guarded(create_app(ephemeral=not with_ui), password, with_ui)
+        app = _guarded(with_prompt_retry(create_app(ephemeral=not with_ui)), password, with_ui)
     config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_keep_alive=60)
     uvicorn.Server(config).run([listener])
 
@@ -67,6 +70,27 @@ def _guarded(app: "ASGIApp", password: str, with_ui: bool) -> "ASGIApp":
         await (answerer(scope) if scope["type"] == "http" else app)(scope, receive, send)
 
     return guard
+
+
+def with_prompt_retry(app: "ASGIApp") -> "ASGIApp":
+    """Tell a client that met a locked database to try again at once, where it would wait 2 s.
+
+    Two writes to SQLite often collide for a moment. If that goes on, clients back off as usual.
+    """
+    last_refusal = -_CALM_SECONDS
+
+    async def prompting(scope: "Scope", receive: "Receive", send: "Send") -> None:
+        async def answer(message: "Message") -> None:
+            nonlocal last_refusal
+            if message["type"] == "http.response.start" and message["status"] == 503:
+                if time.monotonic() - last_refusal > _CALM_SECONDS:
+                    message["headers"] = [*message["headers"], (b"retry-after", b"0.05")]
+                last_refusal = time.monotonic()
+            await send(message)
+
+        await app(scope, receive, answer)
+
+    return prompting
 
 
 def _migrate(home: Path) -> None:
