@@ -129,11 +129,12 @@ def _keep(
     job: Job, unit: Unit, outcome: Outcome, seconds: float | None, details: FitDetails | None = None
 ) -> Receipt:
     table = outcome.scores
-    if details or table["message"].null_count < len(table):
+    has_messages = table["message"].null_count < len(table)
+    if details or has_messages:
         secrets = job.strategies[str(unit.strategy)].secrets | secrets_in_environment()
         table, details = scores.hiding(table, secrets), details and details.hiding(secrets)
     name = _write(job, unit, scores.encode(table, outcome.predictions, details), "parquet")
-    failed = len(scores.trials_with(table, "error", "timeout", "memory"))
+    failed = len(scores.trials_with(table, "error", "timeout", "memory")) if has_messages else 0
     message = scores.first_failure(table) if failed else None
     return Receipt(unit, name, seconds, failed, message=message)
 
