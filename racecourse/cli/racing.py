@@ -17,7 +17,7 @@ Sources = Annotated[
     list[str],
     Argument(
         metavar="STUDY | FILE...",
-        help="heuristics, automl, bounds or a .toml file; or tables, with --target.",
+        help="heuristics, automl, bounds, classes or a .toml file; or tables, with --target.",
     ),
 ]
 
