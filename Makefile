@@ -7,8 +7,9 @@ UV_VERSION := $(shell awk '/^name = "uv"$$/ { getline; gsub(/"/, ""); print $$3 
 race: setup
 	.venv/bin/racecourse run heuristics
 
-test: setup
-	.venv/bin/pytest
+# The slow tests take turns, since most of them start processes on every core.
+test: quick
+	.venv/bin/pytest -m slow
 
 # One thread for each test process, since there is a process for each core.
 quick: setup
@@ -25,6 +26,7 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml uv.lock | .venv/bin/uv
 	UV_PROJECT_ENVIRONMENT=.venv .venv/bin/uv sync --frozen --compile-bytecode --python .venv/bin/python
+	.venv/bin/python -m compileall -q racecourse flows tasks
 	touch $@
 
 .venv/bin/uv:

@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 
@@ -41,6 +42,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.nodeid.startswith(SLOW) or {"s3", "prefect_server"} & set(item.fixturenames):
             item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the libraries, whose objects live to the end anyway."""
+    gc.freeze()
 
 
 @pytest.fixture

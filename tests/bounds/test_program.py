@@ -51,6 +51,7 @@ CASES = {
 @pytest.mark.parametrize("distance", ["l2", "l1"])
 @pytest.mark.parametrize("loss", ["mae", "mse"])
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_the_paper_link_matches_a_general_solver(case, loss, distance):
     for seed in range(3):
         rng = np.random.default_rng(seed)

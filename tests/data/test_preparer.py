@@ -72,6 +72,7 @@ def assert_same(features, expected):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_any_rows_in_any_form_get_the_features_that_they_raced_with(tmp_path, seed):
     table, random = messy(seed), np.random.default_rng(seed)
     table.to_csv(first := tmp_path / "first.csv", index=False)

@@ -40,6 +40,7 @@ def test_stored_scores_are_those_of_a_plain_fit_on_the_same_rows(store):
 
 
 @pytest.mark.parametrize("features", ["raw", "binary"])
+@pytest.mark.slow
 def test_scores_do_not_depend_on_packing_or_workers(store, features):
     options = {
         "source": {"a": houses(1), "b": houses(2)},

@@ -29,6 +29,7 @@ def odd_dataset(rng, i):
 
 
 @pytest.mark.parametrize("seed", [*range(14), 26, 28, 33, 40])
+@pytest.mark.slow
 def test_a_random_run_gives_a_report_with_no_undefined_number(tmp_path, seed):
     rng = np.random.default_rng(seed)
     data = [odd_dataset(rng, i) for i in range(rng.choice([1, 1, 2, 3, 7]))]

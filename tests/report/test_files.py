@@ -105,6 +105,7 @@ def test_names_stay_text_in_markdown_and_notebooks(run):
 
 
 @pytest.mark.parametrize("width", [1280, 360])
+@pytest.mark.slow
 def test_the_page_fits_its_window_and_no_figure_cuts_its_text(open_page, files, width):
     page = open_page(files, width)
     page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
@@ -161,6 +162,7 @@ def test_one_dataset_leaves_out_the_sections_about_many(open_page, tmp_path):
     assert not {"datasets", "ecology", "failures", "room"} & set(sections)
 
 
+@pytest.mark.slow
 def test_a_thousand_datasets_stay_under_5_mb(open_page):
     values = np.random.default_rng(0).uniform(size=(1000, 10))
     files = render(compare(pd.DataFrame(values).reset_index(), dataset="index"))

@@ -31,6 +31,7 @@ def test_pairs_agree_with_scipy_and_statsmodels(seed, anova, oracle):
 
 
 @pytest.mark.parametrize("study", STUDIES)
+@pytest.mark.slow
 def test_studies_with_no_true_difference_claim_one_at_most_5_percent_of_the_time(study):
     repeats = 600
     assert false_claims(STUDIES[study], repeats) <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / repeats)

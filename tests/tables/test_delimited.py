@@ -116,6 +116,7 @@ FORMS = {
 # The larger table goes through Arrow's parser wherever that can read it.
 @pytest.mark.parametrize("rows", [30, 1200])
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.slow
 def test_an_ordinary_file_gives_the_clean_dataset(tmp_path, form, rows):
     assert_is_houses(load_file(tmp_path, FORMS[form](rows)), rows)
 

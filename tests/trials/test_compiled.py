@@ -194,6 +194,7 @@ def test_test_targets_change_no_prediction(name):
     np.testing.assert_array_equal(before.predictions.values, after.predictions.values)
 
 
+@pytest.mark.slow
 def test_grnn_with_thousands_of_profiles_is_right_and_never_holds_all_its_weights():
     rng = np.random.default_rng(0)
     X = rng.random((5000, 24)) < 0.5
@@ -207,6 +208,7 @@ def test_grnn_with_thousands_of_profiles_is_right_and_never_holds_all_its_weight
     assert_scores(dataset, "grnn", residuals_of(plain.grnn, dataset), range(1), batch.split)
 
 
+@pytest.mark.slow
 def test_the_compiled_path_imports_neither_scikit_learn_nor_scipy_stats():
     script = f"""
 import pickle, sys

@@ -22,6 +22,7 @@ def least_cost(answers, y, depth, price):
     return min(costs)
 
 
+@pytest.mark.slow
 def test_it_is_a_scikit_learn_estimator():
     results = check_estimator(OptimalTree(max_depth=2, cv=2), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 40

@@ -95,6 +95,7 @@ def predicted(results):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_what_a_model_reads_is_never_stale(store, set_level, parts):
     options = model(**parts) | {"trials": 1}
     before = race(store, **options)
