@@ -1,4 +1,4 @@
-# `make race` and `make test` need only Python 3.11 or later: they build .venv from uv.lock.
+# `make race` and `make test` need only Python 3.15 or later: they build .venv from uv.lock.
 PYTHON ?= python3
 UV_VERSION := $(shell awk '/^name = "uv"$$/ { getline; gsub(/"/, ""); print $$3 }' uv.lock)
 
@@ -30,6 +30,6 @@ setup: .venv/installed
 	touch $@
 
 .venv/bin/uv:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("racecourse needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 15) or sys.exit("racecourse needs Python 3.15 or later. Name one: make PYTHON=python3.15")'
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --disable-pip-version-check uv==$(UV_VERSION)

@@ -1,6 +1,6 @@
 # From the project's root: docker build -f docker/Dockerfile -t racecourse .
 
-FROM python:3.11-slim-trixie AS base
+FROM python:3.15-slim-trixie AS base
 
 
 FROM base AS build
@@ -9,7 +9,7 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/racecourse \
     UV_NO_CACHE=1 \
     UV_PYTHON_DOWNLOADS=never \
     PIP_DISABLE_PIP_VERSION_CHECK=1
-RUN pip install --no-cache-dir uv==0.14.0
+RUN pip install --no-cache-dir uv==0.14.1
 WORKDIR /src
 COPY pyproject.toml uv.lock ./
 RUN uv sync --locked --no-dev --no-install-project

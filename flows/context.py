@@ -24,7 +24,7 @@ class RunContext:
     watcher: Watcher
 
     @staticmethod
-    def current() -> "RunContext":
+    def current() -> RunContext:
         return _current.get()
 
     @contextmanager

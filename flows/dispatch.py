@@ -123,13 +123,13 @@ class Dispatcher:
         job, deaths = self.running.pop(future)
         try:
             state = future.result(timeout=60)
-        except (KilledWorker, TimeoutError):
+        except KilledWorker, TimeoutError:
             # A task too many would wait behind another, and be blamed if that kills its worker.
             self.counted = 0.0
             self.monitor.worker_died(future.task_run_id)  # type: ignore[attr-defined]
             self._recover(job, deaths)
             return
-        except (CancelledError, OSError):
+        except CancelledError, OSError:
             raise self.cluster.lost() from None
         except Exception:
             # Prefect could not start the task, as on a worker that joined with no credentials.

@@ -61,7 +61,7 @@ def launch(plan: Plan, cluster: str | None, watcher: Watcher) -> Published:
         return _race(RunContext(plan, api, workers, watcher))
 
 
-def _race(here: "RunContext") -> Published:
+def _race(here: RunContext) -> Published:
     from racecourse.flows.monitor import PREFECT_AWAY
     from racecourse.flows.race import start
     from racecourse.tasks.sealed import unseal

@@ -1,15 +1,13 @@
 """A wrapper for what passes through Prefect and Dask untouched."""
 
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from prefect import State
 
 from racecourse.errors import RunStopped
 
-T = TypeVar("T", covariant=True)
 
-
-class Sealed(Generic[T]):
+class Sealed[T]:
     """Both libraries search every list and dataclass for futures, which is slow. Not this."""
 
     def __init__(self, content: T) -> None:

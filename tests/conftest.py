@@ -1,4 +1,3 @@
-import gc
 import os
 import tempfile
 
@@ -42,11 +41,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.nodeid.startswith(SLOW) or {"s3", "prefect_server"} & set(item.fixturenames):
             item.add_marker("slow")
-
-
-def pytest_collection_finish():
-    """Spare the garbage collector the libraries, whose objects live to the end anyway."""
-    gc.freeze()
 
 
 @pytest.fixture

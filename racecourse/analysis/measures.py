@@ -56,12 +56,12 @@ class ErrorMeasure(Measure):
     """A measure that is computed from a run's errors."""
 
     metric: Metric
-    floor_and_span: Callable[["DatasetRecord", Means], tuple[float | None, float | None]]
+    floor_and_span: Callable[[DatasetRecord, Means], tuple[float | None, float | None]]
     #: Why a dataset has no such score, when it has none.
     undefined: str
     ceiling: float = 1.0
 
-    def score(self, errors: Floats, dataset: "DatasetRecord", means: Means) -> Floats:
+    def score(self, errors: Floats, dataset: DatasetRecord, means: Means) -> Floats:
         """Turn errors on one dataset into scores, which are NaN where the measure is undefined."""
         floor, span = self.floor_and_span(dataset, means)
         # A span that is only the rounding error of a zero would give scores of any size.
@@ -150,7 +150,7 @@ def skill_measure(metric: Metric, task: Task) -> ErrorMeasure:
     )
 
 
-def measures_of(manifest: "Manifest") -> list[ErrorMeasure]:
+def measures_of(manifest: Manifest) -> list[ErrorMeasure]:
     """A run's measures, starting with the one that its verdict is about."""
     measures = [skill_measure(metric, manifest.task) for metric in manifest.metrics]
     squared = next((at for at, m in enumerate(measures) if m.metric is R2.metric), None)

@@ -24,7 +24,7 @@ class JumpFinder:
         usable = (np.diff(ordered, axis=1) > 0) & (lengths > 1e-6)
         self._weights = np.where(usable, 1 / np.maximum(lengths, 1e-6), 0.0)
         # The best of k steps gains about 2 log k noise variances by chance.
-        self._threshold = 2 * np.log(max(1, usable.sum())) + 6
+        self._threshold = 2 * np.log(max(1, int(usable.sum()))) + 6
 
     def find(self, y: Floats) -> Floats:
         """The part of `y` that clear jumps account for; zeros if there are none."""

@@ -29,7 +29,7 @@ class Ridge:
     freedom: Floats
 
     @classmethod
-    def on(cls, design: Floats) -> "Ridge":
+    def on(cls, design: Floats) -> Ridge:
         centred = design - design.mean(axis=0)
         variances, axes = np.linalg.eigh(centred.T @ centred)
         kept = variances > 1e-10 * variances.max(initial=0)

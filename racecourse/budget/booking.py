@@ -71,7 +71,7 @@ def _claim(folder: Path, ticket: _Ticket, machine_cores: int, machine_memory: in
     with FileLock(folder / "ledger.lock").acquire(poll_interval=0.002):
         try:
             before = [_Ticket(**fields) for fields in json.loads(ledger.read_bytes())]
-        except (FileNotFoundError, json.JSONDecodeError):  # a power cut can leave it empty
+        except FileNotFoundError, json.JSONDecodeError:  # a power cut can leave it empty
             before = []
         queue = [other for other in before if other == ticket or _is_held(folder / other.name)]
         if ticket not in queue:

@@ -82,7 +82,7 @@ def bound(
         typer.echo(f"The curve is in {curve}.", err=True)
 
 
-def _sections(dataset: "Dataset", result: "ErrorBound", hardest: "pd.DataFrame") -> list[str]:
+def _sections(dataset: Dataset, result: ErrorBound, hardest: pd.DataFrame) -> list[str]:
     figures = {
         f"bound on {result.loss.upper()}": result.bound,
         "null": result.null,

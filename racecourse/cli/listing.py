@@ -21,7 +21,7 @@ def list_(
     rows = tables[what]()
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        print("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())
 
 
 def _strategies() -> list[list[str]]:

@@ -99,7 +99,7 @@ def plan(
 
 def make_plan(
     sources: list[str], choices: Choices, columns: Columns, running: Running, reading: FileOptions
-) -> "Plan":
+) -> Plan:
     from racecourse.flows.launch import plan_for
     from racecourse.store import Store
     from racecourse.study.request import describe_command, make_study

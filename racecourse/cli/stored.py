@@ -164,7 +164,7 @@ def prune(
     print(*pruned.runs, f"{verb} {' and '.join(removed)}.", sep="\n")
 
 
-def _open(store: str | None, run: str | None) -> "Results":
+def _open(store: str | None, run: str | None) -> Results:
     from racecourse.store import Store, runs
     from racecourse.store.results import Results
 

@@ -78,7 +78,7 @@ class Dataset:
     #: How much each row counts, in fitting and in scoring. All are above 0.
     weights: NDArray[np.float64] | None = None
     #: What made `X`, and makes it for later rows. The store keeps it in the run's manifest.
-    preparer: "Preparer | None" = None
+    preparer: Preparer | None = None
 
     @cached_property
     def arrays(self) -> Arrays:
@@ -104,7 +104,7 @@ class Dataset:
     def _by_id(self) -> pd.Index:
         return pd.Index(self.row_ids)
 
-    def take(self, rows: NDArray[np.int64]) -> "Dataset":
+    def take(self, rows: NDArray[np.int64]) -> Dataset:
         """A dataset that holds nothing of any other row."""
         return replace(
             self,

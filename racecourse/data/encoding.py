@@ -25,7 +25,7 @@ class TextColumn:
     codes: NDArray[np.int32]
 
     @classmethod
-    def of(cls, column: "pd.Series[str]") -> Self:
+    def of(cls, column: pd.Series[str]) -> Self:
         codes, values = pd.factorize(column)
         levels, places = np.unique(np.array(list(map(str, values)), object), return_inverse=True)
         with_missing = np.append(places, len(levels)).astype(np.int32)

@@ -21,7 +21,7 @@ _ABBREVIATION = re.compile(r"[A-Z]{2,5}")
 
 def read_labels(
     table: Table, name: str, exact: bool, missing: Collection[str]
-) -> tuple["pd.Categorical[str]", tuple[str, ...]]:
+) -> tuple[pd.Categorical[str], tuple[str, ...]]:
     """Return each row's class as the source spells it, in ascending order, and notes on that."""
     column, cells = table.frame[name], table.written[name]
     written = pd.Series(cells, dtype="str").str.strip() if is_text(cells) else None
@@ -34,7 +34,7 @@ def read_labels(
         else:
             usual, merged = as_category(written.where(codes >= 0))
             spellings = usual.iloc[first].tolist()
-        names = pd.Index(list(map(_without_zeros, spellings, values)))
+        names = pd.Index(list(map(_without_zeros, spellings, values, strict=True)))
         labels = pd.Categorical.from_codes(codes, names)
     else:
         text = column.astype("str")
@@ -99,7 +99,7 @@ def _assent(label: str) -> int:
 
 
 def _blanked_notes(
-    table: Table, name: str, blanked: pd.Series, labels: "pd.Categorical[str]"
+    table: Table, name: str, blanked: pd.Series, labels: pd.Categorical[str]
 ) -> list[str]:
     """Tell of the words that were read as no value, and ask about one that may be a class."""
     if blanked.empty:

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 
-def numbered(values: "pd.Series | NDArray[Any]") -> NDArray[np.int64]:
+def numbered(values: pd.Series | NDArray[Any]) -> NDArray[np.int64]:
     """Number the distinct values from 0, in ascending order."""
     return pd.factorize(values, sort=True, use_na_sentinel=False)[0].astype(np.int64)
 

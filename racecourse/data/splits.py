@@ -1,7 +1,5 @@
 """Which rows of a dataset train a strategy, and which test it, in each trial."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from dataclasses import dataclass

@@ -54,7 +54,7 @@ class Target:
         codes = np.nan_to_num(self.values, nan=-1).astype(np.int64)
         return pd.Series(pd.Categorical.from_codes(codes, pd.Index(self.task.classes)))
 
-    def of_rows(self, rows: NDArray[np.int64], label: str) -> "Target":
+    def of_rows(self, rows: NDArray[np.int64], label: str) -> Target:
         """Keep the rows that race, and the classes that occur in them, the positive one last."""
         values, classes = self.values[rows], self.task.classes
         if np.ptp(values) == 0:

@@ -38,7 +38,7 @@ class Timing:
     """The rows that have a place in time and a unit, in order."""
 
     rows: Numbers
-    ordering: "Ordering" = "cross_section"
+    ordering: Ordering = "cross_section"
     periods: Numbers | None = None
     units: Numbers | None = None
     lags: Lags | None = None

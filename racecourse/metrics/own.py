@@ -1,7 +1,5 @@
 """The `Metric` of a user's own function."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -3,8 +3,6 @@
 A dataset holds either target as float64: a class is its number in `Classification.classes`.
 """
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property

@@ -132,7 +132,7 @@ class UnitPlanner:
             return False
         if any(dependence.named for dependence in dataset.dependences) or not dataset.dependences:
             return False
-        units = len(dataset.y) if dataset.units is None else dataset.units.max() + 1
+        units = len(dataset.y) if dataset.units is None else int(dataset.units.max()) + 1
         return dataset.periods is not None or units < (1 - _FEW_TIED) * len(dataset.y)
 
     def _splits(self, dataset: Dataset) -> list[Split]:

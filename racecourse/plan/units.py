@@ -32,7 +32,7 @@ class Unit:
     #: Whether its key covers all that it depends on, so that other runs' results can answer it.
     reusable: bool = True
 
-    def over(self, trials: range) -> "Unit":
+    def over(self, trials: range) -> Unit:
         return replace(self, trials=trials)
 
     @property

@@ -26,7 +26,7 @@ def console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
-def show_table(to: Console, headers: "Sequence[str]", rows: "Iterable[Sequence[object]]") -> None:
+def show_table(to: Console, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=None, pad_edge=False, header_style="bold")
     for header in headers:
         table.add_column(header, overflow="fold")
@@ -54,7 +54,7 @@ class Terminal(Watcher):
         self._tenths = 0
         self._told: set[str] = set()
 
-    def planned(self, plan: "Plan") -> None:
+    def planned(self, plan: Plan) -> None:
         manifest = plan.manifest
         own = [dataset for dataset in manifest.datasets if not dataset.is_built_in]
         for dataset in own[:_DATASETS_SHOWN]:
@@ -95,7 +95,7 @@ class Terminal(Watcher):
         if not self._bar.disable:
             self._bar.stop()
 
-    def _show_columns(self, dataset: "DatasetRecord") -> None:
+    def _show_columns(self, dataset: DatasetRecord) -> None:
         self.tell(f"{dataset.name}: {dataset.rows:,} rows of {dataset.source}")
         rows = [(c.name, c.read_as, c.missing or "", c.role) for c in dataset.columns]
         if hidden := len(rows[_LINES_SHOWN:]):

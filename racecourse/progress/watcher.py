@@ -19,7 +19,7 @@ class Progress:
 class Watcher:
     """Ignores everything, for runs that nobody watches. `Terminal` overrides it."""
 
-    def planned(self, plan: "Plan") -> None:
+    def planned(self, plan: Plan) -> None:
         """The datasets are read, and nothing has started."""
 
     def tell(self, message: str) -> None:

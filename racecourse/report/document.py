@@ -72,7 +72,7 @@ class ReportTable:
     def shown(self) -> Sequence[Sequence[TableCell]]:
         return self.rows[: MAX_CELLS // len(self.headers)]
 
-    def without_blank_columns(self) -> "ReportTable":
+    def without_blank_columns(self) -> ReportTable:
         columns = zip(self.headers, *self.rows, strict=True)
         kept = [c for c in columns if any(cell.text not in ("", NOTHING) for cell in c[1:])]
         headers, *rows = zip(*kept, strict=True)
@@ -143,7 +143,7 @@ class Group:
 
     kind: str
     title: str
-    blocks: Sequence["Element"]
+    blocks: Sequence[Element]
     data: Mapping[str, Any] = field(default_factory=dict)
 
 

@@ -48,7 +48,7 @@ def write_folder(files: Mapping[str, bytes], folder: Path) -> Path:
 def _read_record(folder: Path) -> dict[str, str]:
     try:
         return dict(json.loads((folder / _RECORD).read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
+    except FileNotFoundError, ValueError, TypeError:
         return {}
 
 

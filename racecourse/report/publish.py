@@ -13,7 +13,7 @@ from racecourse.store.results import Results
 @dataclass(frozen=True)
 class Published:
     manifest: Manifest
-    analysis: "report.Analysis"
+    analysis: report.Analysis
     #: The page's path or URL.
     report: str
 

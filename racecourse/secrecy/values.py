@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from annotationlib import Format
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise
@@ -181,6 +182,7 @@ def _changed(model: Any) -> dict[str, Any]:
 
 def _defaults(model: Any) -> dict[str, Any]:
     try:
-        return {name: p.default for name, p in inspect.signature(type(model)).parameters.items()}
-    except (TypeError, ValueError):
+        signature = inspect.signature(type(model), annotation_format=Format.FORWARDREF)
+        return {name: each.default for name, each in signature.parameters.items()}
+    except TypeError, ValueError:
         return {}

@@ -40,7 +40,7 @@ class Worker:
 
 @dataclass(frozen=True)
 class Cluster:
-    client: "PrefectDaskClient"
+    client: PrefectDaskClient
     address: str
     #: The process of a cluster that the run started itself.
     own: Child | None = None
@@ -55,7 +55,7 @@ class Cluster:
                 n_workers=-1,
                 callback_timeout=6 * _ANSWER_WITHIN,
             )["workers"]
-        except (OSError, RuntimeError, AttributeError):
+        except OSError, RuntimeError, AttributeError:
             raise self.lost() from None
         return [_worker(worker) for worker in found.values()]
 
@@ -98,7 +98,7 @@ def _worker(known: dict[str, Any]) -> Worker:
 
 @contextmanager
 def connected(
-    address: str, own: Child | None = None, security: "Security | None" = None
+    address: str, own: Child | None = None, security: Security | None = None
 ) -> Iterator[Cluster]:
     """Connect to a scheduler. With no `security`, TLS follows Dask's own settings."""
     from distributed.versions import VersionMismatchWarning

@@ -31,12 +31,12 @@ class Login:
     folder: Path
 
     @staticmethod
-    def of(port: int) -> "Login":
+    def of(port: int) -> Login:
         # A cluster's hosts may share one home folder.
         return Login(prefect_home() / "logins" / f"{socket.gethostname()}-{port}")
 
     @staticmethod
-    def make(port: int) -> "Login":
+    def make(port: int) -> Login:
         """Give the server on `port` a new password, or the one that the user has chosen."""
         login = Login.of(port)
         make_private(login.folder)

@@ -48,7 +48,7 @@ def main(descriptor: int, with_ui: bool) -> None:
     uvicorn.Server(config).run([listener])
 
 
-def _guarded(app: "ASGIApp", password: str, with_ui: bool) -> "ASGIApp":
+def _guarded(app: ASGIApp, password: str, with_ui: bool) -> ASGIApp:
     """Close the pages that Prefect leaves open, but for what a browser needs before it logs in.
 
     Prefect itself guards the rest of its API, and its websockets.
@@ -57,7 +57,7 @@ def _guarded(app: "ASGIApp", password: str, with_ui: bool) -> "ASGIApp":
 
     expected = authorization(password).encode()
 
-    def answerer(scope: "Scope") -> "ASGIApp":
+    def answerer(scope: Scope) -> ASGIApp:
         path, given = scope["path"], dict(scope["headers"]).get(b"authorization", b"")
         if with_ui and path == ENTRANCE:
             return HTMLResponse(_ENTRANCE_PAGE)
@@ -66,21 +66,21 @@ def _guarded(app: "ASGIApp", password: str, with_ui: bool) -> "ASGIApp":
             return app
         return JSONResponse({"exception_message": "Unauthorized"}, 401)
 
-    async def guard(scope: "Scope", receive: "Receive", send: "Send") -> None:
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         await (answerer(scope) if scope["type"] == "http" else app)(scope, receive, send)
 
     return guard
 
 
-def with_prompt_retry(app: "ASGIApp") -> "ASGIApp":
+def with_prompt_retry(app: ASGIApp) -> ASGIApp:
     """Tell a client that met a locked database to try again at once, where it would wait 2 s.
 
     Two writes to SQLite often collide for a moment. If that goes on, clients back off as usual.
     """
     last_refusal = -_CALM_SECONDS
 
-    async def prompting(scope: "Scope", receive: "Receive", send: "Send") -> None:
-        async def answer(message: "Message") -> None:
+    async def prompting(scope: Scope, receive: Receive, send: Send) -> None:
+        async def answer(message: Message) -> None:
             nonlocal last_refusal
             if message["type"] == "http.response.start" and message["status"] == 503:
                 if time.monotonic() - last_refusal > _CALM_SECONDS:

@@ -29,7 +29,7 @@ def watched(api: Api, flow_run: UUID) -> Iterator[None]:
                 watchdog.lifeline.write(b"done")
 
 
-def settle(flow_run: UUID, state: "State[Any]") -> None:
+def settle(flow_run: UUID, state: State[Any]) -> None:
     """Give `state` to the flow run's unfinished tasks and subflows."""
     from prefect.client.orchestration import get_client
     from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter

@@ -84,7 +84,7 @@ def supervise(
     cores: int,
     memory: int,
     until: Sequence[int] = (),
-    security: "Security | None" = None,
+    security: Security | None = None,
 ) -> bool:
     """Run workers, replacing any that is killed, and return whether they found their scheduler.
 
@@ -130,7 +130,7 @@ def _fork(serve: Callable[[], Coroutine[Any, Any, int]]) -> BaseProcess:
     return process
 
 
-async def _work(address: str, offer: dict[str, float], security: "Security | None") -> int:
+async def _work(address: str, offer: dict[str, float], security: Security | None) -> int:
     from distributed import Worker
     from distributed.comm.addressing import get_address_host
     from distributed.utils import get_ip
@@ -158,7 +158,7 @@ async def _work(address: str, offer: dict[str, float], security: "Security | Non
     return _RELEASED
 
 
-async def _schedule(announce: Callable[[str], None], security: "Security") -> int:
+async def _schedule(announce: Callable[[str], None], security: Security) -> int:
     from distributed import Scheduler
 
     class ClosedScheduler(_WithoutHttp, Scheduler):

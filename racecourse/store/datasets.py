@@ -67,7 +67,7 @@ def decode(content: bytes, digest: str, name: str) -> Dataset:
         text = table.schema.metadata[b"layout"].decode()
         arrays = {column: np.array(table[column]) for column in table.column_names}
         whole = _digest(text, arrays) == digest
-    except (pa.ArrowException, OSError, KeyError):
+    except pa.ArrowException, OSError, KeyError:
         whole = False
     if not whole:
         raise RunStopped(f"The stored copy of dataset {name} is damaged. Run the study again.")

@@ -31,11 +31,11 @@ class ObjectName:
     @classmethod
     def new(
         cls, dataset: str, key: str, trials: range, run: str, content: bytes, suffix: str
-    ) -> "ObjectName":
+    ) -> ObjectName:
         return cls(dataset, key, trials, time.time_ns(), run, checksum(content), suffix)
 
     @classmethod
-    def parse(cls, name: str) -> "ObjectName | None":
+    def parse(cls, name: str) -> ObjectName | None:
         """Read a name, or give None for a file that is no result object."""
         if not (part := _PATTERN.fullmatch(name)):
             return None

@@ -43,7 +43,7 @@ class Store:
     @classmethod
     def open(
         cls, location: str | os.PathLike[str] | None = None, must_exist: bool = False
-    ) -> "Store":
+    ) -> Store:
         """Find the store at `location`, `RACECOURSE_STORE` or the default. Nothing is written."""
         store = cls(absolute_url(location or os.environ.get("RACECOURSE_STORE") or DEFAULT))
         try:
@@ -59,7 +59,7 @@ class Store:
             )
         return store
 
-    def impatient(self) -> "Store":
+    def impatient(self) -> Store:
         """The same store, for what should fail at once if it does not answer."""
         return replace(self, patience=0)
 
@@ -154,7 +154,7 @@ class Store:
         marker = self.read(_MARKER)
         try:
             return None if marker is None else int(json.loads(marker)["format"])
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise InputError(f"{self.location(_MARKER)} does not name a store format.") from None
 
     def _check_bucket(self) -> None:

@@ -45,7 +45,7 @@ class Results:
     manifest: Manifest
 
     @classmethod
-    def open(cls, store: Store, run: str | None = None) -> "Results":
+    def open(cls, store: Store, run: str | None = None) -> Results:
         """Open `run`, or the store's latest finished run."""
         return cls(store, runs.finished(store, run))
 
@@ -67,7 +67,7 @@ class Results:
         columns = [*scores.COLUMNS, *sorted(wanted.difference(scores.COLUMNS))]
         for (name, split), cells in self.cells.items():
             dataset = records[name]
-            tables = list(map(self._with_rescored, cells, self._read(cells, columns)))
+            tables = list(map(self._with_rescored, cells, self._read(cells, columns), strict=True))
             table = pa.concat_tables(tables, promote_options="default")
             codes = np.repeat([names.index(c.strategy) for c in cells], list(map(len, tables)))
             table = table.append_column("strategy", pa.DictionaryArray.from_arrays(codes, names))
@@ -104,7 +104,7 @@ class Results:
             pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=self._exported)
         )
 
-    def only(self, datasets: Sequence[str] = (), strategies: Sequence[str] = ()) -> "Results":
+    def only(self, datasets: Sequence[str] = (), strategies: Sequence[str] = ()) -> Results:
         """The same run, with only the cells of these names or patterns; none means all."""
         manifest, where = self.manifest, f"run {self.manifest.id}"
         kept = set(chosen([dataset.name for dataset in manifest.datasets], datasets, where))

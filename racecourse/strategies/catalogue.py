@@ -1,7 +1,5 @@
 """The built-in strategies. Each is one entry here, in the order in which a default field races."""
 
-from __future__ import annotations
-
 from math import log2
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """What a built-in strategy declares, so that no other code need know one by name."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

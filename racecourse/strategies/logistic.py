@@ -11,15 +11,15 @@ from racecourse.strategies.kernels import Floats
 
 
 class Logistic(Classifier):
-    """Logistic regression on standardised features. `C` is as in `LogisticRegression`.
+    """Logistic regression on standardised features. `alpha` is as in `LogisticRegression`.
 
     A feature of 0s and 1s is only centred. Scaling a rare level up would free it from the penalty.
     """
 
     _parameter_constraints = LogisticRegression._parameter_constraints
 
-    def __init__(self, C: float = 1.0, max_iter: int = 1000) -> None:
-        self.C = C
+    def __init__(self, alpha: float = 1.0, max_iter: int = 1000) -> None:
+        self.alpha = alpha
         self.max_iter = max_iter
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

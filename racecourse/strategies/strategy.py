@@ -1,7 +1,5 @@
 """A resolved strategy: all that a worker needs to build its model."""
 
-from __future__ import annotations
-
 import pickle
 import sys
 from collections.abc import Mapping

@@ -1,6 +1,5 @@
 """A user's own function, or scikit-learn scorer, as a `Metric`."""
 
-import inspect
 import math
 import re
 import shlex
@@ -24,6 +23,7 @@ from racecourse.strategies.own.reading import possible_reads
 from racecourse.strategies.own.shipping import pack
 from racecourse.strategies.own.tracing import Trace
 from racecourse.strategies.strategy import unpack
+from racecourse.support import signatures
 from racecourse.support.fingerprint import digest
 
 #: Names of a second parameter that asks for probabilities, such as y_proba and y_score.
@@ -46,7 +46,7 @@ def resolve_own_metric(source: Any, dataset: Dataset, base: Path | None) -> Metr
             pickled = pack(function, trace.modules, trace.imported)
         except Exception as error:
             raise InputError(f"The metric {name} cannot be sent to workers: {error}.") from error
-    parameters = inspect.signature(function).parameters
+    parameters = signatures.parameters(function)
     weight = next((key for key in _WEIGHTS if key in parameters), None)
     if dataset.weights is not None and weight is None:
         raise InputError(f"With --weight, the metric {name} needs a parameter sample_weight.")
@@ -66,8 +66,8 @@ def _function(found: Any) -> tuple[Callable[..., Any], bool]:
     if hasattr(found, "_score_func"):  # made by scikit-learn's make_scorer
         return partial(found._score_func, **found._kwargs), found._response_method != "predict"
     try:
-        second = list(inspect.signature(found).parameters)[1]
-    except (TypeError, ValueError, IndexError):
+        second = list(signatures.parameters(found))[1]
+    except TypeError, ValueError, IndexError:
         raise InputError("A metric is a function of the actual and the predicted values.") from None
     return found, bool(_PROBABILITIES.search(second.lower()))
 

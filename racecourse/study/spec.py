@@ -81,7 +81,7 @@ class Study(Spec):
         return self
 
     @classmethod
-    def load(cls, source: str | os.PathLike[str]) -> "Study":
+    def load(cls, source: str | os.PathLike[str]) -> Study:
         """Read a built-in study by its name, or a study file by its path or URL."""
         location, shown = locate(source), redact(os.fspath(source))
         _, content = fetch(str(BUILT_IN.get(location, location)))
@@ -111,11 +111,11 @@ class Study(Spec):
             return ()
         return self.bounds or ((BoundSpec(loss=metric.bound),) if metric.bound else ())
 
-    def changed(self, **changes: Any) -> "Study":
+    def changed(self, **changes: Any) -> Study:
         """A copy with other values, validated anew."""
         return self.parse(dict(self) | changes)
 
-    def with_strategies(self, chosen: Sequence[Any]) -> "Study":
+    def with_strategies(self, chosen: Sequence[Any]) -> Study:
         """Race `chosen` instead. A name that the study defines keeps its definition."""
         own = {spec.name: spec for spec in self.strategies or ()}
         return self.changed(strategies=[own.get(s, s) if isinstance(s, str) else s for s in chosen])

@@ -71,7 +71,7 @@ class TypedColumn:
     def is_number(self) -> bool:
         return self.read_as.startswith("number") and not self.fault
 
-    def noting(self, **conventions: Any) -> "TypedColumn":
+    def noting(self, **conventions: Any) -> TypedColumn:
         return replace(self, notation=self.notation.model_copy(update=conventions))
 
 

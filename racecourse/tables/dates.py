@@ -47,6 +47,7 @@ _ENOUGH_DATES = 5
 
 Moments = NDArray[np.datetime64]
 Spans = NDArray[np.timedelta64]
+_NO_DATE = np.datetime64("NaT", "us")
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,7 @@ def read_dates(column: Any, order: str | None, months: bool | None = None) -> Da
     days = _with_spaces(pd.Series(written))
 
     def read(spellings: tuple[str, ...]) -> Moments:
-        dates = np.append(_parse(days, spellings), np.datetime64("NaT"))
+        dates = np.append(_parse(days, spellings), _NO_DATE)
         moments: Moments = dates[codes] + clock
         return moments
 
@@ -137,7 +138,7 @@ def compact_dates(numbers: NDArray[np.float64]) -> Moments | None:
     if len(distinct) < _ENOUGH_DATES:
         return None
     dates = _parse(pd.Series(distinct).astype("str"), ("%Y%m%d.0",))
-    return None if np.isnat(dates).any() else np.append(dates, np.datetime64("NaT"))[codes]
+    return None if np.isnat(dates).any() else np.append(dates, _NO_DATE)[codes]
 
 
 def hyphenated(column: Any) -> Any:
@@ -206,7 +207,7 @@ def _with_spaces(days: pd.Series) -> pd.Series:
 
 
 def _parse(days: pd.Series, spellings: tuple[str, ...]) -> Moments:
-    dates = np.full(len(days), np.datetime64("NaT"), "datetime64[us]")
+    dates = np.full(len(days), _NO_DATE)
     for spelling in spellings:
         if not (left := np.isnat(dates)).any():
             break

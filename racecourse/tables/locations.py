@@ -143,7 +143,8 @@ def _filesystem(url: str) -> tuple[Any, str]:
     links, options = _CHAIN.split(url), {}
     for start in reversed(range(len(links))):
         if (protocol := links[start].partition("://")[0]) in ("http", "https"):
-            options[protocol] = {"get_client": _web_session}
+            # fsspec would log each retry with the whole URL, its password and keys included.
+            options[protocol] = {"get_client": _web_session, "retries": 0}
         filesystem, path = fsspec.url_to_fs("::".join(links[start:]), **options)
         # fsspec keeps a filesystem, with its listings and sizes, for the life of the process.
         filesystem.invalidate_cache()

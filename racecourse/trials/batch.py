@@ -81,7 +81,7 @@ class Batch:
         return kernel.name if kernel and is_usable and self._fused.has(kernel.name) else None
 
     @cached_property
-    def _fused(self) -> "FusedTrials":
+    def _fused(self) -> FusedTrials:
         from racecourse.trials.fused import FusedTrials
 
         return FusedTrials(

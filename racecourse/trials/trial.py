@@ -85,7 +85,7 @@ class Trial:
             self._null_scores[metric] = self.scores(metric, self.null(metric))
         return self._null_scores[metric]
 
-    def blinded(self) -> "Trial":
+    def blinded(self) -> Trial:
         """The same trial, for another process: it holds no test target and no unused row."""
         dataset, size = self.dataset.take(self.rows), len(self.train)
         dataset.y[size:] = np.nan

@@ -35,7 +35,7 @@ def test_the_tables_are_scikit_learns_with_each_row_counted_once(store, labels, 
     assert tuple(confusion.index) == labels
     assert confusion.to_numpy(float) == pytest.approx(metrics.confusion_matrix(**given))
     precision, recall, _, sizes = metrics.precision_recall_fscore_support(
-        **given, zero_division=np.nan
+        **given, average=None, zero_division=np.nan
     )
     areas = [
         metrics.roc_auc_score(rows["actual"] == label, rows[f"p_{label}"], sample_weight=weights)

@@ -162,7 +162,7 @@ def test_a_function_of_classes_that_would_mislead_is_refused(store, options, mes
 @pytest.mark.parametrize("labels", [("no", "yes"), (1, 0), (2, 1)])
 def test_a_scorers_pos_label_is_the_users_label_in_a_metric_and_in_a_model(store, labels):
     table, scorer = customers(classes=labels), make_scorer(f1_score, pos_label=labels[1])
-    search = GridSearchCV(LogisticRegression(), {"C": [1e-9, 1]}, scoring=scorer, cv=3)
+    search = GridSearchCV(LogisticRegression(), {"alpha": [1e9, 1]}, scoring=scorer, cv=3)
     models = [search, DummyClassifier(strategy="constant", constant=labels[1])]
     options = CLASSES | {"strategies": models, "positive": labels[1]}
     results = race(store, {"table": table}, metric=scorer, **options)

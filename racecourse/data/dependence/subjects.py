@@ -35,7 +35,7 @@ class Labels:
     values: pd.Index
 
     @staticmethod
-    def of(name: str, column: pd.Series) -> "Labels | None":
+    def of(name: str, column: pd.Series) -> Labels | None:
         if column.dtype.kind == "M" or (column.dtype == np.float64 and has_fractions(column)):
             return None
         labels = Labels(name, *Labels.number(column))

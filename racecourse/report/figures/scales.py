@@ -20,7 +20,7 @@ class Scale:
     @classmethod
     def covering(
         cls, values: Iterable[float], start: float, end: float, log: bool = False
-    ) -> "Scale":
+    ) -> Scale:
         """The scale that holds all finite values, with a little room at each end."""
         drawn = [v for v in values if math.isfinite(v) and (v > 0 or not log)] or [1.0]
         low, high = min(drawn), max(drawn)

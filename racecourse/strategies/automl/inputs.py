@@ -1,7 +1,5 @@
 """What an adapter finds in its folder: the table, the order and a copy of its own code."""
 
-from __future__ import annotations
-
 import json
 import shutil
 import time

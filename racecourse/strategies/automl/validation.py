@@ -1,7 +1,5 @@
 """The folds that a tool chooses its model on, where its own way to divide rows would not do."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any

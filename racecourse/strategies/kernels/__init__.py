@@ -10,13 +10,11 @@ Numba's cache notices edits to a kernel's own file only: no kernel calls one fro
 Nothing here imports scikit-learn.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
 
 #: Means closer than this many standard deviations of the training criterion are tied.
 TIE = 1e-9

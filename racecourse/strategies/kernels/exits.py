@@ -22,7 +22,7 @@ class Cues:
     sums: Floats
 
     @classmethod
-    def learn(cls, profiles: Floats, counts: Floats, sums: Floats) -> "Cues":
+    def learn(cls, profiles: Floats, counts: Floats, sums: Floats) -> Cues:
         thresholds = mean_thresholds(profiles, counts)
         return cls(thresholds, *_above(profiles, thresholds, counts, sums))
 

@@ -30,6 +30,6 @@ def tally(known: NDArray[Any], y: Floats, new: NDArray[Any]) -> tuple[Floats, Fl
     return profiles, counts.reshape(-1, 1), sums.reshape(-1, 1), index[len(y) :]
 
 
-def profile_means(counts: Floats, sums: Floats, otherwise: Floats) -> Floats:
+def profile_means(counts: Floats, sums: Floats, otherwise: Floats | float) -> Floats:
     """The estimation tree: each profile's training mean, or `otherwise` if it has no case."""
     return np.where(counts > 0, sums / np.maximum(counts, 1), otherwise)

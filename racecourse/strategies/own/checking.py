@@ -1,6 +1,5 @@
 """Build a model from its parameters, refusing what no fit could use."""
 
-import inspect
 from copy import deepcopy
 from typing import Any
 
@@ -12,6 +11,7 @@ from sklearn.utils import get_tags
 from racecourse.errors import InputError, unknown
 from racecourse.metrics.metric import TaskName
 from racecourse.strategies.seeding import parts
+from racecourse.support import signatures
 
 
 def construct(source: Any, params: dict[str, Any], name: str) -> Any:
@@ -43,7 +43,7 @@ def construct(source: Any, params: dict[str, Any], name: str) -> Any:
 def _unfitted(model: Any) -> Any:
     try:
         return clone(model)
-    except (TypeError, RuntimeError, AttributeError):
+    except TypeError, RuntimeError, AttributeError:
         # It breaks scikit-learn's rules for constructors, yet may fit and predict well enough.
         return deepcopy(model)
 
@@ -60,7 +60,7 @@ def _name_final_estimators(model: Any) -> None:
 def _check_names(source: Any, params: dict[str, Any], name: str) -> None:
     if not params:
         return
-    known = inspect.signature(source).parameters
+    known = signatures.parameters(source)
     if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in known.values()):
         for key in params.keys() - known.keys():
             raise unknown("parameter", key, known, name)

@@ -5,8 +5,11 @@ The bytes travel with a task, and are never written to the store.
 
 import io
 import sys
+from annotationlib import Format, ForwardRef, get_annotations
 from collections.abc import Iterable
 from functools import _lru_cache_wrapper, cache
+from operator import getitem
+from types import FunctionType, LazyImportType
 from typing import Any
 
 import cloudpickle
@@ -18,6 +21,13 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, _lru_cache_wrapper) and is_own(obj.__wrapped__.__module__):
             return cache, (obj.__wrapped__,)
+        if isinstance(obj, LazyImportType):
+            return getitem, ([obj.resolve()], 0)
+        if isinstance(obj, ForwardRef):
+            # As it is, it holds all the globals of its module.
+            return ForwardRef, (obj.__forward_arg__,)
+        if isinstance(obj, FunctionType) and is_own(obj.__module__):
+            _settle_annotations(obj)
         reduced = super().reducer_override(obj)
         if isinstance(obj, type) and isinstance(reduced, tuple) and len(reduced) == 6:
             # Without its tracking id, a class unpickles as a new one. With it, unpickling would
@@ -25,6 +35,14 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             make, (*definition, _, extra), *rest = reduced
             return (make, (*definition, None, extra), *rest)
         return reduced
+
+
+def _settle_annotations(function: FunctionType) -> None:
+    """Cloudpickle evaluates them, and fails on a name that is imported only for a type checker."""
+    try:
+        get_annotations(function)
+    except NameError:
+        function.__annotations__ = get_annotations(function, format=Format.STRING)
 
 
 def pack(model: Any, modules: Iterable[str], imported: Iterable[str]) -> bytes:

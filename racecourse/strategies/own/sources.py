@@ -86,7 +86,7 @@ def _text_digest(source: bytes) -> str:
 def _code_digest(source: bytes) -> str:
     try:
         tree = ast.parse(source)
-    except (SyntaxError, ValueError):  # A template, or an extension module.
+    except SyntaxError, ValueError:  # A template, or an extension module.
         return _text_digest(source)
     for node in ast.walk(tree):
         is_scope = isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)

@@ -11,12 +11,13 @@ import math
 import random
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cache, cached_property, partial
+from importlib import import_module
 from importlib.metadata import packages_distributions
 from importlib.util import resolve_name
-from types import CodeType, FunctionType, MappingProxyType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, MappingProxyType, ModuleType
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -180,9 +181,11 @@ class Trace:
         return f"{name}#{self._seen[id(value)][1]}"
 
     def _body(self, value: type | FunctionType | ModuleType, own: bool) -> list[Any]:
+        if isinstance(value, ModuleType):
+            _import_pending(lambda name: name.startswith(f"{value.__name__}."))
         if not isinstance(value, FunctionType):
             members = sorted(vars(value).keys() - _INCIDENTAL)
-            self.variables.append({key: vars(value)[key] for key in members})
+            self.variables.append(_values(vars(value), members))
             bases = self.describe(getattr(value, "__bases__", ()))
             return [bases, *([key, self.describe(vars(value)[key])] for key in members)]
         bound = _bound(value)
@@ -193,10 +196,11 @@ class Trace:
         codes = list(_nested(value.__code__))
         steps = [step for code in codes for step in dis.get_instructions(code)]
         self.names.update(name for code in codes for name in code.co_names)
+        _import_pending(lambda name: self.names.issuperset(name.split(".")))
         names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
         self.builtins |= names - value.__globals__.keys()
         names = (names & value.__globals__.keys()) - _INCIDENTAL
-        self.variables += [{name: value.__globals__[name] for name in names}, bound]
+        self.variables += [_values(value.__globals__, names), bound]
         used += [value.__globals__[name] for name in sorted(names)]
         used += self._imports(steps, value.__globals__)
         return [self.describe(value.__code__), self.describe(used)]
@@ -223,6 +227,22 @@ class Trace:
     def _use(self, module: str, name: str = "") -> None:
         self.packages.add(module.partition(".")[0])
         self.references.add((module, name))
+
+
+def _import_pending(is_used: Callable[[str], bool]) -> None:
+    """Import the submodules that wait on a `lazy import a.b`, which their package does not list."""
+    for name in sorted(sys.lazy_modules):
+        if "." in name and is_used(name):
+            with suppress(ImportError):  # `lazy from a import b` is listed so too.
+                import_module(name)
+
+
+def _values(scope: Any, names: Collection[str]) -> dict[str, Any]:
+    """The values of these names. A lazy import is made now, as their first use would make it."""
+    for name in names:
+        if isinstance(scope[name], LazyImportType):
+            scope[name] = scope[name].resolve()
+    return {name: scope[name] for name in names}
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

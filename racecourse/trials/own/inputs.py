@@ -27,7 +27,7 @@ def on_matrix_or_frame(fit: Fit, strategy: Strategy, trial: Trial) -> Fitted:
         with warnings.catch_warnings(record=True) as warned:
             fitted = fit(trial, strategy.inputs)
             fitted.predict()
-    except (PredictionError, MemoryError):
+    except PredictionError, MemoryError:
         raise
     except Exception as error:
         return _on_frame(fit, trial, error)

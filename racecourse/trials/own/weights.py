@@ -7,9 +7,9 @@ from typing import Any
 
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from racecourse.strategies.own.nesting import learners, lineage, members, searches
+from racecourse.support import signatures
 
 _WEIGHTS = "sample_weight"
 
@@ -67,7 +67,7 @@ def _hands_on(part: Any) -> bool:
 def _uses_weights(learner: Any) -> bool:
     if _request(learner) is False:
         return False
-    if _WEIGHTS in inspect.signature(learner.fit).parameters:
+    if _WEIGHTS in signatures.parameters(learner.fit):
         return _has_parameter(learner.fit)
     # scikit-learn's other estimators refuse keywords unless its metadata routing is on.
     return not learner.fit.__module__.startswith("sklearn.") and _has_parameter(learner.fit)
@@ -75,19 +75,18 @@ def _uses_weights(learner: Any) -> bool:
 
 def _has_parameter(fit: Any) -> bool:
     """Whether `fit` has a parameter that weights would arrive in, and ever looks at it."""
-    parameters = inspect.signature(fit).parameters
+    parameters = signatures.parameters(fit)
     keywords = (name for name, each in parameters.items() if each.kind is each.VAR_KEYWORD)
     name = _WEIGHTS if _WEIGHTS in parameters else next(keywords, None)
     if name is None or (code := getattr(inspect.unwrap(fit), "__code__", None)) is None:
         return name is not None
     loaded = (step.argval for step in dis.get_instructions(code) if "LOAD" in step.opname)
-    # From Python 3.13, one instruction can load two variables.
+    # One instruction can load two variables.
     return any(name in (each if isinstance(each, tuple) else [each]) for each in loaded)
 
 
 def _request(step: Any) -> Any:
     """What the user asked for with `set_fit_request`, if anything."""
-    if not hasattr(step, "_metadata_request"):
-        return None
-    requests = getattr(get_routing_for_object(step), "fit", None)
-    return requests and requests.requests.get(_WEIGHTS)
+    # scikit-learn's public routing does not tell these from the requests that it makes by itself.
+    requests = getattr(step, "_metadata_request", None)
+    return None if requests is None else requests.fit.requests.get(_WEIGHTS)

@@ -95,7 +95,7 @@ def test_a_search_under_a_transform_is_judged_in_the_targets_units():
 )
 def test_a_search_of_classes_scores_as_scikit_learn_does(model, metric, scoring):
     dataset = as_dataset(X, Y > 2, task=Classification(("no", "yes")))
-    search = fitted(resolve(GridSearchCV(model, {"C": [1]})), dataset, metric=METRICS[metric]).model
+    search = fitted(resolve(GridSearchCV(model, {})), dataset, metric=METRICS[metric]).model
     expected = cross_val_score(model, X, Y > 2, scoring=scoring).mean()
     assert getattr(search, "model", search).best_score_ == pytest.approx(expected)
 
@@ -106,7 +106,7 @@ def test_a_fold_that_lacks_a_class_spoils_no_search(learner, metric):
     y = np.where(X[:, 0] > 0, 3, 1)
     y[:2], y[96:] = 2, 1
     dataset = as_dataset(X, y, task=Classification(("absent", "a", "rare", "b")))
-    strategy = resolve(GridSearchCV(learner, {"C": [1e-6, 1]}, cv=KFold(5)))
+    strategy = resolve(GridSearchCV(learner, {"tol": [1e-4, 1]}, cv=KFold(5)))
     search = fitted(strategy, dataset, metric=METRICS[metric]).model
     assert np.isfinite(getattr(search, "model", search).cv_results_["mean_test_score"]).all()
 

@@ -78,7 +78,7 @@ class ToolJob:
         import pandas as pd
 
         columns: dict[str, Any] = {}
-        for place, (values, count) in enumerate(zip(self.X.T, self._levels)):  # noqa: B905
+        for place, (values, count) in enumerate(zip(self.X.T, self._levels)):
             columns[f"x{place}"] = values
             if count:
                 codes = np.nan_to_num(values, nan=-1).astype(int)
