@@ -1,6 +1,6 @@
 """Run the compose stack with no container engine, and compare its scores with a local run's.
 
-    sudo .venv/bin/python -m tests.deployment.stack FOLDER [PYTHON]
+    sudo .venv/bin/python -m tests.deployment.stack FOLDER PYTHON
 
 FOLDER stands for the containers' file system. The Dockerfile's install commands, and then each
 service's command and health check, run there as `nobody`, who must be able to run PYTHON. Each
@@ -163,7 +163,7 @@ def compare(stack):
     print(f"{len(ours):,} rows of scores differ from a local run's by at most {gap:g}.")
 
 
-def main(folder, python="/usr/bin/python3"):
+def main(folder, python):
     root = Path(folder).absolute()
     root.mkdir()
     install(root, python)

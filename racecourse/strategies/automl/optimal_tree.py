@@ -224,6 +224,7 @@ def _solver(**settings: Any) -> Any:
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             "OptimalTree needs pystreed, which has no wheels past Python 3.12. Build it with "
-            "`pip install pystreed`, or race the strategy optimal-tree, which brings its own."
+            "`pip install --no-deps pystreed scikit-survival`, or race the strategy optimal-tree, "
+            "which brings its own."
         ) from error
     return STreeDRegressor(**settings)
