@@ -101,12 +101,14 @@ def test_a_search_of_classes_scores_as_scikit_learn_does(model, metric, scoring)
 
 
 @pytest.mark.parametrize("metric", ["log-loss", "roc-auc", "accuracy"])
-@pytest.mark.parametrize("learner", [LogisticRegression(), SVC()])
-def test_a_fold_that_lacks_a_class_spoils_no_search(learner, metric):
+@pytest.mark.parametrize(
+    ("learner", "grid"), [(LogisticRegression(), {"alpha": [1e6, 1]}), (SVC(), {"C": [1e-6, 1]})]
+)
+def test_a_fold_that_lacks_a_class_spoils_no_search(learner, grid, metric):
     y = np.where(X[:, 0] > 0, 3, 1)
     y[:2], y[96:] = 2, 1
     dataset = as_dataset(X, y, task=Classification(("absent", "a", "rare", "b")))
-    strategy = resolve(GridSearchCV(learner, {"tol": [1e-4, 1]}, cv=KFold(5)))
+    strategy = resolve(GridSearchCV(learner, grid, cv=KFold(5)))
     search = fitted(strategy, dataset, metric=METRICS[metric]).model
     assert np.isfinite(getattr(search, "model", search).cv_results_["mean_test_score"]).all()
 
