@@ -1,8 +1,9 @@
-# `make race` and `make test` need only Python 3.15 or later: they build .venv from uv.lock.
+# `make race` and `make test` need only Python 3.14 or later: they build .venv from uv.lock.
 PYTHON ?= python3
 UV_VERSION := $(shell awk '/^name = "uv"$$/ { getline; gsub(/"/, ""); print $$3 }' uv.lock)
+SYNC := UV_PROJECT_ENVIRONMENT=.venv .venv/bin/uv sync --frozen --compile-bytecode --python .venv/bin/python
 
-.PHONY: race test quick lint setup
+.PHONY: race test quick lint setup extras
 
 race: setup
 	.venv/bin/racecourse run heuristics
@@ -12,10 +13,10 @@ test: quick
 	.venv/bin/pytest -m slow
 
 # One thread for each test process, since there is a process for each core.
-quick: setup
+quick: extras
 	OMP_NUM_THREADS=1 .venv/bin/pytest -m "not slow" -n auto -q
 
-lint: setup
+lint: extras
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
@@ -24,12 +25,19 @@ lint: setup
 
 setup: .venv/installed
 
+# XGBoost and CatBoost, which the tests need and a race does not.
+extras: .venv/extras
+
+.venv/extras: .venv/installed
+	$(SYNC) --all-extras
+	touch $@
+
 .venv/installed: pyproject.toml uv.lock | .venv/bin/uv
-	UV_PROJECT_ENVIRONMENT=.venv .venv/bin/uv sync --frozen --compile-bytecode --python .venv/bin/python
+	$(SYNC) --inexact
 	.venv/bin/python -m compileall -q racecourse flows tasks
 	touch $@
 
 .venv/bin/uv:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 15) or sys.exit("racecourse needs Python 3.15 or later. Name one: make PYTHON=python3.15")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("racecourse needs Python 3.14 or later. Name one: make PYTHON=python3.14")'
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --disable-pip-version-check uv==$(UV_VERSION)

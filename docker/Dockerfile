@@ -1,6 +1,6 @@
 # From the project's root: docker build -f docker/Dockerfile -t racecourse .
 
-FROM python:3.15-slim-trixie AS base
+FROM python:3.14-slim-trixie AS base
 
 
 FROM base AS build

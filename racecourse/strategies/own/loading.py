@@ -5,6 +5,7 @@ import os
 import pkgutil
 import sys
 import sysconfig
+import types
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import PathFinder
@@ -40,6 +41,11 @@ def location(module: str) -> str | None:
     if spec is None:
         return getattr(loaded, "__file__", None)
     return next(iter(spec.submodule_search_locations or ()), spec.origin)
+
+
+def is_lazy_import(value: object) -> bool:
+    """Whether this stands for a `lazy import` not yet made, which Python has from 3.15."""
+    return isinstance(value, getattr(types, "LazyImportType", ()))
 
 
 def is_own(module: str | None) -> bool:

@@ -9,19 +9,19 @@ from annotationlib import Format, ForwardRef, get_annotations
 from collections.abc import Iterable
 from functools import _lru_cache_wrapper, cache
 from operator import getitem
-from types import FunctionType, LazyImportType
+from types import FunctionType
 from typing import Any
 
 import cloudpickle
 
-from racecourse.strategies.own.loading import is_own
+from racecourse.strategies.own.loading import is_lazy_import, is_own
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, _lru_cache_wrapper) and is_own(obj.__wrapped__.__module__):
             return cache, (obj.__wrapped__,)
-        if isinstance(obj, LazyImportType):
+        if is_lazy_import(obj):
             return getitem, ([obj.resolve()], 0)
         if isinstance(obj, ForwardRef):
             # As it is, it holds all the globals of its module.

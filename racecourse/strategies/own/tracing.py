@@ -17,13 +17,13 @@ from functools import cache, cached_property, partial
 from importlib import import_module
 from importlib.metadata import packages_distributions
 from importlib.util import resolve_name
-from types import CodeType, FunctionType, LazyImportType, MappingProxyType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any, TypeVar
 
 import cloudpickle
 import numpy as np
 
-from racecourse.strategies.own.loading import CORE, SELF_CONTAINED, is_own
+from racecourse.strategies.own.loading import CORE, SELF_CONTAINED, is_lazy_import, is_own
 from racecourse.strategies.own.sources import behaviour, racecourse_versions, source_digest
 from racecourse.support.fingerprint import digest, library_versions
 
@@ -231,7 +231,7 @@ class Trace:
 
 def _import_pending(is_used: Callable[[str], bool]) -> None:
     """Import the submodules that wait on a `lazy import a.b`, which their package does not list."""
-    for name in sorted(sys.lazy_modules):
+    for name in sorted(getattr(sys, "lazy_modules", ())):
         if "." in name and is_used(name):
             with suppress(ImportError):  # `lazy from a import b` is listed so too.
                 import_module(name)
@@ -240,7 +240,7 @@ def _import_pending(is_used: Callable[[str], bool]) -> None:
 def _values(scope: Any, names: Collection[str]) -> dict[str, Any]:
     """The values of these names. A lazy import is made now, as their first use would make it."""
     for name in names:
-        if isinstance(scope[name], LazyImportType):
+        if is_lazy_import(scope[name]):
             scope[name] = scope[name].resolve()
     return {name: scope[name] for name in names}
 

@@ -65,7 +65,8 @@ SPEC = {"name": "model", "estimator": "models:Model", "params": {"shift": 10}}
 def folder(tmp_path):
     (tmp_path / "kit").mkdir()
     for name, text in FILES.items():
-        (tmp_path / name).write_text(text)
+        has_lazy = sys.version_info >= (3, 15)
+        (tmp_path / name).write_text(text if has_lazy else text.replace("lazy ", ""))
     return tmp_path
 
 
