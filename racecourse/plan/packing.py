@@ -1,118 +1,174 @@
 """Packing units into tasks.
 
-A task costs a tenth of a second and a cheap trial microseconds. So each task takes a share of
-the work that is left: large at first, and small near the end, when workers should finish
-together. Estimates are corrected, strategy by strategy, as tasks report the time they took.
+A task costs a fifth of a second, and a trial anything from microseconds to minutes. So each task
+takes a share of the work that is left: large at first, and small near the end, when workers should
+finish together. A dataset's strategies go through its trials side by side, so that they can be
+compared at any time, and the count of fits keeps step with the clock.
 """
 
 import random
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from racecourse.errors import InputError
+from racecourse.plan.pace import Pace, estimates
 from racecourse.plan.units import Receipt, TaskPer, Unit
 
 MAX_TASKS = 100_000
-#: Seconds of work in a task. The longest is also the most that a crash loses.
+#: Seconds of work in a task. The longest is also the most that a crash loses, but for one fit.
 _SHORTEST, _LONGEST = 0.5, 20.0
+#: Seconds of work that are worth a task's cost. Only the last tasks of a run take less.
+_WORTHWHILE = 2.0
+#: Strategies that together take this share of a trial's time, or less, are its cheap ones.
+_CHEAP_SHARE = 0.05
+#: A bound starts in time to take this many times its estimate, and still end with the fits.
+_BOUND_MARGIN = 2.0
 
 Pack = list[Unit]
 
 
 class Queue:
-    """The work that is left: bounds, then cheap fits, then budgeted fits in a seeded order."""
+    """The work that is left: unbudgeted fits and bounds, then budgeted fits in a seeded order."""
 
     def __init__(self, units: Sequence[Unit], task_per: TaskPer, seed: int) -> None:
         bounds = [unit for unit in units if unit.bound]
-        cheap = [unit for unit in units if not unit.bound and not unit.limits]
+        fits = [unit for unit in units if not unit.bound and not unit.limits]
         budgeted = [unit for unit in units if unit.limits]
-        singles = budgeted + (cheap if task_per == "trial" else [])
+        singles = budgeted + (fits if task_per == "trial" else [])
         if (tasks := sum(unit.fits for unit in singles)) > MAX_TASKS:
             raise _too_many(tasks)
         self._auto = task_per == "auto"
         self._bounds = _packs(bounds, lambda u: u if self._auto else u.dataset)
-        self._cheap = _packs(_single_trials(cheap) if task_per == "trial" else cheap, _BY[task_per])
+        cut = _single_trials(fits) if task_per == "trial" else fits
+        self._fits = _packs(_aligned(fits) if self._auto else cut, _BY[task_per])
         self._budgeted = deque([unit] for unit in _single_trials(budgeted))
         random.Random(seed).shuffle(self._budgeted)
-        if not self._auto and (tasks := len(self._cheap) + len(self._budgeted)) > MAX_TASKS:
+        if not self._auto and (tasks := len(self._fits) + len(self._budgeted)) > MAX_TASKS:
             raise _too_many(tasks)
-        #: Estimated seconds by strategy (None for bounds): in all, not yet packed, and finished.
-        self._total = _estimates(units)
-        self._unpacked = _estimates(bounds + cheap)
-        self._finished: dict[str | None, float] = defaultdict(float)
-        self._measured: dict[str | None, tuple[float, float]] = {}
+        self._pace = Pace()
+        self._unpacked = estimates(bounds + fits)
+        self._has_begun = False
+        self._total, self._finished = estimates(units), estimates([])
 
     def __bool__(self) -> bool:
-        return bool(self._bounds or self._cheap or self._budgeted)
+        return bool(self._bounds or self._fits or self._budgeted)
 
     @property
     def only_budgeted(self) -> bool:
-        return not self._bounds and not self._cheap
+        return not self._bounds and not self._fits
 
     def take(self, workers: int) -> Pack:
         """The units of the next task."""
         if self.only_budgeted:
             return self._budgeted.popleft()
-        source = self._bounds or self._cheap
-        pack = self._fill(source, self._target(source, workers)) if self._auto else source.popleft()
-        for strategy, seconds in _estimates(pack).items():
-            self._unpacked[strategy] -= seconds
+        source = self._bounds if self._is_bound_due(workers) else self._fits
+        if self._auto:
+            pack = self._opening(workers) or self._fill(source, workers)
+        else:
+            pack = source.popleft()
+        self._has_begun = True
+        for kind, seconds in estimates(pack).items():
+            self._unpacked[kind] -= seconds
         return pack
 
     def record(self, receipts: Iterable[Receipt]) -> None:
         """Take note of one task's receipts."""
-        latest: dict[str | None, tuple[float, float]] = {}
-        for receipt in receipts:
-            strategy, estimate = receipt.unit.strategy, receipt.unit.cost * len(receipt.unit.trials)
-            self._finished[strategy] += estimate
-            if receipt.seconds is not None:
-                taken, estimated = latest.get(strategy, (0.0, 0.0))
-                latest[strategy] = (taken + receipt.seconds, estimated + estimate)
-        # Earlier tasks are forgotten, since a worker's first also loads or compiles code.
-        self._measured |= latest
+        receipts = list(receipts)
+        self._pace.record(receipts)
+        for kind, seconds in estimates(receipt.unit for receipt in receipts).items():
+            self._finished[kind] += seconds
 
     @property
     def share_done(self) -> float:
         """The finished share of the expected time."""
-        total = self._corrected(self._total)
-        return min(self._corrected(self._finished) / total, 1.0) if total else 0.0
+        total = self._pace.corrected(self._total)
+        return min(self._pace.corrected(self._finished) / total, 1.0) if total else 0.0
 
-    def _target(self, source: deque[Pack], workers: int) -> float:
-        # Rounding can take the running sums below 0.
-        share = max(self._corrected(self._unpacked), 0.0) / (2 * workers)
-        if any(unit.strategy not in self._measured for unit in source[0]):
+    def _is_bound_due(self, workers: int) -> bool:
+        """Bounds wait for the fits, until the other workers would run out of work beside one."""
+        if not self._fits or not self._bounds or not self._has_begun:
+            return not self._fits
+        longest = self._pace.each(self._bounds[0])
+        others = self._pace.corrected(self._unpacked) - longest
+        return others < _BOUND_MARGIN * longest * (workers - 1)
+
+    def _opening(self, workers: int) -> Pack:
+        """A first task of cheap strategies alone, where the others would keep them waiting."""
+        if self._has_begun or not self._fits or self._pace.each(self._fits[0]) <= 2 * _SHORTEST:
+            return []
+        group, trials = self._fits[0], self._fits[0][0].trials
+        cheap, costly = self._by_cost(group)
+        if not cheap:
+            return []
+        # The trials with which the workers are about to start on the others.
+        count = workers if self._pace.each(cheap) * workers <= 2 * _SHORTEST else 1
+        rest = [unit for unit in group if any(unit in family for family in costly)]
+        self._fits.popleft()
+        self._put_back(self._fits, [_over(rest, trials[:count]), _over(group, trials[count:])])
+        return _over(cheap, trials[:count])
+
+    def _fill(self, source: deque[Pack], workers: int) -> Pack:
+        per_worker = self._pace.corrected(self._unpacked) / workers
+        share = max(per_worker / 2, min(per_worker, _WORTHWHILE), _SHORTEST)
+        if self._pace.knows(source[0]):
+            target = min(share, _LONGEST)
+        else:
             # An estimate alone can be wrong a hundredfold, so try a little first.
-            return min(share / 2, 2 * _SHORTEST)
-        return min(max(share, _SHORTEST), _LONGEST)
-
-    def _fill(self, source: deque[Pack], target: float) -> Pack:
+            target = min(per_worker / 4, 2 * _SHORTEST)
         pack: Pack = []
         room = target
         while source:
             group, trials = source[0], source[0][0].trials
-            each = sum(self._pace(unit.strategy) * unit.cost for unit in group)
+            each = self._pace.each(group)
             if pack and each > room:
                 break
-            source.popleft()
-            if each > 2 * max(target, _SHORTEST) and len(group) > 1:
-                source.extendleft([unit] for unit in sorted(group, key=lambda unit: unit.cost))
+            if each > min(share, 2 * _LONGEST) and self._part(source, each > share):
                 continue
+            source.popleft()
             # A range is cut only where that saves real time, since each part is an object.
             if each * len(trials) > room + target / 4:
-                count = max(int(room / each), 1)
+                count = max(round(room / each), 1) if each else len(trials)
                 if count < len(trials):
-                    source.appendleft([unit.over(trials[count:]) for unit in group])
-                    return pack + [unit.over(trials[:count]) for unit in group]
+                    source.appendleft(_over(group, trials[count:]))
+                    return pack + _over(group, trials[:count])
             pack += group
             room -= each * len(trials)
         return pack
 
-    def _pace(self, strategy: str | None) -> float:
-        taken, estimated = self._measured.get(strategy, (0.0, 0.0))
-        return taken / estimated if estimated else 1.0
+    def _part(self, source: deque[Pack], is_near_end: bool) -> bool:
+        """Part the first group's next trial by family, if it has several costly ones.
 
-    def _corrected(self, estimates: dict[str | None, float]) -> float:
-        return sum(self._pace(strategy) * seconds for strategy, seconds in estimates.items())
+        Near the end all its trials are parted, and the longest fits go first, which leaves the
+        short ones to fill the gaps.
+        """
+        cheap, costly = self._by_cost(source[0])
+        if len(costly) < 2:
+            return False
+        group = source.popleft()
+        trials = group[0].trials
+        count = len(trials) if is_near_end else 1
+        parts = [_over(part, trials[:count]) for part in [costly[0] + cheap, *costly[1:]]]
+        self._put_back(source, [*parts, _over(group, trials[count:])])
+        if is_near_end:
+            ordered = sorted(source, key=self._pace.each, reverse=True)
+            source.clear()
+            source.extend(ordered)
+        return True
+
+    def _by_cost(self, group: Pack) -> tuple[Pack, list[Pack]]:
+        """A group's cheap units; and the others by family, the costliest first."""
+        families = _grouped(group, lambda unit: unit.family or unit)
+        costly = sorted(families, key=self._pace.each, reverse=True)
+        room = max(_CHEAP_SHARE * self._pace.each(group), _SHORTEST)
+        cheap: Pack = []
+        while len(costly) > 1 and (room := room - self._pace.each(costly[-1])) >= 0:
+            cheap += costly.pop()
+        return cheap, costly
+
+    @staticmethod
+    def _put_back(source: deque[Pack], groups: list[Pack]) -> None:
+        source.extendleft(group for group in reversed(groups) if group[0].trials)
 
 
 #: What the units of one task have in common. Under `auto` they are what can share splits.
@@ -124,22 +180,35 @@ _BY: dict[TaskPer, Callable[[Unit], Hashable]] = {
 }
 
 
-def _packs(units: Iterable[Unit], by: Callable[[Unit], Hashable]) -> deque[Pack]:
-    packs = defaultdict(list)
+def _grouped(units: Iterable[Unit], by: Callable[[Unit], Hashable]) -> list[Pack]:
+    groups = defaultdict(list)
     for unit in units:
-        packs[by(unit)].append(unit)
-    return deque(sorted(packs.values(), key=lambda pack: -sum(unit.cost for unit in pack)))
+        groups[by(unit)].append(unit)
+    return list(groups.values())
+
+
+def _packs(units: Iterable[Unit], by: Callable[[Unit], Hashable]) -> deque[Pack]:
+    return deque(sorted(_grouped(units, by), key=lambda pack: -sum(unit.cost for unit in pack)))
+
+
+def _over(units: Pack, trials: range) -> Pack:
+    return [unit.over(trials) for unit in units]
+
+
+def _aligned(units: Sequence[Unit]) -> Iterator[Unit]:
+    """Cut a family's ranges at each other's ends, which differ if some trials are stored."""
+    ends: dict[Hashable, set[int]] = defaultdict(set)
+    for unit in units:
+        if unit.family:
+            ends[unit.dataset, unit.split, unit.family] |= {unit.trials.start, unit.trials.stop}
+    for unit in units:
+        cuts = ends.get((unit.dataset, unit.split, unit.family), {unit.trials.start})
+        starts = sorted(cut for cut in cuts if cut in unit.trials)
+        yield from (unit.over(range(*part)) for part in pairwise([*starts, unit.trials.stop]))
 
 
 def _single_trials(units: Iterable[Unit]) -> Iterator[Unit]:
     return (unit.over(range(trial, trial + 1)) for unit in units for trial in unit.trials)
-
-
-def _estimates(units: Iterable[Unit]) -> dict[str | None, float]:
-    seconds: dict[str | None, float] = defaultdict(float)
-    for unit in units:
-        seconds[unit.strategy] += unit.cost * len(unit.trials)
-    return seconds
 
 
 def _too_many(tasks: int) -> InputError:

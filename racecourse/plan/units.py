@@ -31,6 +31,9 @@ class Unit:
     memory: int = 0
     #: Whether its key covers all that it depends on, so that other runs' results can answer it.
     reusable: bool = True
+    #: Units of one family, dataset and split share fitted models, so `auto` gives the same trial of
+    #: all of them to one task, in their planned order. Each one's `cost` is what it adds.
+    family: str | None = None
 
     def over(self, trials: range) -> Unit:
         return replace(self, trials=trials)

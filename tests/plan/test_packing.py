@@ -1,9 +1,13 @@
-from collections import Counter
+import heapq
+from collections import Counter, defaultdict
+from dataclasses import replace
+from itertools import count
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from racecourse.bounds.spec import BoundSpec
 from racecourse.budget.limits import Limits
 from racecourse.plan.packing import Queue
 from racecourse.plan.units import Receipt, Unit
@@ -77,3 +81,117 @@ def test_budgeted_fits_go_in_an_order_that_the_seed_decides():
         return [pack[0].dataset for pack in drain(Queue(units, "auto", seed), 2)]
 
     assert order(1) == order(1) != order(2)
+
+
+def bound(cost, dataset="a"):
+    return Unit(dataset, dataset, None, f"bound{cost}", range(1), cost, bound=BoundSpec())
+
+
+def field(trials, seconds, others=()):
+    """Three cheap strategies, a family of four that takes `seconds` a trial, and `others`."""
+    cheap = [unit(strategy=name, trials=trials, cost=seconds / 500) for name in "xyz"]
+    family = [replace(unit("a", name, trials, seconds / 4), family="blend") for name in "klmn"]
+    return cheap + family + [unit("a", f"o{cost}", trials, cost) for cost in others]
+
+
+def played(units, workers, pace=1.0):
+    """Each task's start, end and pack, when every free worker takes one."""
+    queue, tasks, running, now, order = Queue(units, "auto", 0), [], [], 0.0, count()
+    while queue or running:
+        while queue and len(running) < workers:
+            pack = queue.take(workers)
+            tasks.append((now, now + pace * work(pack), pack))
+            heapq.heappush(running, (tasks[-1][1], next(order), pack))
+        now, _, pack = heapq.heappop(running)
+        queue.record([Receipt(u, "", pace * work([u])) for u in pack])
+    return tasks
+
+
+def work(units):
+    return sum(u.cost * len(u.trials) for u in units)
+
+
+def last_end(tasks):
+    return max(end for _, end, _ in tasks)
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(
+    st.dictionaries(
+        st.tuples(st.sampled_from("ab"), st.sampled_from("uvwxyz")),
+        st.tuples(
+            st.integers(0, 6),
+            st.integers(1, 15),
+            st.sampled_from([0, 1e-4, 0.3, 2, 60, 500]),
+            st.sampled_from([None, "f", "g"]),
+        ),
+        min_size=1,
+    ),
+    st.lists(st.floats(0, 100), max_size=2, unique=True),
+    st.integers(1, 8),
+    st.floats(0.01, 100),
+)
+def test_a_familys_trial_goes_to_one_task_in_its_planned_order(cells, bounds, workers, pace):
+    units = [
+        replace(unit(*place, cost=cost), trials=range(start, start + trials), family=family)
+        for place, (start, trials, cost, family) in cells.items()
+    ]
+    packs = [pack for *_, pack in played(units + [bound(c) for c in bounds], workers, pace)]
+    assert fits(u for pack in packs for u in pack) == fits(units + [bound(c) for c in bounds])
+    assert not packs[0][0].bound
+    assert all(len({bool(u.bound) for u in pack}) == 1 for pack in packs)
+    places, names = defaultdict(set), defaultdict(list)
+    for at, u in ((at, u) for at, pack in enumerate(packs) for u in pack if u.family):
+        for trial in u.trials:
+            places[u.dataset, u.family, trial].add((at, u.trials))
+            names[u.dataset, u.family, trial].append((u.dataset, u.strategy))
+    assert all(len(place) == 1 for place in places.values())
+    assert all(found == sorted(found, key=list(cells).index) for found in names.values())
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(
+    st.integers(1, 15),
+    st.floats(1, 300),
+    st.lists(st.floats(0.1, 1), max_size=3, unique=True),
+    st.integers(1, 8),
+    st.floats(0.5, 2),
+)
+def test_few_long_fits_keep_every_worker_busy_in_few_tasks(trials, seconds, others, workers, pace):
+    units = field(trials, seconds, [share * seconds for share in others])
+    tasks = played(units, workers, pace)
+    # No worker is idle for longer than one trial of the family, or a task that is worth its cost.
+    assert last_end(tasks) <= pace * work(units) / workers + max(1.1 * pace * seconds + 1, 4)
+    assert len(tasks) <= 1 + (trials + 1) * (1 + len(others))
+
+
+def test_one_trial_of_a_huge_table_is_spread_over_the_workers():
+    tasks = played([*field(1, 200, [90, 60, 40]), bound(5)], 2)
+    assert last_end(tasks) <= 201
+
+
+def test_short_trials_share_tasks():
+    assert len(played(field(15, 1), 2)) <= 10
+
+
+def test_cheap_strategies_come_first_and_then_keep_step_with_the_others():
+    units = field(15, 30)
+    tasks = sorted(played(units, 2), key=lambda task: task[1])
+    assert tasks[0][1] < 1
+    assert {u.strategy for u in tasks[0][2]} == set("xyz")
+    for _, end, _ in tasks:
+        done = sum(u.fits for _, other, pack in tasks if other <= end for u in pack)
+        assert done / fits(units).total() == pytest.approx(end / last_end(tasks), abs=0.12)
+
+
+@pytest.mark.parametrize("workers", [2, 4])
+@pytest.mark.parametrize("seconds", [0.5, 5, 20, 200])
+def test_a_bound_neither_holds_up_the_fits_nor_runs_alone_at_the_end(seconds, workers):
+    units = [bound(seconds), *field(15, 4)]
+    tasks = played(units, workers)
+    assert not tasks[0][2][0].bound
+    assert last_end(tasks) <= max(seconds, work(units) / workers + 4)
+
+
+def test_with_one_worker_the_bound_comes_last():
+    assert played([bound(50), *field(5, 1)], 1)[-1][2][0].bound
