@@ -4,7 +4,7 @@ import queue
 import time
 from collections import Counter, deque
 from concurrent.futures import CancelledError
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from distributed import Future, KilledWorker
@@ -29,7 +29,17 @@ _DEATHS = 3
 _HOPELESS = 40
 #: Seconds for which a run waits when no worker can take its next task.
 _DESERTED = 120
+#: Seconds after which the workers are counted again, so that one that joins is soon given work.
+_RECOUNT = 0.25
 _KILLED = "It, or a trial beside it, killed its worker: a native crash, or too little memory."
+
+
+@dataclass(frozen=True)
+class _Running:
+    job: Job
+    #: How many tasks with the same units have lost their worker.
+    deaths: int
+    since: float
 
 
 class Dispatcher:
@@ -39,7 +49,7 @@ class Dispatcher:
         self.plan, self.cluster, self.monitor = context.plan, cluster, monitor
         self.queue = self.plan.queue()
         self.retries: deque[tuple[Pack, int]] = deque()
-        self.running: dict[Future[Any], tuple[Job, int]] = {}
+        self.running: dict[Future[Any], _Running] = {}
         self.ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
         self.deaths: Counter[str | None] = Counter()
         self.receipts: list[Receipt] = []
@@ -59,14 +69,14 @@ class Dispatcher:
         workers, staffed = self.cluster.wait_for_workers(), time.monotonic()
         try:
             while self.queue or self.retries or self.running:
-                if not workers or time.monotonic() - self.counted > 1:
+                if not workers or time.monotonic() - self.counted > _RECOUNT:
                     workers, self.counted = self.cluster.workers(), time.monotonic()
                 if slots := self._slots(workers):
                     staffed = time.monotonic()
                 elif time.monotonic() - staffed > _DESERTED:
                     raise RunStopped(f"For {_DESERTED} s, no worker could take the next task.")
                 self._submit(slots)
-                self.monitor.update(self.queue.share_done, self.receipts)
+                self.monitor.update(self._seconds_left(workers))
                 try:
                     self._collect(self.ended.get(timeout=0.25))
                 except queue.Empty:
@@ -101,6 +111,15 @@ class Dispatcher:
             return sum(worker.can_take(limits) for worker in workers)
         return sum(worker.threads for worker in workers)
 
+    def _seconds_left(self, workers: list[Worker]) -> float | None:
+        now, limits = time.monotonic(), self.plan.limits
+        begun = [(task.job.units, now - task.since) for task in self.running.values()]
+        return self.queue.seconds_left(
+            sum(worker.threads for worker in workers),
+            sum(worker.can_take(limits) for worker in workers) if limits else 0,
+            begun + [(tuple(pack), 0.0) for pack, _ in self.retries],
+        )
+
     def _submit(self, slots: int) -> None:
         while len(self.running) < slots and (self.retries or self.queue):
             was_cheap = not self.queue.only_budgeted
@@ -114,20 +133,20 @@ class Dispatcher:
                 pure=False,
                 resources=limits and {"cores": limits.cores, "memory": limits.memory},
             )
-            self.running[future] = (job, deaths)
+            self.running[future] = _Running(job, deaths, time.monotonic())
             future.add_done_callback(self.ended.put)
             if was_cheap and self.queue.only_budgeted and self.plan.limits:
                 return  # Fewer workers may be able to take what comes next.
 
     def _collect(self, future: Future[Any]) -> None:
-        job, deaths = self.running.pop(future)
+        task = self.running.pop(future)
         try:
             state = future.result(timeout=60)
         except KilledWorker, TimeoutError:
             # A task too many would wait behind another, and be blamed if that kills its worker.
             self.counted = 0.0
             self.monitor.worker_died(future.task_run_id)  # type: ignore[attr-defined]
-            self._recover(job, deaths)
+            self._recover(task.job, task.deaths)
             return
         except CancelledError, OSError:
             raise self.cluster.lost() from None
@@ -138,7 +157,7 @@ class Dispatcher:
         finally:
             # Or Dask would compute it again if the worker that holds its result died.
             future.release()  # type: ignore[no-untyped-call]
-        self._accept(unseal(state, f"Task {job.name}"))
+        self._accept(unseal(state, f"Task {task.job.name}"))
 
     def _recover(self, job: Job, deaths: int) -> None:
         """Keep what a task stored before its worker died, and narrow the rest down to the cause."""
@@ -163,3 +182,4 @@ class Dispatcher:
     def _accept(self, receipts: list[Receipt]) -> None:
         self.receipts += receipts
         self.queue.record(receipts)
+        self.monitor.finished(receipts)

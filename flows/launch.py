@@ -35,7 +35,14 @@ def plan_for(
         with connected(cluster) as outside:
             return outside.machine()
 
-    return make_plan(study, store, command, task_per, fresh, machine)
+    def workers() -> int | None:
+        if cluster is None:
+            return None
+        keep_traffic_local()
+        with connected(cluster) as outside:
+            return sum(worker.threads for worker in outside.workers())
+
+    return make_plan(study, store, command, task_per, fresh, machine, workers)
 
 
 def launch(plan: Plan, cluster: str | None, watcher: Watcher) -> Published:

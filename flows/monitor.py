@@ -17,7 +17,11 @@ from prefect.exceptions import PrefectException
 from prefect.states import Crashed
 
 from racecourse.errors import RunCancelled
+from racecourse.plan.planner import Plan
 from racecourse.plan.units import Receipt
+from racecourse.progress.displays import Log
+from racecourse.progress.lines import status
+from racecourse.progress.tracker import Tracker
 from racecourse.progress.watcher import Progress, Watcher
 from racecourse.services.watchdog import UNFINISHED
 
@@ -26,11 +30,11 @@ PREFECT_AWAY = (httpx.HTTPError, PrefectException)
 
 
 class Monitor:
-    def __init__(self, watcher: Watcher, flow_run: UUID, fits: int) -> None:
+    def __init__(self, watcher: Watcher, flow_run: UUID, plan: Plan) -> None:
         self.watcher, self.flow_run = watcher, flow_run
-        self._progress = Progress(0.0, 0, fits, None)
-        self._counted = 0
-        self._start = self._changed = time.monotonic()
+        self._tracker = Tracker(plan)
+        self._progress = Progress((0, plan.fits_left), (0, plan.bounds_left))
+        self._log = Log(lambda text: get_run_logger().info("%s", text))
         self._cancelled = threading.Event()
         self._crashed: set[UUID] = set()
 
@@ -38,19 +42,14 @@ class Monitor:
         get_run_logger().warning("%s", message)
         self.watcher.tell(message)
 
-    def update(self, share: float, receipts: Sequence[Receipt]) -> None:
-        """Take note of the receipts so far. Raises once the flow run has been cancelled."""
+    def finished(self, receipts: Sequence[Receipt]) -> None:
+        self._tracker.add(receipts)
+
+    def update(self, seconds_left: float | None) -> None:
+        """Show what has finished so far. Raises once the flow run has been cancelled."""
         if self._cancelled.is_set():
             raise RunCancelled("The run was cancelled in Prefect.")
-        now, done = time.monotonic(), self._progress.fits_done
-        if fresh := receipts[self._counted :]:
-            done += sum(receipt.unit.fits for receipt in fresh)
-            self._counted, self._changed = len(receipts), now
-        left = (
-            max((self._changed - self._start) / share - (now - self._start), 0) if share else None
-        )
-        self._progress = Progress(share, done, self._progress.fits, left)
-        self.watcher.advanced(self._progress)
+        self._show(seconds_left)
 
     @contextmanager
     def in_prefect(self) -> Iterator[None]:
@@ -62,9 +61,9 @@ class Monitor:
         thread.start()
         try:
             yield
-            self._progress = Progress(1.0, self._progress.fits, self._progress.fits, 0.0)
-            self.watcher.advanced(self._progress)
+            self._show(None)
         finally:
+            self._tracker.close()
             stop.set()
             thread.join(timeout=5)
 
@@ -89,18 +88,22 @@ class Monitor:
                     return
                 time.sleep(0.05)
 
+    def _show(self, seconds_left: float | None) -> None:
+        self._progress = self._tracker.progress(seconds_left)
+        self.watcher.advanced(self._progress)
+        self._log.advanced(self._progress)
+
     def _follow(self, stop: threading.Event) -> None:
         artifact, shown = None, None
         while True:
             last, progress = stop.is_set(), self._progress
-            percent = 100 * progress.share
-            text = f"{progress.fits_done:,} of {progress.fits:,} fits"
+            percent, text = float(progress.percent), status(progress)
             with suppress(*PREFECT_AWAY), get_client(sync_client=True) as client:
                 if artifact is None:
                     artifact = cast(UUID, create_progress_artifact(percent, "progress", text))
-                elif progress.share != shown:
+                elif text != shown:
                     update_progress_artifact(artifact, percent, text)
-                shown = progress.share
+                shown = text
                 state = None if last else client.read_flow_run(self.flow_run).state
                 # Pausing stops the run as well: the same command resumes it.
                 if state and state.type.value in ("CANCELLING", "CANCELLED", "PAUSED"):

@@ -31,7 +31,7 @@ def race(study: str, run: str, store: str) -> State[Any]:
     """Race a study's strategies on its datasets. `racecourse.run` plans and starts this flow."""
     here, log = RunContext.current(), get_run_logger()
     plan = here.plan
-    monitor = Monitor(here.watcher, flow_run.id, plan.fits_left)
+    monitor = Monitor(here.watcher, flow_run.id, plan)
     log.info("%s fits to compute, and %s in the store.", plan.fits_left, plan.fits_stored)
     with watched(here.api, flow_run.id):
         try:

@@ -99,7 +99,7 @@ def run(
     fresh
         Compute everything again.
     progress
-        Show the plan and a progress bar, on standard error.
+        Show the plan, the progress and provisional standings, on standard error.
     **options
         The options of `racecourse run`, such as `trials=100`, `splits=["kfold:5"]`,
         `strategies=["ols", Ridge()]`, `budget="5m"` or `bound=False`.

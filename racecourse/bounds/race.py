@@ -5,11 +5,9 @@ import numpy as np
 from racecourse.bounds.features import width
 from racecourse.bounds.problem import Problem
 from racecourse.bounds.spanning_tree import Ints
-from racecourse.bounds.spec import BoundRecord, BoundSpec, row_limit
+from racecourse.bounds.spec import MOST_OTHER_ROWS, BoundRecord, BoundSpec, row_limit
 from racecourse.data.dataset import Dataset
 from racecourse.errors import InputError
-
-_MOST_OTHER_ROWS = 20_000
 
 
 def bound_dataset(dataset: Dataset, rows: Ints | None, spec: BoundSpec, seed: int) -> BoundRecord:
@@ -19,7 +17,7 @@ def bound_dataset(dataset: Dataset, rows: Ints | None, spec: BoundSpec, seed: in
         _check_size(dataset, len(rows), spec)
         # The reference models also learn from the other rows, or from a sample of them.
         others = np.setdiff1d(np.arange(len(dataset.y)), rows)
-        others = np.random.default_rng(seed).permutation(others)[:_MOST_OTHER_ROWS]
+        others = np.random.default_rng(seed).permutation(others)[:MOST_OTHER_ROWS]
         used = np.concatenate([rows, others])
         X, y = dataset.X.iloc[used], dataset.y[used]
         return Problem(X, y, spec, seed, lambda _: None, np.arange(len(rows))).record()

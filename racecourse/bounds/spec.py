@@ -17,6 +17,8 @@ VERSION = 1
 SHUFFLES = 5
 #: The most features, with categories counted as their dummies.
 MAX_FEATURES = 2_000
+#: In a race, the reference models also learn from up to this many rows that are not bounded.
+MOST_OTHER_ROWS = 20_000
 #: Above this φ₀ the bound is called uninformative.
 UNINFORMATIVE = 0.5
 
@@ -187,10 +189,11 @@ def fingerprint() -> dict[str, Any]:
     return {"code": f"bound {VERSION}"}
 
 
-def cost(rows: int, features: int, spec: BoundSpec) -> float:
-    """Rough CPU seconds for one bound with its shuffles, for packing tasks."""
+def cost(rows: int, features: int, spec: BoundSpec, other_rows: int = 0) -> float:
+    """Rough CPU seconds for one bound with its shuffles, on `rows` of a table that has others."""
     if rows > row_limit(spec.loss, features, race=True):
         return 0.0
     solve = 2e-5 * rows + 1e-9 * rows**2 * (features + (4 if spec.loss == "mae" else 8))
-    references = 0.05 + 4e-5 * rows * features**0.5 if spec.link == "adaptive" else 0.0
+    learned_from = rows + min(other_rows, MOST_OTHER_ROWS)
+    references = 0.01 + 4e-5 * learned_from * features**0.5 if spec.link == "adaptive" else 0.0
     return (1 + spec.shuffles) * (solve + references)

@@ -91,6 +91,7 @@ def plan(
         "fits": planned.fits_stored + planned.fits_left,
         "fits_stored": planned.fits_stored,
         "fits_left": planned.fits_left,
+        "estimated_seconds": round(planned.seconds, 1),
         "machine_hours": planned.machine_hours,
         "omissions": [omission.model_dump() for omission in manifest.omissions],
     }

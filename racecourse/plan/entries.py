@@ -12,6 +12,7 @@ from racecourse.data.splits import Split
 from racecourse.errors import InputError
 from racecourse.metrics.catalogue import METRICS
 from racecourse.metrics.metric import Metric
+from racecourse.plan.bounded import bound_cost
 from racecourse.plan.units import Unit
 from racecourse.store.manifest import DatasetRecord, Omission
 from racecourse.strategies.catalogue import BUILTINS
@@ -190,7 +191,7 @@ class UnitPlanner:
             for split in cohorts if spec.applies_to(dataset.name) else ():
                 settings = spec.model_dump(exclude={"datasets"})
                 key = self._key(data, split, bounds.fingerprint(), settings)
-                cost = bounds.cost(*dataset.X.shape, spec)
+                cost = bound_cost(dataset, split, self.study.seed, spec)
                 rows = str(split) if split else None
                 yield Unit(
                     dataset.name,

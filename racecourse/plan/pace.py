@@ -8,6 +8,7 @@ from racecourse.plan.units import Receipt, Unit
 #: What is timed together: a family, whose first unit may fit for the rest; else a strategy. All
 #: bounds are one kind.
 Kind = tuple[str | None, str | None]
+BOUNDS: Kind = (None, None)
 
 
 def kind(unit: Unit) -> Kind:

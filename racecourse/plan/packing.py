@@ -12,7 +12,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from racecourse.errors import InputError
-from racecourse.plan.pace import Pace, estimates
+from racecourse.plan.forecast import TASK_SECONDS, Work, seconds_until_done, still_to_run
+from racecourse.plan.pace import BOUNDS, Pace, estimates, kind
 from racecourse.plan.units import Receipt, TaskPer, Unit
 
 MAX_TASKS = 100_000
@@ -49,7 +50,7 @@ class Queue:
         self._pace = Pace()
         self._unpacked = estimates(bounds + fits)
         self._has_begun = False
-        self._total, self._finished = estimates(units), estimates([])
+        self._total, self._unpacked_budgeted = dict(self._unpacked), estimates(budgeted)
 
     def __bool__(self) -> bool:
         return bool(self._bounds or self._fits or self._budgeted)
@@ -61,37 +62,74 @@ class Queue:
     def take(self, workers: int) -> Pack:
         """The units of the next task."""
         if self.only_budgeted:
-            return self._budgeted.popleft()
+            (unit,) = self._budgeted.popleft()
+            self._unpacked_budgeted[kind(unit)] -= unit.cost
+            return [unit]
         source = self._bounds if self._is_bound_due(workers) else self._fits
         if self._auto:
             pack = self._opening(workers) or self._fill(source, workers)
         else:
             pack = source.popleft()
         self._has_begun = True
-        for kind, seconds in estimates(pack).items():
-            self._unpacked[kind] -= seconds
+        for key, seconds in estimates(pack).items():
+            self._unpacked[key] -= seconds
         return pack
 
     def record(self, receipts: Iterable[Receipt]) -> None:
         """Take note of one task's receipts."""
-        receipts = list(receipts)
         self._pace.record(receipts)
-        for kind, seconds in estimates(receipt.unit for receipt in receipts).items():
-            self._finished[kind] += seconds
 
-    @property
-    def share_done(self) -> float:
-        """The finished share of the expected time."""
-        total = self._pace.corrected(self._total)
-        return min(self._pace.corrected(self._finished) / total, 1.0) if total else 0.0
+    def seconds_left(
+        self,
+        workers: int,
+        budgeted_at_once: int,
+        begun: Sequence[tuple[Sequence[Unit], float]] = (),
+    ) -> float | None:
+        """The expected time until all is done, given the tasks that have `begun`, and how long ago.
+
+        None if no worker can take what is left, or an estimate has turned out to be no guide.
+        """
+        if not workers or (self._budgeted and not budgeted_at_once):
+            return None
+        busy: dict[bool, list[float]] = {False: [], True: []}
+        for units, elapsed in begun:
+            expected = self._pace.corrected(estimates(units))
+            if (left := still_to_run(expected, elapsed, self._pace.knows(units))) is None:
+                return None
+            busy[bool(units[0].limits)].append(left)
+        seconds = self._pace.corrected(self._unpacked)
+        tasks = seconds / _LONGEST if self._auto else len(self._fits) + len(self._bounds)
+        fits = Work(seconds + TASK_SECONDS * tasks, list(self._longest()))
+        # Budgeted fits start only when the rest have.
+        tasks = len(self._budgeted)
+        seconds = self._pace.corrected(self._unpacked_budgeted) + TASK_SECONDS * tasks
+        budgeted = Work(seconds, [(seconds / tasks, tasks)] if tasks else [])
+        return seconds_until_done(fits, busy[False], workers) + seconds_until_done(
+            budgeted, busy[True], max(budgeted_at_once, 1)
+        )
+
+    def _longest(self) -> Iterator[tuple[float, int]]:
+        """The seconds of the longest indivisible fits and bounds, and how many there are."""
+        for group in (source[0] for source in (self._fits, self._bounds) if source):
+            if self._auto:
+                yield self._pace.each(self._by_cost(group)[1][0]), len(group[0].trials)
+            else:
+                yield self._pace.corrected(estimates(group)), 1
 
     def _is_bound_due(self, workers: int) -> bool:
-        """Bounds wait for the fits, until the other workers would run out of work beside one."""
+        """A bound waits until the other workers would run out of work beside it.
+
+        Many bounds keep step with the fits, so that the count of fits stays a guide to the time.
+        """
         if not self._fits or not self._bounds or not self._has_begun:
             return not self._fits
         longest = self._pace.each(self._bounds[0])
         others = self._pace.corrected(self._unpacked) - longest
-        return others < _BOUND_MARGIN * longest * (workers - 1)
+        if others < _BOUND_MARGIN * longest * (workers - 1):
+            return True
+        later_bounds = self._unpacked[BOUNDS] - sum(unit.cost for unit in self._bounds[0])
+        share_left = sum(self._unpacked.values()) / (sum(self._total.values()) or 1)
+        return later_bounds > share_left * self._total[BOUNDS]
 
     def _opening(self, workers: int) -> Pack:
         """A first task of cheap strategies alone, where the others would keep them waiting."""

@@ -12,6 +12,7 @@ from racecourse.budget.limits import Limits, size_text, this_machine
 from racecourse.errors import InputError, unknown
 from racecourse.metrics.metric import Metric
 from racecourse.plan.entries import UnitPlanner, resolve_metric, resolve_strategies
+from racecourse.plan.forecast import overhead
 from racecourse.plan.intake import Prepared, name_datasets, read_datasets
 from racecourse.plan.packing import Queue
 from racecourse.plan.survey import Survey, refit_lines, survey
@@ -30,6 +31,7 @@ from racecourse.strategies.registry import Strategy
 from racecourse.study.spec import Study
 from racecourse.support.fingerprint import CORE, library_versions
 from racecourse.support.plurals import count
+from racecourse.support.wording import rough_duration
 from racecourse.trials import SCORING_VERSION
 
 
@@ -47,6 +49,8 @@ class Plan:
     stored: Survey
     #: The cores and memory against which the budget was resolved.
     machine: tuple[int, int] | None
+    #: How many tasks an outside cluster runs at once. None on this machine, or with nothing to do.
+    cluster_workers: int | None = None
 
     def queue(self) -> Queue:
         return Queue(self.stored.missing, self.task_per, self.manifest.settings.seed)
@@ -71,13 +75,40 @@ class Plan:
         return sum(unit.fits for unit in self.stored.missing)
 
     @property
+    def bounds_left(self) -> int:
+        return sum(unit.bound is not None for unit in self.stored.missing)
+
+    @property
     def machine_hours(self) -> float:
         """The hours that the budgeted fits take on one machine if each uses all its time."""
-        if self.limits is None or self.machine is None:
+        if self.limits is None:
             return 0.0
+        return self.budgeted_left * self.limits.seconds / 3600 / self._budgeted_on_a_machine
+
+    @property
+    def _budgeted_on_a_machine(self) -> int:
+        if self.limits is None or self.machine is None:
+            return 0
         cores, memory = self.machine
-        at_once = min(cores // self.limits.cores, memory // self.limits.memory)
-        return self.budgeted_left * self.limits.seconds / 3600 / at_once
+        return min(cores // self.limits.cores, memory // self.limits.memory)
+
+    @property
+    def workers(self) -> int:
+        """How many unbudgeted tasks run at once. A cluster with no worker yet counts as one."""
+        if self.cluster_workers is not None:
+            return max(self.cluster_workers, 1)
+        cores, memory = this_machine()
+        largest = max((unit.memory for unit in self.stored.missing), default=0)
+        return max(min(cores, memory // max(largest, 1)), 1)
+
+    @cached_property
+    def seconds(self) -> float:
+        """Roughly how long the run takes from here, if each budgeted fit uses all its time."""
+        if not self.stored.missing:
+            return 0.0
+        machines = max((self.cluster_workers or 0) // self.machine[0], 1) if self.machine else 1
+        work = self.queue().seconds_left(self.workers, machines * self._budgeted_on_a_machine)
+        return overhead(len(self.manifest.cells)) + (work or 0.0)
 
     @property
     def budgeted_left(self) -> int:
@@ -104,9 +135,14 @@ class Plan:
             total = count(self.fits_stored + self.fits_left, "fit")
             lines.append(f"{total}: {self.fits_stored:,} stored, {self.fits_left:,} to compute")
         if total_bounds := len(manifest.bounds):
-            left = sum(unit.bound is not None for unit in self.stored.missing)
-            total = count(total_bounds, "bound")
+            left, total = self.bounds_left, count(total_bounds, "bound")
             lines.append(f"{total}: {total_bounds - left:,} stored, {left:,} to compute")
+        if self.stored.missing:
+            where = "this machine" if self.cluster_workers is None else "the cluster"
+            lines.append(
+                f"Time: {'up to about' if self.limits else 'about'} {rough_duration(self.seconds)} "
+                f"on {where}, with {count(self.workers, 'worker')}"
+            )
         if self.limits:
             budgeted = count(self.budgeted_left, "budgeted fit")
             lines.append(
@@ -122,10 +158,12 @@ def make_plan(
     task_per: TaskPer = "auto",
     fresh: bool = False,
     machine: Callable[[], tuple[int, int]] = this_machine,
+    workers: Callable[[], int | None] = lambda: None,
 ) -> Plan:
     """Read the datasets, work out every key, and look them up in the store.
 
-    `machine` gives the cores and memory against which a budget is resolved.
+    `machine` gives the cores and memory against which a budget is resolved, and `workers` the
+    number of tasks that an outside cluster runs at once.
     """
     if task_per not in get_args(TaskPer):
         raise unknown("task_per", task_per, get_args(TaskPer))
@@ -152,8 +190,18 @@ def make_plan(
         raise unknown("reference strategy", study.reference, strategies)
     manifest = _manifest(planner, command, datasets, units, omissions)
     stored = Survey(missing=units) if fresh else survey(store, units)
+    outside = workers() if stored.missing else None
     plan = Plan(
-        manifest, store, task_per, fresh, strategies, planner.metric, datasets, stored, host
+        manifest,
+        store,
+        task_per,
+        fresh,
+        strategies,
+        planner.metric,
+        datasets,
+        stored,
+        host,
+        outside,
     )
     plan.queue()  # Refuses a plan of too many tasks.
     return plan

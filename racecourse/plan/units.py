@@ -1,12 +1,15 @@
 """The pieces of work that pass between the planner and the workers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from racecourse.bounds.spec import BoundRecord, BoundSpec
 from racecourse.budget.limits import Limits
-from racecourse.metrics.metric import Metric
+from racecourse.metrics.metric import Floats, Metric
 from racecourse.store import Store
 from racecourse.strategies.registry import Strategy
 
@@ -71,6 +74,15 @@ class Job:
         return f"{datasets} · {strategies} · {splits} · {trials}"
 
 
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """A unit's held-out scores, a number for each trial from its first."""
+
+    #: By the metric's name. A failed fit has the constant guess's value. NaN is undefined.
+    values: Mapping[str, Floats]
+    failed: NDArray[np.bool_]
+
+
 @dataclass(frozen=True)
 class Receipt:
     """A finished unit, and the object that holds its result."""
@@ -84,6 +96,8 @@ class Receipt:
     record: BoundRecord | None = None
     #: Why the first failed fit failed, or why the bound was skipped.
     message: str | None = None
+    #: None for a bound, and for a result that was found.
+    summary: Summary | None = field(default=None, compare=False)
 
 
 def _some(names: list[str]) -> str:

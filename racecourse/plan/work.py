@@ -15,6 +15,7 @@ from racecourse.budget.limits import this_machine
 from racecourse.data.dataset import Dataset
 from racecourse.data.splits import Split
 from racecourse.metrics.own import for_task
+from racecourse.plan.summary import summarise
 from racecourse.plan.survey import survey
 from racecourse.plan.units import Job, Receipt, Unit
 from racecourse.secrecy.text import secrets_in_environment
@@ -136,7 +137,8 @@ def _keep(
     name = _write(job, unit, scores.encode(table, outcome.predictions, details), "parquet")
     failed = len(scores.trials_with(table, "error", "timeout", "memory")) if has_messages else 0
     message = scores.first_failure(table) if failed else None
-    return Receipt(unit, name, seconds, failed, message=message)
+    summary = summarise(table, job.metric)
+    return Receipt(unit, name, seconds, failed, message=message, summary=summary)
 
 
 def _write(job: Job, unit: Unit, content: bytes, suffix: str) -> str:

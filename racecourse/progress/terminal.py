@@ -1,15 +1,12 @@
 """A run as the terminal shows it, on standard error: how the data was read, then progress."""
 
-from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
-from rich.progress import Progress as Bar
 from rich.table import Table
 
+from racecourse.progress.displays import display_for
 from racecourse.progress.watcher import Progress, Watcher
-from racecourse.support.plurals import count
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -40,18 +37,7 @@ def show_table(to: Console, headers: Sequence[str], rows: Iterable[Sequence[obje
 class Terminal(Watcher):
     def __init__(self, stderr: bool = True) -> None:
         self._console = console(stderr)
-        self._bar = Bar(
-            BarColumn(),
-            TextColumn("{task.description}", markup=False),
-            TimeElapsedColumn(),
-            console=self._console,
-            transient=True,
-            refresh_per_second=4,
-            redirect_stdout=False,
-            disable=not (self._console.is_terminal or self._console.is_jupyter),
-        )
-        self._task = self._bar.add_task("starting", total=None)
-        self._tenths = 0
+        self._display = display_for(self._console)
         self._told: set[str] = set()
 
     def planned(self, plan: Plan) -> None:
@@ -80,20 +66,10 @@ class Terminal(Watcher):
             self._console.print(message, soft_wrap=True)
 
     def advanced(self, progress: Progress) -> None:
-        text = f"{progress.share:.0%}"
-        if progress.fits:
-            text += f", {progress.fits_done:,} of {count(progress.fits, 'fit')}"
-        if progress.seconds_left is not None:
-            text += f", {timedelta(seconds=round(progress.seconds_left))} left"
-        self._bar.start()
-        self._bar.update(self._task, total=1, completed=progress.share, description=text)
-        if self._bar.disable and (tenths := int(10 * progress.share)) > self._tenths:
-            self._tenths = tenths
-            self.tell(text)
+        self._display.advanced(progress)
 
     def __exit__(self, *_: object) -> None:
-        if not self._bar.disable:
-            self._bar.stop()
+        self._display.__exit__()
 
     def _show_columns(self, dataset: DatasetRecord) -> None:
         self.tell(f"{dataset.name}: {dataset.rows:,} rows of {dataset.source}")

@@ -4,16 +4,55 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
+    from racecourse.metrics.metric import Metric
     from racecourse.plan.planner import Plan
 
 
 @dataclass(frozen=True)
+class Place:
+    strategy: str
+    #: On one dataset the metric's mean, which is infinite if every fit failed. Else the mean rank.
+    value: float
+    #: The failed fits among those compared, which are penalised as in the report.
+    failed: int
+
+
+@dataclass(frozen=True)
+class Board:
+    """The provisional standings on one split."""
+
+    split: str
+    metric: Metric
+    #: The title of the study's metric, if that is worked out only at the end.
+    in_place_of: str | None
+    #: The best first.
+    places: tuple[Place, ...]
+    #: The strategies that share no finished trial with those yet, and those that skip a dataset.
+    waiting: tuple[str, ...]
+    skipping: tuple[str, ...]
+    #: How many are compared, and how many there are.
+    trials: tuple[int, int]
+    datasets: tuple[int, int]
+
+
+@dataclass(frozen=True)
 class Progress:
-    #: The finished share of the expected time, from 0 to 1.
-    share: float
-    fits_done: int
-    fits: int
-    seconds_left: float | None
+    #: How many are finished, and how many the run has to compute.
+    fits: tuple[int, int]
+    bounds: tuple[int, int]
+    #: None while there is no telling.
+    seconds_left: float | None = None
+    standings: tuple[Board, ...] = ()
+
+    @property
+    def is_finished(self) -> bool:
+        return self.fits[0] == self.fits[1] and self.bounds[0] == self.bounds[1]
+
+    @property
+    def percent(self) -> int:
+        """Of the fits, or of the bounds if there are no fits. It is 100 only when all is done."""
+        done, total = self.fits if self.fits[1] else self.bounds
+        return min(100 * done // total, 100 if self.is_finished else 99) if total else 0
 
 
 class Watcher:

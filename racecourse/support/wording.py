@@ -169,3 +169,14 @@ def duration(seconds: float) -> str:
     units = [("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)]
     name, size = next((unit for unit in units if seconds >= unit[1] * 0.9995), units[-1])
     return f"{seconds / size:.{0 if seconds >= 10 * size else 1}f}".removesuffix(".0") + f" {name}"
+
+
+def rough_duration(seconds: float) -> str:
+    """An estimated time, with no more digits than an estimate deserves.
+
+    >>> [rough_duration(seconds) for seconds in (0.2, 7.4, 43, 130, 1_000, 9_000)]
+    ['1 s', '7 s', '45 s', '2 min', '17 min', '2.5 h']
+    """
+    if seconds < 90:
+        return f"{max(round(seconds), 1) if seconds < 20 else 5 * round(seconds / 5)} s"
+    return f"{round(seconds / 60)} min" if seconds < 90 * 60 else duration(seconds)

@@ -89,3 +89,4 @@ def test_plan_shows_how_a_table_is_read_and_what_is_left(store, command, tmp_pat
     assert ["town", "category", "feature"] in map(str.split, said.splitlines())
     assert "12 fits: 6 stored, 6 to compute" in said
     assert "at worst 1 machine-hours" in said
+    assert "Time: up to about 60 min on this machine" in said

@@ -193,5 +193,36 @@ def test_a_bound_neither_holds_up_the_fits_nor_runs_alone_at_the_end(seconds, wo
     assert last_end(tasks) <= max(seconds, work(units) / workers + 4)
 
 
+def test_many_bounds_keep_step_with_the_fits():
+    names = [str(number) for number in range(100)]
+    tasks = played([unit(d, trials=10, cost=0.1) for d in names] + [bound(1, d) for d in names], 2)
+    early = [u for start, _, pack in tasks if start < last_end(tasks) / 2 for u in pack]
+    assert 25 <= sum(bool(u.bound) for u in early) <= 75
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.integers(1, 15), st.floats(1, 300), st.floats(0, 300), st.integers(1, 8))
+def test_the_time_left_is_close_to_what_the_packing_takes(trials, seconds, bounding, workers):
+    units = [bound(bounding), *field(trials, seconds)]
+    expected = Queue(units, "auto", 0).seconds_left(workers, 0)
+    assert 0.6 * expected - 1 <= last_end(played(units, workers)) <= 1.5 * expected + 1
+
+
+def test_the_time_left_follows_the_clock_and_the_measured_pace():
+    queue = Queue([unit(trials=5, cost=30)], "auto", 0)
+    first, second = queue.take(2), queue.take(2)
+    assert queue.seconds_left(2, 0, [(first, 10), (second, 10)]) == pytest.approx(80, abs=1)
+    assert queue.seconds_left(2, 0, [(first, 100), (second, 100)]) is None
+    queue.record([Receipt(first[0], "", 120)])
+    assert queue.seconds_left(2, 0, [(second, 120)]) == pytest.approx(240, abs=1)
+    assert queue.seconds_left(0, 0) is None
+
+
+def test_budgeted_fits_take_as_long_as_the_workers_that_can_book_them_need():
+    queue = Queue([unit(trials=5, cost=60, limits=LIMITS)], "auto", 0)
+    assert queue.seconds_left(8, 2) == pytest.approx(180, abs=1)
+    assert queue.seconds_left(8, 0) is None
+
+
 def test_with_one_worker_the_bound_comes_last():
     assert played([bound(50), *field(5, 1)], 1)[-1][2][0].bound

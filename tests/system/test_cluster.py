@@ -1,6 +1,7 @@
 """Races on an S3 server, a separate Prefect server, and a scheduler with two workers."""
 
 import json
+import re
 import time
 import uuid
 
@@ -48,7 +49,15 @@ def test_a_cluster_gets_the_local_scores_and_shows_the_secret_nowhere(
     assert run["report"].startswith("s3://races/")
     assert driver.fits_begun() == 60
     assert_same_scores(driver.scores(), unbroken)
-    assert "Stored" in until(lambda: prefect_server.logs(prefect_server.flow_run(run["run"])))
+    flow_run = prefect_server.flow_run(run["run"])
+    until(lambda: all(word in prefect_server.logs(flow_run) for word in ("Stored", "Provisional")))
+    (bar,) = (a for a in prefect_server.of(flow_run, "artifacts") if a["key"] == "progress")
+    assert bar["data"] == 100
+    assert re.fullmatch(r"100%, (\d+) of \1 fits", bar["description"])
+    assert (
+        "on the cluster, with 2 workers"
+        in driver.run("plan", *SLOW[1:], "--cluster", cluster.address, "--fresh").out()
+    )
     contents = driver.files() + cluster.shell.files() + prefect_server.shell.files()
     contents += s3.fs.cat(s3.fs.find("races")).values()
     assert not any(s3.secret.encode() in content for content in contents)
