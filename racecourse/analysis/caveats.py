@@ -11,6 +11,7 @@ from racecourse.stats.comparison import Comparison
 from racecourse.stats.designs import Periods, Rows, Trials
 from racecourse.stats.influence import datasets_behind, dominant_datasets
 from racecourse.stats.pairs import Pair
+from racecourse.stats.pooled import PooledRows
 from racecourse.support.plurals import count
 from racecourse.support.wording import (
     FAILED,
@@ -29,6 +30,7 @@ MAX_NAMED = 5
 _FEW_DEGREES = 9
 _HOLDS_FOR: dict[type, str] = {
     Trials: "This holds for this dataset only.",
+    PooledRows: "This holds for this dataset only.",
     Rows: "This holds for these fits only: other training rows could give another result.",
     Periods: "This holds for these fits only: another period could give another result.",
 }

@@ -8,13 +8,16 @@ import pandas as pd
 from racecourse.analysis.lone import LoneDataset
 from racecourse.analysis.measures import RESOLUTION, ErrorMeasure
 from racecourse.analysis.race import Contest, Guess, Race
+from racecourse.analysis.settling import more_trials
 from racecourse.analysis.tally import Tally
 from racecourse.analysis.units import InUnits, MetricValues
+from racecourse.data.splits import Split
 from racecourse.metrics.metric import Metric
 from racecourse.stats import ttests
 from racecourse.stats.comparison import compare_datasets, describe
 from racecourse.stats.fits import Means
 from racecourse.stats.groups import best_of_groups, members_of
+from racecourse.stats.pooled import GUESS
 from racecourse.stats.scores import Scores
 from racecourse.store.manifest import DatasetRecord
 from racecourse.store.results import Results
@@ -78,15 +81,16 @@ def _guess(
         errors = {name: np.array(means[name].null[measure.metric.name]) for name in scores.rows}
         nulls = np.array([measure.score(e, tally.datasets[d], means[d]) for d, e in errors.items()])
     name, null = tally.manifest.task.guess_name(measure.metric), nulls
+    guesser = GUESS
     for standing in comparison.ranked:
         own = scores.values[:, scores.strategies.index(standing.strategy)]
         if standing.strategy in constants and own.mean() > max(null.mean(), best.mean):
-            name, null = constants[standing.strategy], own
+            name, null, guesser = constants[standing.strategy], own, standing.strategy
     gains = scores.values[:, scores.strategies.index(best.strategy)] - null
     gain, shown = float(gains.mean()), False
     if comparison.design is not None:
-        alpha = comparison.settings.alpha
-        shown = gain > 0 and ttests.paired(gains, comparison.design, alpha).p < alpha
+        alpha, design = comparison.settings.alpha, comparison.design.of(best.strategy, guesser)
+        shown = gain > 0 and ttests.paired(gains, design, alpha).p < alpha
     advice = _advice(name, measure.metric, [tally.datasets[dataset] for dataset in means])
     return Guess(name, best.strategy, gain if abs(gain) > RESOLUTION else 0.0, shown, advice)
 
@@ -117,6 +121,9 @@ def _as_race(
     fits = sum(each.trials * ~np.isnan(each.seconds) for each in means)
     failed = sum(np.rint(each.trials * each.failed).astype(int) for each in means)
     classes = tally.datasets[scores.rows[0]].classes if len(means) == 1 else {}
+    option = None
+    if split in tally.fits:
+        option = more_trials(tally.manifest, scores.rows[0], Split.parse(split), means[0].trials)
     return Race(
         split,
         cohort,
@@ -134,6 +141,7 @@ def _as_race(
         rarest=min(classes.items(), key=lambda item: (item[1] < 2, item[1]), default=None),
         trials=sum(each.trials for each in means),
         trials_left_out=sum(each.undefined[measure.metric.name] for each in means),
+        more_trials=option,
     )
 
 

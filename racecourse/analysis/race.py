@@ -91,6 +91,8 @@ class Race(Contest):
     predictive_scores: Mapping[str, float] = field(default_factory=dict)
     #: None for someone else's results, for fitted rows, and if only constants race.
     guess: Guess | None = None
+    #: For a run's race on one dataset, the option that gives it more trials; empty if none does.
+    more_trials: str | None = None
 
     @property
     def has_leader(self) -> bool:

@@ -59,7 +59,9 @@ class Tally:
     @cached_property
     def criteria(self) -> Criteria:
         study = self.manifest.settings
-        return Criteria(study.alpha, study.margin, study.reference, study.anova)
+        return Criteria(
+            study.alpha, study.margin, study.reference, study.anova, correction=study.correction
+        )
 
     @cached_property
     def measures(self) -> list[ErrorMeasure]:

@@ -8,6 +8,7 @@ from racecourse.analysis import caveats
 from racecourse.analysis.performance import performance
 from racecourse.analysis.questions import asked_in_brief, asked_in_words, leak_in_words
 from racecourse.analysis.race import Guess, Race
+from racecourse.analysis.settling import what_could_settle
 from racecourse.data.dependence.question import Question
 from racecourse.support.plurals import count
 from racecourse.support.wording import (
@@ -219,10 +220,10 @@ def _undecided(race: Race) -> Phrase | None:
         anchor,
     )
     pair = comparison.pairs_with(anchor)[rivals[0]]
-    if not race.units or not pair.high > pair.low:
-        return said
-    gap, reach = race.gap(abs(pair.difference)), race.gap((pair.high - pair.low) / 2)
-    return say("{} The gap to {} is {}, give or take {}.", said, Name(rivals[0]), gap, reach)
+    if race.units and pair.high > pair.low:
+        gap, reach = race.gap(abs(pair.difference)), race.gap((pair.high - pair.low) / 2)
+        said = say("{} The gap to {} is {}, give or take {}.", said, Name(rivals[0]), gap, reach)
+    return sentences(said, what_could_settle(race, rivals))
 
 
 def _unranked(race: Race) -> Phrase:
@@ -282,4 +283,4 @@ def _tests(race: Race) -> Phrase | None:
     over, name = f"over {size} at α = {comparison.settings.alpha:g}", comparison.test
     if len(tested) == 1:
         return say(f"One {name} {over} ({p_equals(tested[0].p)}).")
-    return say(f"{len(tested)} {name}s {over}, with Bonferroni's correction.")
+    return say(f"{len(tested)} {name}s {over}, with {comparison.correction}'s correction.")

@@ -119,10 +119,13 @@ class Choices(OptionGroup):
         _option(
             _STUDY,
             "random:F, holdout:F, ordered:F, kfold:K, kfold:KxR, rolling:K, column:NAME or full. "
-            "Repeatable. By default, the one that the rows call for.",
+            "Repeatable. By default, the one that the rows and their number call for.",
         ),
     ] = None
-    trials: Annotated[int | None, _option(_STUDY, "Trials of each random split.")] = None
+    trials: Annotated[
+        int | None,
+        _option(_STUDY, "Trials of each random split. With no --split, asks for random:0.75."),
+    ] = None
     seed: Annotated[int | None, _option(_STUDY, "Seeds the splits and the strategies.")] = None
     features: Annotated[
         Literal["raw", "binary"] | None, _option(_STUDY, "binary cuts each at its mean.")

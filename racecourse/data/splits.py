@@ -104,13 +104,18 @@ class Split:
             return _check_trials(len(np.unique(self._own_folds(dataset))))
         return self.folds * self.repeats
 
-    def is_tested_by_row(self, trials: range) -> bool:
-        """Whether a verdict on one dataset would test these trials' rows, and not their scores."""
-        return self.kind == "rolling" or trials == range(1)
+    @property
+    def is_shuffled(self) -> bool:
+        """Whether it has any number of trials, each of which tests a fair sample of the rows."""
+        return self.kind in ("random", "kfold")
+
+    def keeps_predictions(self, trials: range) -> bool:
+        """Whether even a compiled kernel stores these trials' predictions, to be tested by row."""
+        return self.kind in ("rolling", "kfold") or trials == range(1)
 
     def check(self, dataset: Dataset) -> None:
         """Refuse a dataset that this split would leak the future of, or could not score."""
-        if self.kind in ("random", "kfold") and dataset.is_timed:
+        if self.is_shuffled and dataset.is_timed:
             raise InputError(
                 f"{dataset.name} is in time order, so the split {self} would train on the future. "
                 "Use rolling:5 or holdout:0.8."

@@ -7,6 +7,7 @@ from pathlib import Path
 from racecourse.bounds import spec as bounds
 from racecourse.budget.limits import Limits, duration_text
 from racecourse.data.dataset import Dataset
+from racecourse.data.default_splits import AT_RANDOM, default_split
 from racecourse.data.dependence.question import Question, question_of
 from racecourse.data.splits import Split
 from racecourse.errors import InputError
@@ -82,6 +83,7 @@ class UnitPlanner:
     #: What each budgeted fit gets.
     limits: Limits | None
     metric: Metric
+    has_one_dataset: bool
     notes: dict[str, None] = field(default_factory=dict)
     questions: list[Question] = field(default_factory=list)
 
@@ -139,14 +141,15 @@ class UnitPlanner:
     def _splits(self, dataset: Dataset) -> list[Split]:
         if not self.study.chooses_split:
             return [Split.parse(split) for split in self.study.splits]
+        split = default_split(dataset, self.has_one_dataset, self.metric.own_code is None)
         if any(strategy.tool for strategy in self.strategies.values()):
-            split, why = "holdout:0.8", "an AutoML tool races"
+            split, why = Split.parse("holdout:0.8"), "an AutoML tool races"
         elif dataset.ordering != "cross_section":
-            split, why = "rolling:5", "the rows are ordered in time"
+            why = "the rows are ordered in time"
         else:
-            return [Split.parse("random:0.75")]
+            return [Split.parse(AT_RANDOM) if self.study.trials else split]
         self.notes[f"The split is {split}, since {why}; --split chooses another."] = None
-        return [Split.parse(split)]
+        return [split]
 
     def _field(self, dataset: Dataset) -> list[Strategy]:
         field = list(self._chosen)
@@ -171,7 +174,7 @@ class UnitPlanner:
             self.notes[note] = None
         for split in splits:
             key = self._key(data, split, strategy.fingerprint, limits and limits.model_dump(), goal)
-            trials = range(split.count(dataset, self.study.trials))
+            trials = range(split.count(dataset, self.study.random_trials))
             yield Unit(
                 dataset.name,
                 data,

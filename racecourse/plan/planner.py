@@ -177,7 +177,7 @@ def make_plan(
         else:
             dataset, prepared = item
             planner = planner or UnitPlanner(
-                study, strategies, limits, resolve_metric(study, dataset)
+                study, strategies, limits, resolve_metric(study, dataset), len(specs) == 1
             )
             datasets.append(prepared)
             entries += planner.enter(dataset, prepared.record)
@@ -217,6 +217,7 @@ def _manifest(
     study, metric = planner.study, planner.metric
     cores, memory = this_machine()
     settings = {key: value for key, value in study if key in Settings.model_fields}
+    settings["trials"] = study.random_trials
     settings["metric"] = study.metric if isinstance(study.metric, str) else metric.title
     if metric.own_code is None:
         settings["metric"] = metric.name

@@ -25,7 +25,7 @@ from racecourse.report.document import Facts, Listing, Section, prose
 from racecourse.report.folder import write_folder
 from racecourse.report.gaps import Gap, gap_table, gaps_in_words, tabulate
 from racecourse.report.sections import datasets, differences, ecology, leaderboard
-from racecourse.stats import classes
+from racecourse.stats import overlap
 from racecourse.stats.anova import Anova
 from racecourse.stats.comparison import Comparison, compare_datasets, compare_scores, describe
 from racecourse.stats.designs import Trials
@@ -230,7 +230,7 @@ def _compare_trials(
         return describe(means, settings, reason)
     trials, _ = tabulate(rows[rows["dataset"] == means.rows[0]], "trial", means.higher_is_better)
     kind = kind_of_class_score(long.score_name)
-    wider = classes.widening(is_loss=kind == "loss") if kind else 1
+    wider = overlap.widening(is_loss=kind == "loss") if kind else 1
     design = Trials(wider * options.test_fraction / (1 - options.test_fraction))
     return compare_scores(trials, design, settings)
 

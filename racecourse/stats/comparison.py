@@ -7,8 +7,10 @@ import numpy as np
 
 from racecourse.stats import ttests
 from racecourse.stats.anova import Anova, one_way, repeated_measures
+from racecourse.stats.corrections import Correction
 from racecourse.stats.designs import Datasets, Design, Periods, Rows
-from racecourse.stats.pairs import MIN_OBSERVATIONS, Criteria, Pair, compare_pairs
+from racecourse.stats.pairs import MIN_OBSERVATIONS, Criteria, Pair, compare_pairs, correction_of
+from racecourse.stats.pooled import PooledRows
 from racecourse.stats.ranks import Friedman, friedman, rank_rows, runs_of_joinable
 from racecourse.stats.scores import Scores
 
@@ -68,6 +70,10 @@ class Comparison:
         if self.settings.anova == "one-way" and isinstance(self.design, Datasets):
             return "unpaired t-test"
         return self.design.test if self.design else ""
+
+    @property
+    def correction(self) -> Correction:
+        return correction_of(self.pairs, self.design, self.settings)
 
     def pairs_with(self, strategy: str) -> dict[str, Pair]:
         """A strategy's pairs by rival, best rival first."""
@@ -189,7 +195,7 @@ def _standing(scores: Scores, strategy: str, design: Design | None, alpha: float
         return standing
     if standing.failures and isinstance(design, Rows | Periods):
         return standing
-    low, high = ttests.interval(values, design, alpha)
+    low, high = ttests.interval(values, design.of(strategy), alpha)
     high = min(high, scores.ceiling)
     if not isinstance(design, Datasets):
         return replace(standing, low=low, high=high)
@@ -206,6 +212,8 @@ def complete_case(comparison: Comparison) -> Comparison:
         )
     else:
         scores = scores.complete_cases()
+    if isinstance(design, PooledRows) and len(scores.rows) < len(comparison.scores.rows):
+        design = design.without_rows()
     if design is None:
         return describe(scores, comparison.settings, comparison.untested or "")
     return compare_scores(scores, design, comparison.settings)

@@ -6,15 +6,39 @@ degrees of freedom.
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from racecourse.stats.arrays import Counts, Floats
 
+#: Degrees of freedom at which a t distribution is normal.
+_ENDLESS = 10**6
+
+
+class Outlook(NamedTuple):
+    """What endless trials on the same table would make of a mean."""
+
+    error: float
+    df: float
+    #: The standard deviation of how far the mean would move.
+    drift: float
+
+
+class Uncertainty(Protocol):
+    def error(self, values: Floats) -> tuple[float, int]: ...
+
+    def outlook(self, values: Floats) -> Outlook: ...
+
+
+class _ForAll(Uncertainty):
+    def of(self, a: str, b: str | None = None) -> Uncertainty:
+        """That of strategy `a`'s mean, or of its difference from `b`'s."""
+        return self
+
 
 @dataclass(frozen=True)
-class Datasets:
+class Datasets(_ForAll):
     """Each observation is a dataset."""
 
     unit: ClassVar[str] = "dataset"
@@ -23,9 +47,12 @@ class Datasets:
     def error(self, values: Floats) -> tuple[float, int]:
         return float(values.std(ddof=1)) / math.sqrt(len(values)), len(values) - 1
 
+    def outlook(self, values: Floats) -> Outlook:
+        return Outlook(*self.error(values), drift=0.0)
 
-@dataclass(frozen=True)
-class Trials:
+
+@dataclass(frozen=True, eq=False)
+class Trials(_ForAll):
     """Each observation is a trial on one dataset, so they overlap (Nadeau and Bengio)."""
 
     #: The variance that no number of trials averages away, as a share of one trial's. Theirs is
@@ -38,28 +65,38 @@ class Trials:
 
     def error(self, values: Floats) -> tuple[float, int]:
         variance = (1 / len(values) + self.overlap) * values.var(ddof=1)
-        return _limited(math.sqrt(variance), len(values) - 1, self.most_df)
+        return limited(math.sqrt(variance), len(values) - 1, self.most_df)
+
+    def outlook(self, values: Floats) -> Outlook:
+        spread = float(values.std(ddof=1))
+        error, df = limited(spread * math.sqrt(self.overlap), _ENDLESS, self.most_df)
+        return Outlook(error, df, spread / math.sqrt(len(values)))
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class Rows(_ForAll):
     """Each observation is a test row. Rows of one cluster (a unit) may depend on each other."""
 
     clusters: Counts
     #: As in `Trials`. At 0, a test holds for the given fits only.
     overlap: float = 0.0
     most_df: int | None = None
+    #: The share of the dataset's rows that these are.
+    tested: float = 1.0
     unit: ClassVar[str] = "test row"
     test: ClassVar[str] = "paired t-test"
 
     def error(self, values: Floats) -> tuple[float, int]:
         sums = _cluster_sums(values, self.clusters)
         error = math.sqrt((1 + self.overlap) * len(sums) * sums.var(ddof=1)) / len(values)
-        return _limited(error, len(sums) - 1, self.most_df)
+        return limited(error, len(sums) - 1, self.most_df)
+
+    def outlook(self, values: Floats) -> Outlook:
+        return _with_all_rows(*self.error(values), self.tested)
 
 
 @dataclass(frozen=True, eq=False)
-class Periods:
+class Periods(_ForAll):
     """Each observation is a test row of a series or a panel (Diebold and Mariano).
 
     The long-run variance is the mean square of the slowest 0.6·√T cosine components of the T
@@ -70,6 +107,7 @@ class Periods:
     clusters: Counts
     overlap: float = 0.0
     most_df: int | None = None
+    tested: float = 1.0
     unit: ClassVar[str] = "test row"
     test: ClassVar[str] = "Diebold–Mariano test"
 
@@ -80,17 +118,24 @@ class Periods:
         df = max(1, int(0.6 * math.sqrt(len(sums))))
         slowest = dct(sums, norm="ortho")[1 : df + 1]
         error = math.sqrt((1 + self.overlap) * len(sums) * np.mean(slowest**2)) / len(values)
-        return _limited(error, df, self.most_df)
+        return limited(error, df, self.most_df)
+
+    def outlook(self, values: Floats) -> Outlook:
+        return _with_all_rows(*self.error(values), self.tested)
 
 
 Design = Datasets | Trials | Rows | Periods
 
 
-def _limited(error: float, df: int, most_df: int | None) -> tuple[float, int]:
+def limited(error: float, df: int, most_df: int | None) -> tuple[float, int]:
     """Where a few rows carry the variance, correct it as that of a sample of just those."""
     if most_df is None or most_df >= df:
         return error, df
     return error * math.sqrt(1 + 1 / most_df), most_df
+
+
+def _with_all_rows(error: float, df: int, tested: float) -> Outlook:
+    return Outlook(error * math.sqrt(tested), df / tested, error * math.sqrt(1 - tested))
 
 
 def _cluster_sums(values: Floats, clusters: Counts) -> Floats:

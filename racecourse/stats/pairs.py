@@ -1,6 +1,7 @@
 """Post-hoc tests of pairs of strategies, corrected for their number."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
@@ -9,12 +10,17 @@ import numpy as np
 
 from racecourse.stats import ttests
 from racecourse.stats.arrays import Floats
+from racecourse.stats.corrections import Correction, adjusted, holm
 from racecourse.stats.designs import Datasets, Design, Periods, Rows
-from racecourse.stats.ranks import holm, wilcoxon
+from racecourse.stats.pooled import PooledRows
+from racecourse.stats.ranks import wilcoxon
 from racecourse.stats.scores import Scores
 
 #: Fewer observations than this give a reason in place of a test.
 MIN_OBSERVATIONS = 3
+#: Ryan's correction takes the means as normal with a known variance, which needs this many degrees
+#: of freedom. Its work grows with the fifth power of the number of strategies.
+_RYAN_FEWEST_DF, _RYAN_MOST_STRATEGIES = 30, 50
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Criteria:
     #: Show a difference only if the rank test does too. For scores that are themselves ranks,
     #: whose few distinct values make a t-test too ready to reject.
     confirm_by_ranks: bool = False
+    correction: Literal["step-down", "bonferroni"] = "bonferroni"
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,8 @@ class Pair:
     df: float = math.nan
     p: float = math.nan
     p_adjusted: float = math.nan
-    #: The interval of the difference, which holds for all pairs at once.
+    #: The interval of the difference, which holds for all pairs at once (Bonferroni). Where only a
+    #: step-down shows the difference, it is cut off at 0.
     low: float = math.nan
     high: float = math.nan
     effect_size: float = math.nan
@@ -93,12 +101,13 @@ def compare_pairs(scores: Scores, design: Design | None, settings: Criteria) -> 
         wins, losses = int(np.count_nonzero(gaps > 0)), int(np.count_nonzero(gaps < 0))
         pair = Pair(names[i], names[j], len(a), float((a - b).mean()), wins, losses)
         if design is not None and (i, j) in family:
-            pair = _with_t_test(pair, a, b, sign, design, settings, len(family))
+            pair = _with_t_test(pair, a, b, design, settings, len(family))
             if isinstance(design, Datasets):
                 leanings[len(pairs)] = wilcoxon(gaps)
         pairs.append(pair)
-    adjusted = holm(np.array([p for _, p in leanings.values()]))
-    for (at, (leaning, p)), p_holm in zip(leanings.items(), adjusted.tolist(), strict=True):
+    pairs = _corrected(pairs, sign, design, settings)
+    by_holm = holm(np.array([p for _, p in leanings.values()]))
+    for (at, (leaning, p)), p_holm in zip(leanings.items(), by_holm.tolist(), strict=True):
         pair = pairs[at]
         by_ranks = _winner(pair, leaning, p_holm, settings)
         better = None if settings.confirm_by_ranks and by_ranks != pair.better else pair.better
@@ -108,6 +117,22 @@ def compare_pairs(scores: Scores, design: Design | None, settings: Criteria) -> 
     return pairs
 
 
+def correction_of(pairs: Sequence[Pair], design: Design | None, settings: Criteria) -> Correction:
+    """The correction that the tested ones among these pairs get."""
+    if settings.correction == "bonferroni":
+        return "Bonferroni"
+    tested = [pair for pair in pairs if pair.tested]
+    names = {name for pair in tested for name in (pair.a, pair.b)}
+    suits_ryan = (
+        isinstance(design, PooledRows)
+        and design.df >= _RYAN_FEWEST_DF
+        and names <= design.terms.keys()
+        and 2 < len(names) <= _RYAN_MOST_STRATEGIES
+        and len(tested) == math.comb(len(names), 2)
+    )
+    return "Ryan" if suits_ryan else "Holm"
+
+
 def _gaps_with_failures_last(gaps: Floats, a_failed: Floats, b_failed: Floats) -> Floats:
     """Where a failure's penalty equals a finisher's score, the finisher wins by the least gap."""
     outlasts = (b_failed == 1).astype(np.float64) - (a_failed == 1)
@@ -115,16 +140,34 @@ def _gaps_with_failures_last(gaps: Floats, a_failed: Floats, b_failed: Floats) -
 
 
 def _with_t_test(
-    pair: Pair, a: Floats, b: Floats, sign: int, design: Design, settings: Criteria, family: int
+    pair: Pair, a: Floats, b: Floats, design: Design, settings: Criteria, family: int
 ) -> Pair:
     alpha = settings.alpha / family
     if settings.anova == "one-way" and isinstance(design, Datasets):
         test = ttests.unpaired(a, b, alpha)
     else:
-        test = ttests.paired(a - b, design, alpha)
-    adjusted = min(1.0, test.p * family)
-    better = _winner(pair, sign * pair.difference, adjusted, settings)
-    return replace(pair, **vars(test), p_adjusted=adjusted, better=better)
+        test = ttests.paired(a - b, design.of(pair.a, pair.b), alpha)
+    return replace(pair, **vars(test))
+
+
+def _corrected(
+    pairs: list[Pair], sign: int, design: Design | None, settings: Criteria
+) -> list[Pair]:
+    tested = {(pair.a, pair.b): pair.p for pair in pairs if pair.tested}
+    p = np.array(list(tested.values()))
+    p = adjusted(p, list(tested), correction_of(pairs, design, settings))
+    by_pair = dict(zip(tested, p.tolist(), strict=True))
+    return [
+        _decided(pair, by_pair[pair.a, pair.b], sign, settings) if pair.tested else pair
+        for pair in pairs
+    ]
+
+
+def _decided(pair: Pair, p: float, sign: int, settings: Criteria) -> Pair:
+    pair = replace(pair, p_adjusted=p, better=_winner(pair, sign * pair.difference, p, settings))
+    if pair.better and pair.low < 0 < pair.high:
+        return replace(pair, low=0.0) if pair.difference > 0 else replace(pair, high=0.0)
+    return pair
 
 
 def _winner(pair: Pair, lead: float, p: float, settings: Criteria) -> str | None:

@@ -69,14 +69,6 @@ def _signed_rank_cdf(doubled_ranks: tuple[int, ...]) -> Floats:
     return np.asarray(ways.cumsum() / 2.0 ** len(doubled_ranks))
 
 
-def holm(p: Floats) -> Floats:
-    """Holm's step-down adjustment of a family of p-values."""
-    order = np.argsort(p, kind="stable")
-    adjusted = np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(adjusted, 1.0)
-
-
 def runs_of_joinable(joinable: Flags) -> list[tuple[int, int]]:
     """The first and last index of each longest run of neighbours in which every pair may join."""
     runs: list[tuple[int, int]] = []

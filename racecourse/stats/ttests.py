@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from racecourse.stats.arrays import Floats
-from racecourse.stats.designs import Design
+from racecourse.stats.designs import Uncertainty
 
 BOOTSTRAP_SAMPLES = 2000
 
@@ -25,7 +25,7 @@ class TTest:
     effect_size: float = math.nan
 
 
-def paired(differences: Floats, design: Design, alpha: float) -> TTest:
+def paired(differences: Floats, design: Uncertainty, alpha: float) -> TTest:
     """Test whether paired differences have mean 0. The interval covers 1 − `alpha`."""
     error, df = design.error(differences)
     spread = float(differences.std(ddof=1))
@@ -48,10 +48,11 @@ def _test(mean: float, error: float, spread: float, df: int, n: int, alpha: floa
         return TTest(math.copysign(math.inf, mean), df, 2.0 ** (1 - n))
     reach = -float(stdtrit(df, alpha / 2)) * error
     p = 2 * float(stdtr(df, -abs(mean / error)))
-    return TTest(mean / error, df, p, mean - reach, mean + reach, mean / spread)
+    effect_size = mean / spread if spread > 1e-13 * abs(mean) else math.nan
+    return TTest(mean / error, df, p, mean - reach, mean + reach, effect_size)
 
 
-def interval(values: Floats, design: Design, alpha: float) -> tuple[float, float]:
+def interval(values: Floats, design: Uncertainty, alpha: float) -> tuple[float, float]:
     """The t interval of a mean."""
     error, df = design.error(values)
     mean, reach = float(values.mean()), -float(stdtrit(df, alpha / 2)) * error

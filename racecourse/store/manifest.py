@@ -47,6 +47,9 @@ class Settings(Record):
     alpha: float
     margin: float
     anova: Literal["repeated", "one-way"]
+    #: A manifest that lacks these two was tested as their defaults say.
+    correction: Literal["step-down", "bonferroni"] = "bonferroni"
+    variance: Literal["rows", "trials"] = "trials"
 
 
 class DatasetRecord(Record):

@@ -6,6 +6,7 @@ here, and must give the stored scores.
 """
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import groupby
 
 import numpy as np
@@ -15,7 +16,7 @@ from racecourse.data.dataset import Dataset
 from racecourse.data.splits import Split
 from racecourse.errors import InputError
 from racecourse.metrics.metric import Predictions
-from racecourse.store.manifest import Cell, Manifest
+from racecourse.store.manifest import Cell, Manifest, Piece
 from racecourse.store.results import Results
 from racecourse.strategies.registry import resolve
 from racecourse.trials.batch import Batch
@@ -48,6 +49,38 @@ def predictions_of(results: Results, trials: Collection[int] = ()) -> Iterator[p
                 if shares and len(set(tasks)) > 1:
                     frame = frame.astype({"actual": str, "predicted": str})
                 yield frame.reindex(columns=[*frame.columns[:7], *shares])
+
+
+def first_held_out(
+    results: Results, dataset: Dataset, split: str, trials: int
+) -> dict[str, dict[int, HeldOut]]:
+    """Each strategy's predictions in the first trials, as far as they are stored or can be made."""
+    cells = results.cells[dataset.name, split]
+    found = {cell.strategy: results.held_out(_first(cell, trials)) for cell in cells}
+    if lacking := [cell for cell in cells if len(found[cell.strategy]) < trials]:
+        blocks = results.only(strategies=[cell.strategy for cell in lacking]).blocks()
+        scores = next(
+            b.scores for b in blocks if (b.dataset.name, b.split) == (dataset.name, split)
+        )
+        scores = scores[(scores["cohort"] == "test") & (scores["status"] == "ok")]
+        for cell in lacking:
+            own = scores[scores["strategy"] == cell.strategy].set_index("trial")
+            numbers = [
+                t for t in own.index.tolist() if t < trials and t not in found[cell.strategy]
+            ]
+            with suppress(InputError):
+                again = _again(results.manifest, cell, dataset, numbers, own) if numbers else ()
+                found[cell.strategy] |= {fit.trial: fit for fit in again}
+    return found
+
+
+def _first(cell: Cell, trials: int) -> Cell:
+    pieces = [
+        Piece(object=piece.object, trials=spans)
+        for piece in cell.pieces
+        if (spans := tuple((low, min(high, trials)) for low, high in piece.trials if low < trials))
+    ]
+    return cell.model_copy(update={"pieces": tuple(pieces)})
 
 
 def _frame(cell: Cell, dataset: Dataset, fits: list[HeldOut]) -> pd.DataFrame:

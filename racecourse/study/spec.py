@@ -22,6 +22,9 @@ from racecourse.support.schema import Spec
 from racecourse.tables.locations import fetch, redact
 from racecourse.tables.options import Names
 
+#: Those of a named random split, unless the study says otherwise.
+_RANDOM_TRIALS = 100
+
 
 class Study(Spec):
     """What a study file holds.
@@ -34,7 +37,8 @@ class Study(Spec):
     seed: int = Field(default=0, ge=0, lt=2**63)
     #: None at all gives each dataset the split that suits it.
     splits: Names = ()
-    trials: int = Field(default=100, ge=1, le=MAX_TRIALS)
+    #: Of each random split. With no `splits`, giving it asks for a random split.
+    trials: int | None = Field(default=None, ge=1, le=MAX_TRIALS)
     features: Features = "raw"
     #: A built-in metric, a "module:function" or a function. By default, the task's; but on binary
     #: features MSE, which accuracy is made of.
@@ -43,6 +47,9 @@ class Study(Spec):
     alpha: float = Field(default=0.05, gt=0, lt=1)
     margin: float = Field(default=0.02, ge=0, allow_inf_nan=False)
     anova: Literal["repeated", "one-way"] = "repeated"
+    correction: Literal["step-down", "bonferroni"] = "step-down"
+    #: Where the test of a single dataset takes its variance from.
+    variance: Literal["rows", "trials"] = "rows"
     #: Whether to bound the error of each dataset with raw features.
     bound: bool = True
     budget: Budget = Budget()
@@ -95,6 +102,10 @@ class Study(Spec):
     @property
     def races(self) -> bool:
         return self.strategies != ()
+
+    @property
+    def random_trials(self) -> int:
+        return self.trials or _RANDOM_TRIALS
 
     @property
     def named_metric(self) -> Metric | None:

@@ -48,7 +48,7 @@ class Batch:
         """
         if (kernel := self.kernel(strategy)) is None:
             return scored(self.dataset, self.attempts(strategy))
-        kept = self.attempts(strategy) if self.split.is_tested_by_row(self.numbers) else ()
+        kept = self.attempts(strategy) if self.split.keeps_predictions(self.numbers) else ()
         return Outcome(self._fused.scores(kernel), [fit for each in kept if (fit := each.held_out)])
 
     def attempts(self, strategy: Strategy) -> Iterator[Attempt]:

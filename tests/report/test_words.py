@@ -38,7 +38,8 @@ def findings(analysis):
 @pytest.mark.parametrize("features", ["raw", "binary"])
 def test_one_table_is_told_in_the_targets_unit(store, features):
     metric = {"raw": "mae", "binary": "mse"}[features]
-    run = race(store, houses(rows=200), strategies=NUMBERS, features=features, metric=metric)
+    options = {"features": features, "metric": metric, "variance": "trials"}
+    run = race(store, houses(rows=200), strategies=NUMBERS, **options)
     errors, analysis = trials_of(run, metric), analyse(run)
     mean, said = errors.mean(), findings(analysis)
     write = Notation(mean["ols"]).text
@@ -105,7 +106,7 @@ def test_every_medium_describes_the_strategies_and_sets_the_method_apart(store):
     page = render(analysis)["report.html"].decode()
     for text in (page, notebook_html(analysis), analysis.markdown(), printed(analysis)):
         assert "Linear regression by least squares" in text
-        assert 0 < text.index("How this was tested") < text.index("Nadeau")
+        assert 0 < text.index("How this was tested") < text.index("pooled-row")
 
 
 def test_the_room_left_under_rmse_is_an_rmse(store):

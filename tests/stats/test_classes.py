@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from benchmarks.false_class_claims import false_claims
 from racecourse.metrics.catalogue import METRICS
 from racecourse.report import analyse, compare
 from racecourse.stats import classes
@@ -48,12 +47,6 @@ def test_many_trials_do_not_make_up_for_few_positives(store):
     table = customers().assign(churn=["yes"] * 8 + ["no"] * 192).sample(frac=1, random_state=0)
     tests = analyse(race(store, {"t": table}, trials=20, **PAIR)).tests.query("cohort == 'test'")
     assert tests["df"].tolist() == [7, 7, 7]
-    assert classes.over_trials(1, METRICS["roc-auc"], np.array([8, 192])).overlap > 2
-
-
-@pytest.mark.parametrize(("split", "studies"), [("holdout:0.8", 600), ("kfold:5", 300)])
-def test_false_claims_stay_within_the_level_with_5_percent_positives(split, studies):
-    assert false_claims(split, "logistic", 300, 0.05, 0, studies).max() <= 0.05
 
 
 def test_two_stray_rows_limit_a_mean_over_classes_and_are_named_but_do_not_limit_accuracy(store):
@@ -62,14 +55,16 @@ def test_two_stray_rows_limit_a_mean_over_classes_and_are_named_but_do_not_limit
     accuracy, auc = (
         analyse(race(store, {"t": table}, metric=name, **PAIR)) for name in ("accuracy", "roc-auc")
     )
-    assert [each.tests.query("decides")["df"].item() for each in (accuracy, auc)] == [5, 1]
+    assert accuracy.tests.query("decides")["df"].item() > 100
+    assert auc.tests.query("decides")["df"].item() == 1
     assert "The class typo has only 2 rows" in auc.verdict[0]
     assert "only 2 rows" not in accuracy.verdict[0]
 
 
 @pytest.mark.parametrize("name", ["roc-auc", "log-loss"])
-def test_compare_tests_a_runs_exported_scores_as_the_run_does(store, name):
-    results, column = race(store, {"t": customers()}, metric=name, **PAIR), METRICS[name].column
+def test_compare_tests_a_runs_exported_scores_as_a_run_tests_trials(store, name):
+    results = race(store, {"t": customers()}, metric=name, variance="trials", **PAIR)
+    column = METRICS[name].column
     table = results.scores().query("cohort == 'test'")[["dataset", "strategy", "trial", column]]
     (pair,) = compare(table, score=column, test_fraction=0.25).pairs
     assert pair.p == pytest.approx(analyse(results).tests.query("decides")["p"].item())

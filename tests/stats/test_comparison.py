@@ -5,7 +5,7 @@ import pytest
 import scipy.stats
 from statsmodels.stats.multitest import multipletests
 
-from benchmarks.false_claims import STUDIES, false_claims
+from benchmarks.false_claims import STUDIES, level_in
 from racecourse.stats.comparison import compare_datasets, complete_case
 from racecourse.stats.pairs import Criteria
 from tests.stats.known import random_table, scores_of
@@ -34,7 +34,7 @@ def test_pairs_agree_with_scipy_and_statsmodels(seed, anova, oracle):
 @pytest.mark.slow
 def test_studies_with_no_true_difference_claim_one_at_most_5_percent_of_the_time(study):
     repeats = 600
-    assert false_claims(STUDIES[study], repeats) <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / repeats)
+    assert level_in(STUDIES[study], repeats) <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / repeats)
 
 
 def test_standings_hold_means_intervals_ranks_and_win_rates():

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 import scipy.stats
-from statsmodels.stats.multitest import multipletests
 
-from racecourse.stats.ranks import friedman, holm, rank_rows, runs_of_joinable, wilcoxon
+from racecourse.stats.ranks import friedman, rank_rows, runs_of_joinable, wilcoxon
 from tests.stats.known import random_table
 
 
@@ -32,11 +31,6 @@ def test_wilcoxon_agrees_with_scipy(n, decimals):
 def test_no_differences_give_p_of_one():
     assert wilcoxon(np.zeros(5)) == (0, 1)
     assert friedman(np.full((4, 3), 2.0)).p == 1
-
-
-def test_holm_agrees_with_statsmodels():
-    p = np.random.default_rng(0).uniform(size=12) ** 3
-    assert holm(p) == pytest.approx(multipletests(p, method="holm")[1])
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -40,6 +40,11 @@ def test_its_report_builds_and_pruning_finds_nothing_unused(results):
     assert prune(results.store).objects == []
 
 
+def test_it_is_tested_as_it_was(results):
+    settings = results.manifest.settings
+    assert (settings.correction, settings.variance) == ("bonferroni", "trials")
+
+
 def test_a_new_run_joins_it_and_gives_the_same_scores(results):
     store, marker = results.store, "racecourse.json"
     assert json.loads(store.read(marker)) == {"format": 1}

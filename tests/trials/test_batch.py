@@ -77,7 +77,7 @@ def test_predictions_name_their_rows_and_give_the_score(name, split, cohort):
 @pytest.mark.parametrize("name", ["mean", "median", "zig-qest"])
 def test_the_fused_kernels_score_as_the_metrics_do(name):
     fused, plain = batch().score(resolve(name)), scored(DATASET, batch().attempts(resolve(name)))
-    assert (len(fused.predictions), len(plain.predictions)) == (0, 4)
+    assert (len(fused.predictions), len(plain.predictions)) == (4, 4)
     for column in ("mse", "mae", "r2", "null_mse", "null_mae", "n"):
         np.testing.assert_allclose(fused.scores[column], plain.scores[column], atol=1e-12)
 

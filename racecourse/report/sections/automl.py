@@ -167,7 +167,8 @@ def _tests(contests: Sequence[Contest]) -> list[ReportTable]:
                 words("; ".join(shown) or "all undecided", "long"),
             ]
         )
-    headers = ["Cohort", "Measure", "F", "ANOVA p", "Shown by the t-tests (Bonferroni)"]
+    correction = contests[0].comparison.correction if contests else ""
+    headers = ["Cohort", "Measure", "F", "ANOVA p", f"Shown by the t-tests ({correction})"]
     caption = "Tests between the groups of Table 1"
     return [ReportTable("table-1-tests", caption, headers, rows, sortable=False)] if rows else []
 

@@ -128,7 +128,7 @@ def pair_table(name: str, contest: Contest) -> ReportTable:
         "To": [figure(pair.high, show) for pair in pairs],
         "t": [figure(pair.t, _two_decimals) for pair in pairs],
         "df": [whole(int(pair.df)) for pair in pairs],
-        "p (Bonferroni)": [probability(pair.p_adjusted) for pair in pairs],
+        f"p ({comparison.correction})": [probability(pair.p_adjusted) for pair in pairs],
         "Cohen's d": [figure(pair.effect_size, _two_decimals) for pair in pairs],
         "A wins": [whole(pair.wins) for pair in pairs],
         "B wins": [whole(pair.losses) for pair in pairs],
@@ -138,6 +138,8 @@ def pair_table(name: str, contest: Contest) -> ReportTable:
     test = comparison.test
     caption = f"{test[:1].upper()}{test[1:]}s on {contest.measure.name}{setting_of(contest)}"
     note = f"From and To bound the difference, at {contest.level_in_words} for all pairs together."
+    if comparison.correction != "Bonferroni":
+        note += " An end is 0 where only the step-down of the p-values shows the difference."
     return ReportTable(
         name, caption, list(columns), list(zip(*columns.values(), strict=True)), note
     )
