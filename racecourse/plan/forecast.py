@@ -8,7 +8,7 @@ from itertools import chain
 #: What Prefect and Dask spend on each task.
 TASK_SECONDS = 0.2
 #: Starting the servers and the workers, and writing the report; and what each cell adds to that.
-_RUN_SECONDS, _CELL_SECONDS = 8.0, 0.002
+_RUN_SECONDS, _CELL_SECONDS = 7.0, 0.001
 #: An untried estimate is no guide once its task has taken this many times as long, and the
 #: seconds in which a worker loads its code besides.
 _OVERDUE, _LOADING = 2.0, 5.0

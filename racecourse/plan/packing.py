@@ -25,6 +25,8 @@ _WORTHWHILE = 2.0
 _CHEAP_SHARE = 0.05
 #: A bound starts in time to take this many times its estimate, and still end with the fits.
 _BOUND_MARGIN = 2.0
+#: The seconds in which a run's first bound loads its solver.
+_BOUND_LOADING = 1.0
 
 Pack = list[Unit]
 
@@ -125,7 +127,8 @@ class Queue:
             return not self._fits
         longest = self._pace.each(self._bounds[0])
         others = self._pace.corrected(self._unpacked) - longest
-        if others < _BOUND_MARGIN * longest * (workers - 1):
+        loading = 0.0 if self._pace.knows(self._bounds[0]) else _BOUND_LOADING
+        if others < _BOUND_MARGIN * (longest + loading) * (workers - 1):
             return True
         later_bounds = self._unpacked[BOUNDS] - sum(unit.cost for unit in self._bounds[0])
         share_left = sum(self._unpacked.values()) / (sum(self._total.values()) or 1)

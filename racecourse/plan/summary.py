@@ -17,6 +17,8 @@ from racecourse.store.names import ObjectName
 
 #: Later trials would hardly move the standings, and would only fill the driver's memory.
 SUMMARISED_TRIALS = 1_000
+#: Made once, since that takes longer than comparing a thousand statuses with it.
+_OK = pa.scalar("ok")
 
 
 def candidates(metric: Metric) -> list[Metric]:
@@ -27,11 +29,12 @@ def candidates(metric: Metric) -> list[Metric]:
 
 
 def summarise(table: pa.Table, metric: Metric) -> Summary:
-    """Summarise a table of scores, whose trials are in order."""
+    """Summarise a table of scores, whose trials are in order, each with its held-out row last."""
     table = table.slice(0, 2 * SUMMARISED_TRIALS)  # A trial has at most two cohorts.
-    is_held_out = pc.not_equal(table["cohort"], "train").to_numpy()
-    rows = np.flatnonzero(is_held_out & (table["trial"].to_numpy() < SUMMARISED_TRIALS))
-    failed = pc.not_equal(table["status"], "ok").to_numpy()[rows]
+    trials = table["trial"].to_numpy()
+    is_held_out = np.append(trials[1:] != trials[:-1], True)
+    rows = np.flatnonzero(is_held_out & (trials < SUMMARISED_TRIALS))
+    failed = pc.not_equal(table["status"], _OK).to_numpy()[rows]
     values = {}
     for each in candidates(metric):
         if (column := _column(each)) in table.column_names:

@@ -193,6 +193,11 @@ def test_a_bound_neither_holds_up_the_fits_nor_runs_alone_at_the_end(seconds, wo
     assert last_end(tasks) <= max(seconds, work(units) / workers + 4)
 
 
+def test_a_bound_ends_with_the_fits_on_a_machine_that_is_slower_than_expected():
+    units = [bound(8), *field(30, 1)]
+    assert last_end(played(units, 2, pace=4)) <= 4 * (work(units) / 2 + 1)
+
+
 def test_many_bounds_keep_step_with_the_fits():
     names = [str(number) for number in range(100)]
     tasks = played([unit(d, trials=10, cost=0.1) for d in names] + [bound(1, d) for d in names], 2)
