@@ -19,8 +19,7 @@ from racecourse.services.prefect_api import Api
 class RunContext:
     plan: Plan
     api: Api
-    #: None when the store already holds every result.
-    cluster: Cluster | None
+    cluster: Cluster
     watcher: Watcher
 
     @staticmethod

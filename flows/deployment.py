@@ -21,7 +21,7 @@ from slugify import slugify
 from racecourse.errors import InputError, unknown
 from racecourse.flows.monitor import PREFECT_AWAY
 from racecourse.flows.nightly import SERVED_BY, nightly
-from racecourse.services.prefect_api import prefect_api
+from racecourse.services.prefect_api import api_with_ui
 from racecourse.services.watchdog import UNFINISHED, crash
 from racecourse.store.objects import absolute_url
 from racecourse.study.builtin import BUILT_IN
@@ -75,7 +75,7 @@ def serve(
         await runner.start()
 
     os.environ[SERVED_BY] = str(os.getpid())
-    with prefect_api(port) as api, api.in_use():
+    with api_with_ui(port) as api, api.in_use():
         try:
             _end_abandoned(deployment.name)
             asyncio.run(start())

@@ -1,9 +1,10 @@
 """Planning a study, starting the services that it needs, and running the race flow on them."""
 
 import logging
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from racecourse.budget.limits import this_machine
 from racecourse.errors import RunStopped
@@ -11,12 +12,15 @@ from racecourse.plan import record
 from racecourse.plan.planner import Plan, make_plan
 from racecourse.plan.units import TaskPer
 from racecourse.progress.watcher import Watcher
-from racecourse.report.publish import Published
+from racecourse.report.publish import Published, publish
 from racecourse.services import keep_traffic_local
-from racecourse.services.cluster import connected, own_cluster
-from racecourse.services.prefect_api import prefect_api
+from racecourse.services.cluster import Cluster, connected
+from racecourse.services.own_cluster import own_cluster
+from racecourse.services.prefect_api import Api, api_for_runs, follow_variables
+from racecourse.services.preloading import modules_for
 from racecourse.services.quiet import hushed
 from racecourse.store import Store
+from racecourse.store.results import Results
 from racecourse.study.spec import Study
 
 if TYPE_CHECKING:
@@ -46,26 +50,35 @@ def plan_for(
 
 
 def launch(plan: Plan, cluster: str | None, watcher: Watcher) -> Published:
-    keep_traffic_local()
+    """Carry out a plan. Only one that computes is a flow run, and needs Prefect and Dask."""
     with ExitStack() as stack:
-        # Each service starts in a process of its own while this one goes on.
-        preload = ["sklearn.ensemble"] if plan.manifest.settings.features == "raw" else []
-        starts_own = cluster is None and plan.stored.missing
-        connect = stack.enter_context(own_cluster(preload)) if starts_own else None
-        api = stack.enter_context(prefect_api())
+        # Before the run is entered, so that a cluster or server that is not there leaves no trace.
+        services = stack.enter_context(_services(plan, cluster)) if plan.stored.missing else None
+        with record.opened(plan, watcher.tell) as plan:
+            if not plan.stored.missing:
+                return publish(Results(plan.store, record.close(plan, [])))
+            # There is work after all if a pruning has just taken results that the plan reuses.
+            api, connect = services or stack.enter_context(_services(plan, cluster))
+            from racecourse.flows.context import RunContext
+
+            # Needed only later, but this process is now waiting for the servers anyway.
+            for module in ("racecourse.flows.race", "racecourse.report.run"):
+                import_module(module)
+            return _race(RunContext(plan, api, connect(), watcher))
+
+
+@contextmanager
+def _services(plan: Plan, cluster: str | None) -> Iterator[tuple[Api, Callable[[], Cluster]]]:
+    """The API, and a way to reach the workers. They start while this process goes on."""
+    keep_traffic_local()
+    follow_variables()
+    with ExitStack() as stack:
+        own = None if cluster else stack.enter_context(own_cluster(modules_for(plan)))
+        api = stack.enter_context(api_for_runs())
         outside = stack.enter_context(connected(cluster)) if cluster else None
         if api.server is None:
             api.wait()
-        plan = stack.enter_context(record.opened(plan, watcher.tell))
-        from racecourse.flows.context import RunContext
-
-        # Needed only at the end, but this process is now waiting for the server anyway.
-        import_module("racecourse.report.run")
-        if not plan.stored.missing:
-            return _race(RunContext(plan, api, None, watcher))
-        # There may be work after all, if a pruning has just taken results that the plan reuses.
-        workers = outside or (connect or stack.enter_context(own_cluster(preload)))()
-        return _race(RunContext(plan, api, workers, watcher))
+        yield api, own or (lambda: cast(Cluster, outside))
 
 
 def _race(here: RunContext) -> Published:

@@ -8,6 +8,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.states import Cancelled, Completed, Failed
 
 from racecourse.errors import InputError, RunCancelled, RunStopped
+from racecourse.flows.aggregate import show
 from racecourse.flows.launch import launch, plan_for
 from racecourse.plan.units import TaskPer
 from racecourse.progress.watcher import Watcher
@@ -48,6 +49,8 @@ def nightly(
         plan = plan_for(make_study(study, options), where, call, cluster, task_per, fresh)
         log.info("%s.", "; ".join(plan.outline()))
         published = launch(plan, cluster, Watcher())
+        if not plan.stored.missing:
+            show(published)  # No race flow ran, on which the results would show.
         results = Results(where, published.manifest)
         _say_what_moved(results)
     except RunCancelled as error:

@@ -73,8 +73,6 @@ def _enter(parameters: dict[str, str]) -> FlowRun | None:
 
 
 def _fan_out(here: RunContext, monitor: Monitor) -> list[Receipt]:
-    if here.cluster is None:
-        return []
     try:
         with monitor.in_prefect():
             receipts = Dispatcher(here, here.cluster, monitor).run()

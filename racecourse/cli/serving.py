@@ -48,10 +48,10 @@ def ui(
 ) -> None:
     """Serve the Prefect UI, with this machine's past and live runs."""
     keep_traffic_local()
-    from racecourse.services.prefect_api import prefect_api
+    from racecourse.services.prefect_api import api_with_ui
     from racecourse.tables.locations import redact
 
-    with prefect_api(port) as api:
+    with api_with_ui(port) as api:
         api.wait()
         if api.server is None:
             _say(f"Runs go to your own Prefect server. Its UI is at {redact(api.ui)}")

@@ -1,21 +1,16 @@
 """The driver's side of a Dask cluster: its own, or the user's."""
 
 import logging
-import os
-import pickle
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from racecourse.budget.limits import Limits, this_machine
+from racecourse.budget.limits import Limits
 from racecourse.errors import InputError, RunStopped
-from racecourse.services.lifeline import Child, child
-from racecourse.services.prefect_api import settings_for_child
 from racecourse.services.quiet import hushed
-from racecourse.services.workers import ONE_THREAD
 
 if TYPE_CHECKING:
     from distributed.security import Security
@@ -42,13 +37,13 @@ class Worker:
 class Cluster:
     client: PrefectDaskClient
     address: str
-    #: The process of a cluster that the run started itself.
-    own: Child | None = None
+    #: For a cluster that the run started itself, a check that raises if its process has ended.
+    own: Callable[[], None] | None = None
 
     def workers(self) -> list[Worker]:
         """The workers that are there now. Raises if the scheduler is not."""
-        if self.own and self.own.process.poll() is not None:
-            raise self.own.failure("The run's Dask cluster")
+        if self.own:
+            self.own()
         try:
             found = self.client.sync(  # type: ignore[no-untyped-call]
                 self.client.scheduler.identity,  # type: ignore[union-attr]
@@ -98,7 +93,7 @@ def _worker(known: dict[str, Any]) -> Worker:
 
 @contextmanager
 def connected(
-    address: str, own: Child | None = None, security: Security | None = None
+    address: str, own: Callable[[], None] | None = None, security: Security | None = None
 ) -> Iterator[Cluster]:
     """Connect to a scheduler. With no `security`, TLS follows Dask's own settings."""
     from distributed.versions import VersionMismatchWarning
@@ -117,28 +112,3 @@ def connected(
         finally:
             with suppress(OSError):
                 client.close(timeout=3)  # type: ignore[no-untyped-call]
-
-
-@contextmanager
-def own_cluster(preload: Sequence[str]) -> Iterator[Callable[[], Cluster]]:
-    """Start a worker on each core. Yields at once, with a function that waits and connects."""
-    with ExitStack() as stack:
-        reading, writing = os.pipe()
-        pipe = stack.enter_context(open(reading, "rb"))
-        arguments = [str(writing), str(this_machine()[0]), *preload]
-        env = settings_for_child() | ONE_THREAD
-        try:
-            process = stack.enter_context(
-                child("racecourse.services.workers", *arguments, env=env, pass_fds=[writing])
-            )
-        finally:
-            os.close(writing)
-
-        def connect() -> Cluster:
-            try:
-                address, security = pickle.load(pipe)
-            except EOFError:
-                raise process.failure("The run's Dask cluster") from None
-            return stack.enter_context(connected(address, process, security))
-
-        yield connect

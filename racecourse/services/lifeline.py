@@ -7,6 +7,7 @@ parent dies, even by `kill -9`, and the child then ends its whole process group.
 import gc
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,9 @@ import psutil
 
 from racecourse.errors import RunStopped
 
+#: The descriptors whose closing ends a process, and which no fork may therefore hold open.
+_private: set[int] = set()
+
 
 @dataclass(frozen=True)
 class Child:
@@ -34,8 +38,9 @@ class Child:
 
     def failure(self, what: str) -> RunStopped:
         """The error for a child that has died, with its last words."""
-        self.log.seek(max(self.log.seek(0, os.SEEK_END) - 2000, 0))
-        lines = self.log.read().decode(errors="replace").strip().splitlines()
+        size = os.fstat(self.log.fileno()).st_size
+        last = os.pread(self.log.fileno(), 2000, max(size - 2000, 0))
+        lines = last.decode(errors="replace").strip().splitlines()
         return RunStopped(f"{what} has stopped{f': {lines[-1]}' if lines else '.'}")
 
 
@@ -55,21 +60,51 @@ def child(
             pass_fds=pass_fds,
             start_new_session=True,
         )
+        started, owner = Child(process, log), os.getpid()
         try:
-            yield Child(process, log)
+            with private(started.lifeline):
+                yield started
         finally:
-            _end(process)
+            if os.getpid() == owner:
+                _end(process)
+            else:
+                process.returncode = 0  # Or a fork would warn that it left the child running.
+
+
+@contextmanager
+def private(end: IO[bytes] | socket.socket) -> Iterator[None]:
+    """Keep the processes that this one forks from holding a pipe or socket open."""
+    _private.add(descriptor := end.fileno())
+    try:
+        yield
+    finally:
+        _private.discard(descriptor)
+
+
+def _let_go() -> None:
+    # Not closed, since the objects that own these numbers will close them.
+    with open(os.devnull, "r+b") as nothing:
+        while _private:
+            os.dup2(nothing.fileno(), _private.pop(), inheritable=False)
+
+
+os.register_at_fork(after_in_child=_let_go)
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
     family = []
-    with suppress(psutil.Error):
-        family = psutil.Process(process.pid).children(recursive=True)
+    if process.poll() is None:
+        with suppress(psutil.Error):
+            family = psutil.Process(process.pid).children(recursive=True)
     with suppress(subprocess.TimeoutExpired):
         process.communicate(timeout=10)
     process.kill()
     process.wait()
-    # The supervisors of budgeted fits need a moment to clear up after their workers.
+    wait_for_end(family)
+
+
+def wait_for_end(family: Sequence[psutil.Process]) -> None:
+    """The supervisors of budgeted fits need a moment to clear up after their workers."""
     deadline = time.monotonic() + 5
     while any(map(_lives, family)) and time.monotonic() < deadline:
         time.sleep(0.01)

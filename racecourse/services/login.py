@@ -11,6 +11,8 @@ import socket
 from dataclasses import dataclass
 from pathlib import Path
 
+import certifi
+
 from racecourse.support.home import make_private, prefect_home
 
 #: The server's page that logs a browser in, with the token that follows the `#` of its address.
@@ -45,6 +47,8 @@ class Login:
         login.file.write_text(password, "utf-8")
         address = f"http://127.0.0.1:{port}{ENTRANCE}#{_token(password)}"
         login.page.write_text(f'<meta http-equiv="refresh" content="0; url={address}">')
+        bundle = "".join(certifi.contents().partition("-----END CERTIFICATE-----\n")[:2])
+        login.certificate.write_text(bundle, "utf-8")
         return login
 
     @property
@@ -56,13 +60,19 @@ class Login:
         """Opens the UI. A link that held the password would show in the browser's command line."""
         return self.folder / "login.html"
 
+    @property
+    def certificate(self) -> Path:
+        """Any one authority's. Each client would load them all, though the server has no TLS."""
+        return self.folder / "certificate.pem"
+
     def password(self) -> str:
         return self.file.read_text("utf-8")
 
     def settings(self) -> dict[str, str]:
         """The Prefect settings that log a client in."""
         password = self.password()
-        return {
+        quicker = {"PREFECT_API_SSL_CERT_FILE": str(self.certificate)}
+        return (quicker if self.certificate.exists() else {}) | {
             "PREFECT_API_AUTH_STRING": password,
             # Or a header that the user has set for another server would replace the password.
             "PREFECT_CLIENT_CUSTOM_HEADERS": json.dumps({"Authorization": authorization(password)}),

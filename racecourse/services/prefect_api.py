@@ -7,10 +7,12 @@ import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 
 from racecourse.errors import InputError
+from racecourse.services.kept import Kept
 from racecourse.services.lifeline import Child, child
 from racecourse.services.login import Login
 from racecourse.support.home import make_private, prefect_home
@@ -80,6 +82,18 @@ class Api:
                     flush()
 
 
+def _works(api: Api) -> bool:
+    """Whether an embedded server runs, and its folder has not been cleared meanwhile."""
+    assert api.server is not None
+    assert api.login is not None
+    return api.server.process.poll() is None and api.login.file.exists()
+
+
+_kept = Kept(_works)
+#: Prefect's variables as the last run found them, if there was one.
+_last_variables: list[dict[str, str]] = []
+
+
 def named_api() -> str | None:
     """The API of the user's Prefect settings or, inside a flow of theirs, of that flow."""
     from prefect.context import FlowRunContext
@@ -98,12 +112,67 @@ def settings_for_child() -> dict[str, str]:
     return get_current_settings().to_environment_variables(exclude_unset=True)
 
 
+def follow_variables() -> None:
+    """Prefect reads its variables as it is imported. Have it read them again if they change."""
+    variables = _variables()
+    if _last_variables and _last_variables != [variables] and "prefect" in sys.modules:
+        from prefect.context import refresh_global_settings_context
+
+        refresh_global_settings_context()
+    _last_variables[:] = [variables]
+
+
+def _variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.startswith("PREFECT_")}
+
+
 @contextmanager
-def prefect_api(port: int | None = None) -> Iterator[Api]:
-    """Yield at once, with an embedded server perhaps still starting. A `port` adds its UI."""
-    if url := named_api():
-        yield Api(url.rstrip("/"), login=_login_at(url))
-        return
+def api_for_runs() -> Iterator[Api]:
+    """Yield the user's API, or else this process's embedded server, perhaps still starting."""
+    with ExitStack() as stack:
+
+        def embedded() -> Api:
+            return stack.enter_context(_kept.use(_embedded, (prefect_home(), _variables())))
+
+        # The server is the last to be ready, and asking Prefect would hold it up for a second.
+        early = None if _may_be_named() else embedded()
+        yield _users_api() or early or embedded()
+
+
+@contextmanager
+def api_with_ui(port: int) -> Iterator[Api]:
+    """Yield the user's API, or else an embedded server on `port`, perhaps still starting."""
+    with nullcontext(api) if (api := _users_api()) else _embedded(port) as found:
+        yield found
+
+
+def _users_api() -> Api | None:
+    url = named_api()
+    return Api(url.rstrip("/"), login=_login_at(url)) if url else None
+
+
+def _may_be_named() -> bool:
+    """Whether anything that Prefect reads could name an API, found without importing it."""
+    home = os.environ.get("PREFECT_HOME") or "~/.prefect"
+    profiles = os.environ.get("PREFECT_PROFILES_PATH") or f"{home}/profiles.toml"
+
+    def mentions_prefect(file: str) -> bool:
+        try:
+            return bool(re.search(rb"(?i)prefect[_.\]]", Path(file).expanduser().read_bytes()))
+        except OSError:
+            return False
+
+    return (
+        "prefect" in sys.modules
+        or "PREFECT_API_URL" in os.environ
+        or os.path.exists("prefect.toml")
+        or any(map(mentions_prefect, (profiles, ".env", "pyproject.toml")))
+    )
+
+
+@contextmanager
+def _embedded(port: int | None = None) -> Iterator[Api]:
+    """Start a server, and yield at once. A `port` adds its UI."""
     if not os.environ.get("PREFECT_HOME"):
         make_private(prefect_home())
     try:
@@ -151,6 +220,8 @@ def _settings(origin: str) -> dict[str, str]:
         "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": _LEASES_ON_DISK,
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        # Or it would import every integration, Dask too, to see whether its blocks have changed.
+        "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
         "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "0.5",
         "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "2",
     }

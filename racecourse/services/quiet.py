@@ -1,17 +1,21 @@
 """Keeping Prefect's and Dask's logs off the terminal, where a run speaks in its own words."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
 @contextmanager
-def hushed(handlers: Iterable[logging.Handler]) -> Iterator[None]:
-    levels = {handler: handler.level for handler in handlers}
-    for handler in levels:
-        handler.setLevel(logging.CRITICAL)
+def hushed(handlers: Sequence[logging.Handler]) -> Iterator[None]:
+    # A filter for each block, and not a level, since runs in two threads end in any order.
+    def is_critical(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.CRITICAL
+
+    handlers = list(handlers)
+    for handler in handlers:
+        handler.addFilter(is_critical)
     try:
         yield
     finally:
-        for handler, level in levels.items():
-            handler.setLevel(level)
+        for handler in handlers:
+            handler.removeFilter(is_critical)

@@ -1,19 +1,12 @@
-"""A host's Dask workers, forked from one process that has imported everything once.
-
-As a module it is a run's own cluster, scheduler included:
-`python -m racecourse.services.workers PIPE CORES [MODULE...]`. It writes its address to the pipe,
-with the TLS key that it asks of every connection.
-"""
+"""A host's Dask workers, forked from one process that has imported everything once."""
 
 import asyncio
 import importlib
 import multiprocessing
 import os
-import pickle
 import signal
 import sys
 import tempfile
-import traceback
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -23,6 +16,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from racecourse.budget.limits import this_machine
 from racecourse.services.lifeline import clear_group, end_group, loading, when
+from racecourse.services.preloading import preload
 from racecourse.support.fingerprint import CORE, OWN_CODE, code_digest, library_versions
 
 if TYPE_CHECKING:
@@ -67,11 +61,12 @@ def host(modules: Sequence[str]) -> Iterator[None]:
     with loading():
         import dask.config
 
-        for module in ("racecourse.flows.race", "prefect.task_engine", "prefect_dask", *modules):
+        for module in ("racecourse.flows.race", "prefect.task_engine", "prefect_dask"):
             importlib.import_module(module)
         # Read now, and so remembered: after an upgrade on disk, these are still what is loaded.
         code_digest(*OWN_CODE)
         library_versions(*CORE)
+    preload(modules)
     with (
         tempfile.TemporaryDirectory(prefix="racecourse-workers-") as scratch,
         dask.config.set({"temporary-directory": scratch, **_UNWATCHED}),
@@ -178,32 +173,24 @@ async def _schedule(announce: Callable[[str], None], security: Security) -> int:
     return 0
 
 
-def main(descriptor: int, cores: int, modules: Sequence[str]) -> None:
-    # The scheduler unpickles each task, and so needs the same imports as the workers.
-    with host(modules):
-        import dask.config
-        from distributed.security import Security
+def run_cluster(announce: Callable[[str], None], until: Sequence[int], security: Security) -> None:
+    """Run a scheduler and a worker on each core, until a descriptor in `until` is readable."""
+    import dask.config
 
-        dask.config.set(
-            {
-                "distributed.scheduler.worker-ttl": None,
-                "distributed.scheduler.http.routes": [],
-                "distributed.worker.http.routes": [],
-            }
-        )
-        security = Security.temporary()  # type: ignore[no-untyped-call]
-        receiver, sender = multiprocessing.Pipe(duplex=False)
-        scheduler = _fork(partial(_schedule, sender.send, security))
+    dask.config.set(
+        {
+            "distributed.scheduler.worker-ttl": None,
+            "distributed.scheduler.http.routes": [],
+            "distributed.worker.http.routes": [],
+        }
+    )
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    scheduler = _fork(partial(_schedule, sender.send, security))
+    try:
         sender.close()
         address = receiver.recv()
-        with open(descriptor, "wb") as pipe:
-            pickle.dump((address, security), pipe)
-        supervise(address, cores, this_machine()[1], [0, scheduler.sentinel], security)
-
-
-if __name__ == "__main__":
-    try:
-        main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])
-    except Exception:
-        traceback.print_exc()
-    end_group()
+        announce(address)
+        supervise(address, *this_machine(), [*until, scheduler.sentinel], security)
+    finally:
+        scheduler.kill()
+        scheduler.join()
