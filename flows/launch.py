@@ -1,6 +1,5 @@
 """Planning a study, starting the services that it needs, and running the race flow on them."""
 
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
@@ -87,17 +86,9 @@ def _race(here: RunContext) -> Published:
     from racecourse.tasks.sealed import unseal
 
     try:
-        with here.as_current(), hushed(_prefect_consoles()), here.api.in_use():
+        with here.as_current(), hushed(), here.api.in_use():
             state = start(here.plan)
     except PREFECT_AWAY as error:
         raise RunStopped(f"The Prefect API no longer answers: {type(error).__name__}.") from None
     published: Published = unseal(state, "The race flow")
     return published
-
-
-def _prefect_consoles() -> list[logging.Handler]:
-    from prefect.logging.configuration import ensure_logging_setup
-    from prefect.logging.handlers import PrefectConsoleHandler
-
-    ensure_logging_setup()
-    return [h for h in logging.getLogger().handlers if isinstance(h, PrefectConsoleHandler)]

@@ -1,6 +1,5 @@
 """The driver's side of a Dask cluster: its own, or the user's."""
 
-import logging
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -99,7 +98,7 @@ def connected(
     from distributed.versions import VersionMismatchWarning
     from prefect_dask.client import PrefectDaskClient
 
-    with hushed(logging.getLogger("distributed").handlers):
+    with hushed():
         try:
             with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
                 client = PrefectDaskClient(  # type: ignore[no-untyped-call]

@@ -21,7 +21,8 @@ class Kept[T]:
 
     def __init__(self, works: Callable[[T], bool]) -> None:
         self._works = works
-        self._forget()
+        self._lock = threading.Lock()
+        self._current: _Started[T] | None = None
         atexit.register(self._end)
         os.register_at_fork(after_in_child=self._forget)
 
@@ -53,8 +54,7 @@ class Kept[T]:
 
     def _forget(self) -> None:
         """A forked process starts a service of its own."""
-        self._lock = threading.Lock()
-        self._current: _Started[T] | None = None
+        self._lock, self._current = threading.Lock(), None
 
     @staticmethod
     def _end_if_unused(started: _Started[T] | None) -> None:

@@ -36,11 +36,20 @@ class Child:
         assert self.process.stdin is not None
         return self.process.stdin
 
+    def is_running(self) -> bool:
+        # A killed process cannot be waited for until the last of its threads has gone.
+        return self.process.poll() is None and _lives(psutil.Process(self.process.pid))
+
+    def clear_log(self) -> None:
+        os.ftruncate(self.log.fileno(), 0)
+        os.lseek(self.log.fileno(), 0, os.SEEK_SET)
+
     def failure(self, what: str) -> RunStopped:
         """The error for a child that has died, with its last words."""
         size = os.fstat(self.log.fileno()).st_size
         last = os.pread(self.log.fileno(), 2000, max(size - 2000, 0))
         lines = last.decode(errors="replace").strip().splitlines()
+        lines = [line for line in lines if "| INFO " not in line]
         return RunStopped(f"{what} has stopped{f': {lines[-1]}' if lines else '.'}")
 
 
@@ -68,7 +77,9 @@ def child(
             if os.getpid() == owner:
                 _end(process)
             else:
-                process.returncode = 0  # Or a fork would warn that it left the child running.
+                # A fork leaves the child to its owner, and is not to warn that it still runs.
+                started.lifeline.close()
+                process.returncode = 0
 
 
 @contextmanager

@@ -33,7 +33,7 @@ class _ForkServer:
     control: socket.socket
 
 
-_kept = Kept[_ForkServer](works=lambda server: server.child.process.poll() is None)
+_kept = Kept[_ForkServer](works=lambda server: server.child.is_running())
 
 
 @contextmanager
@@ -41,6 +41,8 @@ def own_cluster(modules: Sequence[str]) -> Iterator[Callable[[], Cluster]]:
     """Start a worker on each core. Yields at once, with a function that waits and connects."""
     with ExitStack() as stack:
         server = stack.enter_context(_kept.use(_start, _inherited()))
+        # What fits print would pile up, and be taken for a later run's last words.
+        stack.callback(server.child.clear_log)
         line, theirs = socket.socketpair()
         stack.enter_context(line)
         stack.enter_context(private(line))

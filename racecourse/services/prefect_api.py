@@ -73,12 +73,18 @@ class Api:
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Point Prefect at this API, and send what is still queued for it at the end."""
+        from prefect.context import FlowRunContext
+
         with self._selected():
             self._wait()
+            _users.add(user := object())
             try:
                 yield
             finally:
-                if self.server:
+                _users.discard(user)
+                # Prefect's sender of events stays with its first API, so it must not outlast a
+                # run; unless another thread's run, or a flow around this one, still needs it.
+                if not _users and not FlowRunContext.get():
                     flush()
 
 
@@ -86,10 +92,13 @@ def _works(api: Api) -> bool:
     """Whether an embedded server runs, and its folder has not been cleared meanwhile."""
     assert api.server is not None
     assert api.login is not None
-    return api.server.process.poll() is None and api.login.file.exists()
+    return api.server.is_running() and api.login.file.exists()
 
 
 _kept = Kept(_works)
+#: A token for each block that is using an API.
+_users: set[object] = set()
+os.register_at_fork(after_in_child=_users.clear)
 #: Prefect's variables as the last run found them, if there was one.
 _last_variables: list[dict[str, str]] = []
 
