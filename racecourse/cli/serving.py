@@ -69,14 +69,17 @@ def worker(
     """Give this machine to a Dask scheduler: a worker on each core, with budgets that hold."""
     keep_traffic_local()
     from racecourse.budget.limits import check_fits, parse_size, size_text, this_machine
-    from racecourse.services.workers import ONE_THREAD, host, supervise
+    from racecourse.services.preloading import ESTIMATORS, preload
+    from racecourse.services.workers import ONE_THREAD, host, load_tasks, supervise
 
     os.environ.update(ONE_THREAD)
     machine = this_machine()
     offer = (cores or machine[0], parse_size(memory) if memory else machine[1])
     check_fits(*offer, *machine)
     _say(f"Offering {count(offer[0], 'core')} and {size_text(offer[1])} to {address}")
-    with host(["sklearn.ensemble"]):
+    load_tasks()
+    preload(ESTIMATORS)
+    with host():
         if not supervise(address, *offer):
             raise InputError(f"No Dask scheduler answers at {address}.")
 

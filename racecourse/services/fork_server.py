@@ -12,7 +12,6 @@ import os
 import pickle
 import socket
 import sys
-import tempfile
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,7 +20,7 @@ from typing import TYPE_CHECKING
 
 from racecourse.services.lifeline import end_group, private
 from racecourse.services.preloading import preload
-from racecourse.services.workers import host, run_cluster
+from racecourse.services.workers import host, load_tasks, run_cluster
 
 if TYPE_CHECKING:
     from distributed.security import Security
@@ -39,12 +38,12 @@ class Request:
 
 
 def main(descriptor: int) -> None:
-    lifeline = os.dup(0)
     # The scheduler unpickles each task, and so needs the same imports as the workers.
-    with socket.socket(fileno=descriptor) as control, private(control), host([]):
-        from distributed.security import Security
+    load_tasks()
+    from distributed.security import Security
 
-        security = Security.temporary()  # type: ignore[no-untyped-call]
+    lifeline, security = os.dup(0), Security.temporary()  # type: ignore[no-untyped-call]
+    with socket.socket(fileno=descriptor) as control, private(control):
         while lifeline not in wait([lifeline, control], timeout=None if _is_idle() else 1):
             if not wait([control], timeout=0):
                 continue
@@ -74,7 +73,6 @@ def _serve(line: socket.socket, lifeline: int, security: Security) -> None:
 
 
 def _cluster(line: socket.socket, lifeline: int, security: Security, env: dict[str, str]) -> None:
-    import dask.config
     from prefect.context import refresh_global_settings_context
 
     def announce(address: str) -> None:
@@ -82,13 +80,7 @@ def _cluster(line: socket.socket, lifeline: int, security: Security, env: dict[s
 
     os.environ.update(env)
     refresh_global_settings_context()
-    scratch = dask.config.get("temporary-directory")
-    with (
-        private(line),
-        suppress(ConnectionError),
-        tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder,
-        dask.config.set({"temporary-directory": folder}),
-    ):
+    with private(line), suppress(ConnectionError), host():
         run_cluster(announce, [lifeline, line.fileno()], security)
     os._exit(0)
 

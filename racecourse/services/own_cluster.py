@@ -74,12 +74,11 @@ def own_cluster(modules: Sequence[str]) -> Iterator[Callable[[], Cluster]]:
 
 def _inherited() -> object:
     """All that a process started now would inherit or find, and that its imports could read."""
-    folders = [os.curdir, *filter(os.path.isdir, site.getsitepackages())]
-    here, *packages = map(os.stat, folders)
+    here, packages = os.stat(os.curdir), [*site.getsitepackages(), site.getusersitepackages()]
     return (
         {name: value for name, value in os.environ.items() if name not in _INCIDENTAL},
         (here.st_dev, here.st_ino),
-        [folder.st_mtime_ns for folder in packages],
+        [os.stat(folder).st_mtime_ns for folder in packages if os.path.isdir(folder)],
         allowed_cpus(),
     )
 

@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Any, cast
 
 from racecourse.budget.limits import this_machine
 from racecourse.services.lifeline import clear_group, end_group, loading, when
-from racecourse.services.preloading import preload
 from racecourse.support.fingerprint import CORE, OWN_CODE, code_digest, library_versions
 
 if TYPE_CHECKING:
@@ -55,18 +54,21 @@ def offers(cores: int, memory: int) -> list[dict[str, float]]:
     return [{"cores": cores // k, "memory": memory // k} for k in range(1, cores + 1)]
 
 
-@contextmanager
-def host(modules: Sequence[str]) -> Iterator[None]:
-    """Before any fork: import what tasks need, and `modules`, and give Dask a folder that goes."""
+def load_tasks() -> None:
+    """Before any fork: import what every task needs."""
     with loading():
-        import dask.config
-
         for module in ("racecourse.flows.race", "prefect.task_engine", "prefect_dask"):
             importlib.import_module(module)
         # Read now, and so remembered: after an upgrade on disk, these are still what is loaded.
         code_digest(*OWN_CODE)
         library_versions(*CORE)
-    preload(modules)
+
+
+@contextmanager
+def host() -> Iterator[None]:
+    """Give the workers that are forked meanwhile their settings, and a folder that goes."""
+    import dask.config
+
     with (
         tempfile.TemporaryDirectory(prefix="racecourse-workers-") as scratch,
         dask.config.set({"temporary-directory": scratch, **_UNWATCHED}),

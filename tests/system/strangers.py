@@ -60,7 +60,7 @@ def assert_closed(shell, with_ui=False):
             kinds.append("prefect")
             _assert_prefect_refuses(port, API if with_ui else API + PAGES)
         else:
-            kinds.append("dask" if "racecourse.services.workers" in command else "other")
+            kinds.append("dask" if "racecourse.services.fork_server" in command else "other")
             assert not greets(port)
             assert not _answers_in_clear(port)
     return kinds

@@ -162,24 +162,32 @@ def test_a_run_in_one_thread_does_not_wait_for_another_threads(session):
     assert session.services() == before
 
 
-def test_a_run_inside_a_flow_is_its_subflow(session):
-    before = session.services()
-    prefect = embedded(session)
-    run = session.run(f"""
-        from prefect import flow
+def test_a_nightly_flow_races_as_a_subflow_and_shows_stored_results_itself(session):
+    before, prefect = session.services(), embedded(session)
+    theirs = {"PREFECT_API_URL": prefect.url, "PREFECT_API_AUTH_STRING": ":".join(prefect.auth)}
+    names = session.run(f"""
         from prefect.settings import temporary_settings
+        from racecourse.flows.nightly import nightly
+        from racecourse.services.prefect_api import flush
+        from racecourse.services.quiet import hushed
 
-        theirs = {{
-            "PREFECT_API_URL": {prefect.url!r},
-            "PREFECT_API_AUTH_STRING": {":".join(prefect.auth)!r},
-        }}
-        import logging
-        logging.disable()
-        with temporary_settings(theirs):
-            answer = flow(lambda: race('mean').run, name="outer")()
-        logging.disable(logging.NOTSET)
+        options = dict(target="price", strategies=["median"], trials=2, bound=False)
+        answer = [os.urandom(8).hex(), os.urandom(8).hex()]
+        with temporary_settings({theirs!r}), hushed():
+            for name in answer:
+                nightly.with_options(flow_run_name=name)(TABLE, os.path.abspath("nights"), options)
+            flush()
     """)
-    assert prefect.flow_run(run)["parent_task_run_id"]
+    first, second = map(prefect.flow_run, names)
+
+    def subflows(parent):
+        return prefect.post(
+            "flow_runs/filter", flow_runs={"parent_flow_run_id": {"any_": [parent["id"]]}}
+        )
+
+    assert [race["state_type"] for race in subflows(first)] == ["COMPLETED"]
+    assert subflows(second) == []
+    assert {"leaderboard", "changes"} <= {shown["key"] for shown in prefect.of(second, "artifacts")}
     assert session.services() == before
 
 
@@ -195,6 +203,8 @@ def test_runs_follow_a_changed_home_or_api(session, prefect_server, tmp_path):
     assert (tmp_path / "prefect" / "prefect.db").exists()
     assert embedded(session).flow_run(run)["state_type"] == "COMPLETED"
     assert prefect_server.flow_run(run) is None
+    shutil.rmtree(tmp_path / "prefect")
+    assert session.race() == 2
 
 
 def test_forks_start_their_own_servers_and_keep_none_alive_after_a_kill(alone):
