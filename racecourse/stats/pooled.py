@@ -20,9 +20,9 @@ import numpy as np
 from racecourse.stats.arrays import Counts, Floats
 from racecourse.stats.designs import Outlook, Trials, Uncertainty, limited
 
-#: The covariance can at most double the variance, and does so for a metric of hits or ranks, to
-#: which the faintest pattern counts in full. For a loss, a single nearest neighbour added the most
-#: in simulations: about this share.
+#: Pairs of rows can at most double the variance, and do so for a metric of hits or ranks, to which
+#: the faintest pattern counts in full. To a loss, a single nearest neighbour added about this share
+#: in simulations.
 MOST_ADDED_TO_LOSSES, MOST_ADDED_TO_RANKS = 0.8, 1.0
 #: With fewer repeated tests of rows than this, the most is added.
 _FEWEST_REPEATS = 20
@@ -106,7 +106,8 @@ class _Contrast:
         design, added = self.design, self.design.most_added * variance
         if self._within is not None:
             of_training = self._within * float(design.tests @ design.tests)
-            added = min(added, design.train_to_test * of_training)
+            # A learner as unstable as an unpruned tree adds more: about what its rows change by.
+            added = min(max(added, of_training), design.train_to_test * of_training)
         return variance + added
 
     @cached_property

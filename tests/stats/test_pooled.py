@@ -42,7 +42,7 @@ def test_t_follows_from_the_exported_predictions(store, rival, unit_rows):
     gaps = (loss[rival] - loss["ols"]).rename("gap").reset_index()
     gaps = gaps.groupby([gaps["row_id"] // unit_rows, "trial"])["gap"].mean().groupby(level=0)
     between, within = gaps.mean().var(), gaps.var().mean()
-    error = np.sqrt((between + min(4 * within, 0.8 * between)) / len(gaps))
+    error = np.sqrt((between + min(4 * within, max(0.8 * between, within))) / len(gaps))
     (test,) = decisive(results).itertuples()
     assert (test.t, test.df) == pytest.approx((gaps.mean().mean() / error, len(gaps) - 1))
 
@@ -106,8 +106,8 @@ def test_the_verdict_says_whether_more_trials_could_settle_a_pair(store):
         results = race(store, strategies=twins, **options)
         return str(analyse(results).verdicts[0].findings["Undecided"])
 
-    assert undecided(trials=None).endswith("could settle this: pass --trials 100.")
-    assert undecided(split="kfold:5x20").endswith("only more rows could.")
+    assert undecided(trials=None).endswith("only more rows could.")
+    assert undecided(trials=None, alpha=0.4).endswith("could settle this: pass --trials 100.")
     assert undecided(split="holdout:0.8").endswith("could settle this: pass --split kfold:5x3.")
     assert undecided(trials=1).endswith("could settle this: pass --trials 20.")
 
