@@ -38,9 +38,10 @@ def autogluon():
     command.append(Path(__file__).with_name("autogluon_fits.py"))
     one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with tempfile.TemporaryDirectory() as folder, subprocess.Popen(
-        command, cwd=folder, env=one_thread, **pipes
-    ) as process:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(command, cwd=folder, env=one_thread, **pipes) as process,
+    ):
 
         def fit(name, trial):
             dataset, job = trial.dataset, {"table": "table.parquet", "answer": "answer.npz"}

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 MAX_LEVELS = 100
+MAX_CODES = 1000
 #: Dummies may fill this many cells (320 MB) of the training matrix, so long tables get fewer.
 DUMMY_CELLS = 40_000_000
 
@@ -30,6 +31,13 @@ class TextColumn:
         levels, places = np.unique(np.array(list(map(str, values)), object), return_inverse=True)
         with_missing = np.append(places, len(levels)).astype(np.int32)
         return cls(str(column.name), (*levels, None), with_missing[codes])
+
+    def among(self, levels: tuple[str | None, ...], rows: Rows) -> NDArray[np.int32]:
+        """Each row's position in the levels of another column, or −1."""
+        if levels is self.levels:
+            return self.codes[rows]
+        known = {level: position for position, level in enumerate(levels)}
+        return np.array([known.get(level, -1) for level in self.levels], np.int32)[self.codes[rows]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +97,7 @@ class Dummies:
         if len(seen) <= limit:
             # One dummy says all there is to say about two levels, and none about one.
             return cls(text.levels, seen if len(seen) > 2 else seen[1:], None)
-        commonest = seen[np.argsort(-counts[seen], kind="stable")]
-        commonest = commonest[counts[commonest] > 1]
+        commonest = _commonest(counts)
         ranks = np.full(len(counts) + 1, float(len(commonest)))
         ranks[commonest] = np.arange(len(commonest))
         return cls(text.levels, np.sort(commonest[:limit]), ranks)
@@ -105,13 +112,39 @@ class Dummies:
         return names if self.ranks is None else [*names, f"{column} (rank by frequency)"]
 
     def fill(self, out: NDArray[np.float64], text: TextColumn, rows: Rows) -> None:
-        codes = text.codes[rows]
-        if text.levels is not self.levels:
-            learned = {level: position for position, level in enumerate(self.levels)}
-            codes = np.array([learned.get(level, -1) for level in text.levels])[codes]
+        codes = text.among(self.levels, rows)
         out[:, : len(self.kept)] = codes[:, None] == self.kept
         if self.ranks is not None:
             out[:, -1] = self.ranks[codes]
+
+
+@dataclass(frozen=True, eq=False)
+class Codes:
+    """How one text column becomes one number, for a learner that takes categories as they are."""
+
+    levels: tuple[str | None, ...]
+    #: Each level's rank by frequency. It is NaN for a rare level, and last for an unseen one.
+    ranks: NDArray[np.float64]
+    width = 1
+
+    @classmethod
+    def learn(cls, text: TextColumn, rows: Rows, limit: int) -> Self:
+        counts = np.bincount(text.codes[rows], minlength=len(text.levels))
+        commonest = _commonest(counts)[:MAX_CODES]
+        ranks = np.full(len(counts) + 1, np.nan)
+        ranks[commonest] = np.arange(len(commonest))
+        return cls(text.levels, ranks)
+
+    def names(self, column: str) -> list[str]:
+        return [column]
+
+    def fill(self, out: NDArray[np.float64], text: TextColumn, rows: Rows) -> None:
+        out[:, 0] = self.ranks[text.among(self.levels, rows)]
+
+
+def _commonest(counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The levels that occur more than once, the commonest first."""
+    return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,10 +167,17 @@ class Encoding:
     kept: NDArray[np.int64]
     means: NDArray[np.float64] | None
     flagged: NDArray[np.int64]
-    dummies: tuple[Dummies, ...]
+    texts: tuple[Dummies | Codes, ...]
 
     @classmethod
-    def learn(cls, table: pd.DataFrame | Arrays, rows: Rows = _ALL, *, impute: bool = True) -> Self:
+    def learn(
+        cls,
+        table: pd.DataFrame | Arrays,
+        rows: Rows = _ALL,
+        *,
+        impute: bool = True,
+        text_as: type[Dummies | Codes] = Dummies,
+    ) -> Self:
         """Learn from `rows` of the table. Without `impute`, missing numbers stay NaN."""
         arrays = table if isinstance(table, Arrays) else Arrays.of(table)
         size = len(range(len(arrays.numbers))[rows]) if isinstance(rows, slice) else len(rows)
@@ -151,18 +191,18 @@ class Encoding:
         kept = np.flatnonzero(known)
         flagged = kept[known[kept] < size] if impute else kept[:0]
         limit = level_limit(size, len(arrays.texts))
-        dummies = tuple(Dummies.learn(text, rows, limit) for text in arrays.texts)
+        texts = tuple(text_as.learn(text, rows, limit) for text in arrays.texts)
         names = [arrays.names[column] for column in kept]
         names += [f"{arrays.names[column]} is missing" for column in flagged]
-        for text, learned in zip(arrays.texts, dummies, strict=True):
+        for text, learned in zip(arrays.texts, texts, strict=True):
             names += learned.names(text.name)
         means = sums[kept] / known[kept] if impute else None
         # Estimators refuse a matrix without columns, where the right answer is a constant.
-        return cls(names or ["(no feature)"], arrays.places, kept, means, flagged, dummies)
+        return cls(names or ["(no feature)"], arrays.places, kept, means, flagged, texts)
 
     def apply(self, table: pd.DataFrame | Arrays, rows: Rows = _ALL) -> NDArray[np.float64]:
         """A new matrix for `rows` of a frame like the one learned from, or of the same `Arrays`."""
-        numeric = len(self.places) - len(self.dummies)
+        numeric = len(self.places) - len(self.texts)
         arrays = table if isinstance(table, Arrays) else Arrays.of(table, self.places, numeric)
         numbers = arrays.numbers[rows]
         if arrays.complete and len(self.kept) == numeric == len(self.names):
@@ -174,7 +214,7 @@ class Encoding:
             np.copyto(out[:, :start], self.means, where=np.isnan(out[:, :start]))
             out[:, start : start + len(self.flagged)] = np.isnan(numbers[:, self.flagged])
         start += len(self.flagged)
-        for text, learned in zip(arrays.texts, self.dummies, strict=True):
+        for text, learned in zip(arrays.texts, self.texts, strict=True):
             learned.fill(out[:, start : start + learned.width], text, rows)
             start += learned.width
         return out

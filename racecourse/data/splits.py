@@ -284,15 +284,18 @@ class Split:
                 )
 
 
-def inner_folds(training: Dataset, folds: int, seed: int) -> list[tuple[Indices, Indices]]:
+def inner_folds(
+    training: Dataset, folds: int, seed: int, last: int = MAX_TRIALS
+) -> list[tuple[Indices, Indices]]:
     """Folds of a trial's training rows to choose a model on, which respect units, time and classes.
 
-    There are fewer if the rows allow no more, and none if they cannot be divided at all.
+    There are fewer if the rows allow no more, and none if they cannot be divided at all. Only
+    the `last` ones are made.
     """
     timed = training.is_timed
     folds = min(folds, int(_groups(training).max()) + 1 - timed)
     split = Split("rolling" if timed else "kfold", folds=folds)
-    return [split.rows(training, seed, fold) for fold in range(folds)] if folds > 1 else []
+    return [split.rows(training, seed, fold) for fold in range(folds)[-last:]] if folds > 1 else []
 
 
 def _check_trials(trials: int) -> int:

@@ -1,6 +1,6 @@
 """Who races where: a study's strategies, each dataset's splits, and the key of every result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from racecourse.plan.bounded import bound_cost
 from racecourse.plan.units import Unit
 from racecourse.store.manifest import DatasetRecord, Omission
 from racecourse.strategies.catalogue import BUILTINS
+from racecourse.strategies.field import default_field
 from racecourse.strategies.registry import Strategy, resolve
 from racecourse.study.spec import Study
 from racecourse.support.fingerprint import digest
@@ -90,9 +91,10 @@ class UnitPlanner:
     def __post_init__(self) -> None:
         metric = self.metric
         if self.study.strategies is None:
-            field = [d.name for d in BUILTINS.values() if d.by_default and metric.task in d.tasks]
+            field = default_field(metric, self.study.reference)
             self.strategies |= {name: resolve(name) for name in field}
         self._chosen = list(self.strategies.values())
+        self.notes |= dict.fromkeys(_absent_members(self._chosen))
         if metric.own_code is not None:
             self.notes[_describe_own(metric)] = None
 
@@ -115,7 +117,8 @@ class UnitPlanner:
                     self.notes[_FUTURE.format(split)] = None
         if self.strategies and not splits:
             return
-        for strategy in self._field(dataset):
+        # A blend comes after its members, so that each fit's time is booked to the same strategy.
+        for strategy in sorted(self._field(dataset), key=lambda each: bool(each.members)):
             if reason := strategy.skip_reason(dataset):
                 yield Omission(dataset=dataset.name, strategy=strategy.name, reason=reason)
             else:
@@ -164,11 +167,13 @@ class UnitPlanner:
         self, dataset: Dataset, data: str, strategy: Strategy, splits: list[Split]
     ) -> Iterator[Unit]:
         limits = self.limits if strategy.budgeted else None
-        cost = limits.seconds if limits else strategy.cost(dataset)
-        metric = strategy.tool.goal(self.metric) if strategy.tool else self.metric
+        family, extra = self._sharing(strategy)
+        cost = limits.seconds if limits else sum(each.cost(dataset) for each in (strategy, *extra))
+        metric = strategy.goal(self.metric)
         goal = strategy.optimises_metric and (metric.own_code or metric.name)
-        if goal and metric is not self.metric:
-            self.notes[f"{strategy.name} cannot run your metric, and optimises {goal}."] = None
+        if goal and self.metric.own_code and not metric.own_code:
+            who = f"{strategy.name} cannot" if strategy.tool else "No built-in learner can"
+            self.notes[f"{who} optimise your metric. It takes {goal} instead."] = None
         if dataset.weights is not None and not _takes_weights(strategy, dataset):
             note = f"{strategy.name} takes no weights: it is fitted without, and scored with them."
             self.notes[note] = None
@@ -186,7 +191,17 @@ class UnitPlanner:
                 limits,
                 memory=_memory(dataset),
                 reusable=not strategy.refit_reason,
+                family=family,
             )
+
+    def _sharing(self, strategy: Strategy) -> tuple[str | None, Sequence[Strategy]]:
+        """The family whose fits it shares, if any, and the members that it must fit itself."""
+        sharing = [each for each in self._chosen if each.shares_fits]
+        blended = {member.builtin for each in sharing for member in each.members}
+        if not strategy.shares_fits or not (strategy.members or strategy.builtin in blended):
+            return None, strategy.members
+        alone = {each.builtin for each in sharing}
+        return "blend", [member for member in strategy.members if member.builtin not in alone]
 
     def _bounds(self, dataset: Dataset, data: str, splits: list[Split]) -> Iterator[Unit]:
         cohorts = [None, *(split for split in splits if split.kind in _HELD_OUT)]
@@ -210,6 +225,14 @@ class UnitPlanner:
     def _key(self, data: str, split: Split | None, *method: object) -> str:
         """Cover all that can change a result, and nothing else: no name, trial count or packing."""
         return digest([data, str(split), self.study.seed, SCORING_VERSION, *method])
+
+
+def _absent_members(field: Sequence[Strategy]) -> Iterator[str]:
+    for strategy in field:
+        if strategy.definition and "members" not in strategy.params:
+            for member in strategy.definition.members:
+                if lack := BUILTINS[member].lack():
+                    yield f"The race, and {strategy.name} in it, goes without {member}: {lack}"
 
 
 def _takes_weights(strategy: Strategy, dataset: Dataset) -> bool:

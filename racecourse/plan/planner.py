@@ -251,7 +251,7 @@ def _manifest(
                 parameters=strategy.parameters,
                 refit_reason=strategy.refit_reason,
                 own_summary="" if strategy.builtin else strategy.summary_for(metric.task),
-                optimises=metric.name if strategy.optimises_metric else None,
+                optimises=strategy.goal(metric).name if strategy.optimises_metric else None,
             )
             for strategy in planner.strategies.values()
         ),

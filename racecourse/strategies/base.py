@@ -11,7 +11,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from racecourse.strategies.kernels import Floats, Ints
 
 
-class _Checked(BaseEstimator):  # type: ignore[misc]
+class Checked(BaseEstimator):  # type: ignore[misc]
     _allow_nan: ClassVar[bool] = False
 
     def _queries(self, X: ArrayLike) -> Floats:
@@ -35,13 +35,13 @@ class _Checked(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-class Regressor(RegressorMixin, _Checked):  # type: ignore[misc]
+class Regressor(RegressorMixin, Checked):  # type: ignore[misc]
     def _training(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
         features, target = validate_data(self, X, y, y_numeric=True, **self._checks())
         return features, np.asarray(target, np.float64)
 
 
-class Classifier(ClassifierMixin, _Checked):  # type: ignore[misc]
+class Classifier(ClassifierMixin, Checked):  # type: ignore[misc]
     """A subclass has `fit` and `predict_proba`."""
 
     #: Spares a race the call to `predict`.

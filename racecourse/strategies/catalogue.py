@@ -1,11 +1,12 @@
 """The built-in strategies. Each is one entry here, in the order in which a default field races."""
 
 from math import log2
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from racecourse.strategies.automl.catalogue import TOOLS
 from racecourse.strategies.definition import Definition, Kernel
 from racecourse.strategies.kernels.profiles import distinct
+from racecourse.strategies.libraries import CATBOOST, LIGHTGBM, XGBOOST
 
 if TYPE_CHECKING:
     from racecourse.data.dataset import Dataset
@@ -36,6 +37,15 @@ def _lacks_last_value(dataset: Dataset) -> str | None:
     return lack if dataset.last_value is None else None
 
 
+def _boosting_cost(rows: int, columns: int) -> float:
+    """Five fits on a short table, and fewer on a long one."""
+    return 0.1 + (1e-5 * min(rows, 20_000) + 2.5e-6 * rows) * (10 + columns)
+
+
+def _learner(name: str, summary: str, group: str = _LEARNER, **rest: Any) -> Definition:
+    return Definition(name, group, summary, inputs="raw", is_learner=True, **rest)
+
+
 _DEFINITIONS = [
     Definition(
         "mean",
@@ -44,7 +54,6 @@ _DEFINITIONS = [
         regressor="racecourse.strategies:Mean",
         libraries=(),
         kernel=Kernel("mean", takes_raw=True),
-        by_default=True,
         guesses="the mean",
     ),
     Definition(
@@ -62,7 +71,6 @@ _DEFINITIONS = [
         "Always guesses each class's share of the training rows",
         classifier="racecourse.strategies:Prior",
         libraries=(),
-        by_default=True,
         guesses="each class's share",
     ),
     Definition(
@@ -84,7 +92,6 @@ _DEFINITIONS = [
         libraries=(),
         inputs="unimputed",
         kernel=Kernel("qest", takes_raw=True),
-        by_default=True,
         rules={"zigzag": False, "rounded": False},
     ),
     Definition(
@@ -108,6 +115,14 @@ _DEFINITIONS = [
         by_default=True,
         rules={"zigzag": True, "rounded": False},
     ),
+    _learner(
+        "one-rule",
+        "Each class's share among the rows that are alike in the one best feature",
+        group="heuristic",
+        classifier="racecourse.strategies:OneRule",
+        cost=lambda rows, columns: 8e-3 + 2e-4 * columns + 2e-7 * min(rows, 100_000) * columns,
+        by_default=True,
+    ),
     Definition(
         "ols",
         _LEARNER,
@@ -116,7 +131,6 @@ _DEFINITIONS = [
         libraries=(),
         cost=lambda rows, columns: 1e-3 + 2e-9 * rows * columns * (columns + 10),
         kernel=Kernel("ols", cost=lambda rows, columns: 1e-10 * columns**2),
-        by_default=True,
     ),
     Definition(
         "lad",
@@ -125,14 +139,6 @@ _DEFINITIONS = [
         regressor="racecourse.strategies:LAD",
         libraries=(),
         cost=lambda rows, columns: 4e-3 + 1e-8 * rows * columns * (columns + 10),
-    ),
-    Definition(
-        "logistic",
-        _LEARNER,
-        "Logistic regression, with a light penalty",
-        classifier="racecourse.strategies:Logistic",
-        cost=lambda rows, columns: 5e-3 + 2e-7 * rows * columns,
-        by_default=True,
     ),
     Definition(
         "grnn",
@@ -162,7 +168,6 @@ _DEFINITIONS = [
         classifier="racecourse.strategies:CARTClassifier",
         cost=lambda rows, columns: 1e-3 + 4e-8 * rows * columns * log2(rows + 2),
         kernel=Kernel("cart", cost=lambda rows, columns: 4e-9 * columns),
-        by_default=True,
     ),
     Definition(
         "random-forest",
@@ -171,7 +176,6 @@ _DEFINITIONS = [
         regressor="racecourse.strategies:RandomForest",
         classifier="racecourse.strategies:RandomForestClassifier",
         cost=forest_cost,
-        by_default=True,
     ),
     Definition(
         "gradient-boosting",
@@ -179,7 +183,79 @@ _DEFINITIONS = [
         "Small trees, each mending the errors of those before",
         regressor="sklearn.ensemble:HistGradientBoostingRegressor",
         classifier="racecourse.strategies:GradientBoostingClassifier",
-        cost=lambda rows, columns: 0.02 + 0.003 * columns + 4e-7 * rows * columns,
+        cost=lambda rows, columns: 0.04 + 0.006 * columns + 8e-7 * rows * columns,
+    ),
+    _learner(
+        "ridge",
+        "Linear regression, with the penalty that suits the table",
+        regressor="racecourse.strategies:Ridge",
+        cost=lambda rows, columns: 0.03 + 1e-6 * min(rows, 200_000) * (10 + columns / 2),
+        by_default=True,
+    ),
+    _learner(
+        "logistic",
+        "Logistic regression, with the penalty that suits the table",
+        classifier="racecourse.strategies:Logistic",
+        version=2,
+        cost=lambda rows, columns: 0.03 + 1e-6 * min(rows, 200_000) * (10 + columns / 2),
+        by_default=True,
+    ),
+    _learner(
+        "additive",
+        "The sum of a smooth curve for each feature",
+        regressor="racecourse.strategies:Additive",
+        classifier="racecourse.strategies:AdditiveClassifier",
+        cost=lambda rows, columns: 0.04 + 2e-6 * min(rows, 100_000) * (10 + columns),
+        by_default=True,
+    ),
+    _learner(
+        "kernel",
+        "A smooth surface over all features, on which like rows get like answers",
+        regressor="racecourse.strategies:KernelRegressor",
+        classifier="racecourse.strategies:KernelClassifier",
+        cost=lambda rows, columns: 0.1 + 1e-4 * min(rows, 30_000) + 1.5e-5 * rows,
+        by_default=True,
+    ),
+    _learner(
+        "extra-trees",
+        "The average of 80 trees that split at random points",
+        regressor="racecourse.strategies:ExtraTrees",
+        classifier="racecourse.strategies:ExtraTreesClassifier",
+        cost=lambda rows, columns: 0.04 + 1e-5 * min(rows, 40_000) * (5 + columns) + 2e-5 * rows,
+        by_default=True,
+    ),
+    _learner(
+        "lightgbm",
+        "LightGBM's boosted trees, stopped when more no longer help",
+        regressor="racecourse.strategies:LightGBM",
+        classifier="racecourse.strategies:LightGBMClassifier",
+        needs=LIGHTGBM,
+        cost=_boosting_cost,
+        by_default=True,
+    ),
+    _learner(
+        "xgboost",
+        "XGBoost's boosted trees, stopped when more no longer help",
+        regressor="racecourse.strategies:XGBoost",
+        classifier="racecourse.strategies:XGBoostClassifier",
+        needs=XGBOOST,
+        cost=lambda rows, columns: 3 * _boosting_cost(rows, columns),
+    ),
+    _learner(
+        "catboost",
+        "CatBoost's boosted symmetric trees, stopped when more no longer help",
+        regressor="racecourse.strategies:CatBoost",
+        classifier="racecourse.strategies:CatBoostClassifier",
+        needs=CATBOOST,
+        cost=lambda rows, columns: 6 * _boosting_cost(rows, columns),
+    ),
+    _learner(
+        "blend",
+        "Smooth and tree learners, weighted by how they predict held-out training rows",
+        regressor="racecourse.strategies:Blend",
+        classifier="racecourse.strategies:BlendClassifier",
+        members=("additive", "kernel", "extra-trees", "lightgbm"),
+        cost=lambda rows, columns: 5e-3 + 3e-7 * rows,
         by_default=True,
     ),
     *(

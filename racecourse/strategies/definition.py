@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from racecourse.metrics.metric import TaskName
 from racecourse.strategies.automl.catalogue import Tool
+from racecourse.strategies.libraries import Library
 from racecourse.strategies.spec import Inputs
 
 if TYPE_CHECKING:
@@ -43,14 +44,20 @@ class Definition:
     version: int = 1
     #: The distributions whose releases can change its predictions.
     libraries: tuple[str, ...] = ("scikit-learn",)
+    #: One more, which a machine may lack.
+    needs: Library | None = None
     inputs: Inputs = "encoded"
+    #: Whether it is a `Learner`, which makes choices on inner folds to suit the study's metric.
+    is_learner: bool = False
+    #: The learners that it blends.
+    members: tuple[str, ...] = ()
     #: The parameters that a dataset settles, unless the study gives them.
     parameters_for: Callable[[Dataset], dict[str, Any]] = lambda _: {}
     #: Says why it does not apply to a dataset, if it does not.
     objection: Callable[[Dataset], str | None] = lambda _: None
     cost: Cost = lambda rows, columns: 1e-3 + 3e-8 * rows * columns
     kernel: Kernel | None = None
-    #: Whether it races when the study names no strategy.
+    #: Whether it races, beside the constant guess, when the study names no strategy.
     by_default: bool = False
     #: Whether it joins any race on a dataset to which it applies.
     always: bool = False
@@ -58,6 +65,10 @@ class Definition:
     guesses: str | None = None
     #: The options of `RuleList.fit`, if the report shows it as a list of rules.
     rules: dict[str, bool] | None = None
+
+    def lack(self) -> str | None:
+        """Why it cannot run on this machine, with the remedy."""
+        return self.needs.lack() if self.needs else None
 
     @property
     def estimators(self) -> dict[TaskName, str]:

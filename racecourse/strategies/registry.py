@@ -1,5 +1,6 @@
 """From what a study says about a strategy to a checked `Strategy`."""
 
+from collections import ChainMap
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,8 @@ def _resolve(spec: StrategySpec, base: Path | None) -> Strategy:
 def _resolve_builtin(spec: StrategySpec, definition: Definition) -> Strategy:
     name, tool, inputs = definition.name, definition.tool, spec.inputs or definition.inputs
     params, faults = dict(spec.params), {}
+    if lack := definition.lack():
+        raise InputError(lack)
     if tool is not None:
         if spec.inputs:
             raise InputError(f"{name} chooses its own inputs. Remove 'inputs'.")
@@ -61,25 +64,56 @@ def _resolve_builtin(spec: StrategySpec, definition: Definition) -> Strategy:
         params = to_jsonable_python(spec.params, fallback=safe_repr)
     elif params:
         faults = _faults(definition, params, spec.name)
+    members = _members(definition, params)
+    libraries = tool.versions() if tool else library_versions(*_distributions(definition))
     strategy = Strategy(
         spec.name,
         spec.group or definition.group,
         bool(tool or spec.budgeted),
         {
-            "code": f"{name} {definition.version}",
+            "code": ", ".join(
+                [f"{name} {definition.version}", *(each.fingerprint["code"] for each in members)]
+            ),
             "params": {},
-            "libraries": tool.versions() if tool else library_versions(*definition.libraries),
+            "libraries": dict(ChainMap(libraries, *(m.fingerprint["libraries"] for m in members))),
         },
         name,
         params,
+        members,
         definition.summary,
-        tuple(task for task in definition.tasks if task not in faults),
+        tuple(
+            task
+            for task in definition.tasks
+            if task not in faults and all(task in member.tasks for member in members)
+        ),
         faults,
-        optimises_metric=bool(tool and tool.optimises_metric),
+        optimises_metric=(
+            tool.optimises_metric if tool else definition.is_learner and "metric" not in params
+        ),
         inputs=inputs,
     )
     stated = {} if inputs == definition.inputs else {"(inputs)": inputs}
     return _with_params(strategy, stated | params, spec.reads)
+
+
+def _distributions(definition: Definition) -> list[str]:
+    return [*definition.libraries, *([definition.needs.installed()] if definition.needs else [])]
+
+
+def _members(definition: Definition, params: dict[str, Any]) -> tuple[Strategy, ...]:
+    """Those that the study names, or else those of the usual ones that can run here."""
+    usual = [name for name in definition.members if not BUILTINS[name].lack()]
+    names = params.get("members", usual) if usual else []
+    learners = [d.name for d in BUILTINS.values() if d.is_learner and not d.members]
+    if usual and not names:
+        raise InputError(f"Give {definition.name} at least one member.")
+    for name in names:
+        if name not in learners:
+            raise unknown("member", str(name), learners, definition.name)
+    members = tuple(resolve(name) for name in names)
+    if members and not set.intersection(*(set(member.tasks) for member in members)):
+        raise InputError(f"The members of {definition.name} do not all predict one kind of target.")
+    return members
 
 
 def _faults(definition: Definition, params: dict[str, Any], name: str) -> dict[TaskName, str]:

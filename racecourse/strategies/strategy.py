@@ -8,11 +8,12 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
 from racecourse.data.encoding import level_limit, with_dtypes
-from racecourse.metrics.metric import TaskName
+from racecourse.metrics.metric import Metric, TaskName
 from racecourse.metrics.task import TASKS
 from racecourse.strategies.automl.catalogue import Tool
 from racecourse.strategies.catalogue import BUILTINS, forest_cost
 from racecourse.strategies.definition import Definition, Kernel
+from racecourse.strategies.learners.goals import goal_for
 from racecourse.strategies.spec import Inputs
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ class Strategy:
     #: The built-in strategy that this is, whatever its label.
     builtin: str | None = None
     params: dict[str, Any] = field(default_factory=dict, hash=False, repr=False)
+    #: The learners that it blends.
+    members: tuple[Strategy, ...] = ()
     #: What it is, in a line.
     summary: str = ""
     tasks: tuple[TaskName, ...] = tuple(TASKS)
@@ -66,6 +69,20 @@ class Strategy:
     @property
     def tool(self) -> Tool | None:
         return self.definition.tool if self.definition else None
+
+    @property
+    def shares_fits(self) -> bool:
+        """Whether it is a learner just as a blend would fit it, or a blend of such."""
+        is_plain = not self.params.keys() - {"members"} and self.inputs == "raw"
+        return (
+            is_plain and not self.budgeted and bool(self.definition and self.definition.is_learner)
+        )
+
+    def goal(self, metric: Metric) -> Metric:
+        """What it optimises in a study with this metric, if it `optimises_metric`."""
+        if self.tool:
+            return self.tool.goal(metric)
+        return goal_for(metric) if self.definition and self.definition.is_learner else metric
 
     def summary_for(self, task: TaskName) -> str:
         is_calibrated = self.lacks_probabilities and task == "classification"
@@ -107,7 +124,7 @@ class Strategy:
         return definition.kernel if is_plain and takes_features else None
 
     def cost(self, dataset: Dataset) -> float:
-        """Rough CPU seconds for one trial. Own models are taken to be as slow as a forest."""
+        """Rough CPU seconds for one trial, its `members` aside. Own models count as a forest."""
         rows, columns = len(dataset.y), _width(dataset)
         if kernel := self.kernel(dataset):
             profiles = min(rows, 2 ** min(columns, 30)) if dataset.features == "binary" else rows
@@ -123,6 +140,8 @@ class Strategy:
         if self.definition is None or self.tool is not None:
             raise TypeError(f"{self.builtin} runs only under a budget, through its adapter.")
         params = self.definition.parameters_for(dataset) | self.params
+        if self.members:
+            params["members"] = [member.builtin for member in self.members]
         return resolve_name(self.definition.estimators[dataset.task.name])(**params)
 
 

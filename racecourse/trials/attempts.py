@@ -14,7 +14,7 @@ import pandas as pd
 from racecourse.strategies.automl.adapters.exchange import explain
 from racecourse.strategies.catalogue import BUILTINS
 from racecourse.strategies.strategy import Strategy
-from racecourse.trials.fitting import fit_trial
+from racecourse.trials.sharing import predict
 from racecourse.trials.trial import Attempt, Trial
 
 #: They belong to the process, and a plain Dask worker may have several threads.
@@ -32,14 +32,15 @@ def attempts(strategy: Strategy, trials: Iterable[Trial]) -> Iterator[Attempt]:
                     prototype = strategy.prototype(trial.dataset)
                     warned.clear()
                     start = perf_counter()
-                predictions = fit_trial(strategy, prototype, trial).predict()
+                predictions, saved = predict(strategy, prototype, trial)
             except KeyboardInterrupt:
                 raise
             except BaseException as error:
                 attempt = Attempt(trial, None, perf_counter() - start, "error", explain(error))
             else:
                 warning = explain(warned[0].message) if warned else None
-                attempt = Attempt(trial, predictions, perf_counter() - start, message=warning)
+                seconds = perf_counter() - start + saved
+                attempt = Attempt(trial, predictions, seconds, message=warning)
         yield attempt
 
 

@@ -47,7 +47,7 @@ class Profiles:
         if any(np.count_nonzero(np.bincount(text.codes)) > limit for text in arrays.texts):
             return None
         encoding = Encoding.learn(arrays, impute=False)
-        ends = np.cumsum([len(encoding.kept), *(dummies.width for dummies in encoding.dummies)])
+        ends = np.cumsum([len(encoding.kept), *(text.width for text in encoding.texts)])
         texts = tuple(slice(a, b) for a, b in pairwise(ends) if b - a > 2)
         return cls(encoding.apply(arrays), np.arange(len(arrays.numbers)), texts)
 

@@ -6,6 +6,9 @@ from typing import Any
 from sklearn import config_context
 
 from racecourse.metrics.task import Classification
+from racecourse.strategies.learners.base import Learner
+from racecourse.strategies.learners.goals import goal_for
+from racecourse.strategies.learners.problem import Folds, fold_counts, random_folds
 from racecourse.strategies.seeding import seed_globals, seeded
 from racecourse.strategies.spec import Inputs
 from racecourse.strategies.strategy import Strategy
@@ -29,14 +32,24 @@ def fit_trial(strategy: Strategy, prototype: Any, trial: Trial) -> Fitted:
     return fit(trial, strategy.inputs)
 
 
+def learner_folds(trial: Trial) -> Folds:
+    """Rows of a single unit or period can only be divided at random."""
+    rows = len(trial.train)
+    return trial.inner_folds(*fold_counts(rows)) or random_folds(rows, trial.number)
+
+
 def _fit(strategy: Strategy, prototype: Any, trial: Trial, inputs: Inputs) -> Fitted:
     task, model = trial.dataset.task, seeded(prototype, trial.seed, trial.number)
     if isinstance(task, Classification):
         set_classes(model, task, trial.y)
     weights = trial.weights
-    extras = (
+    extras: dict[str, Any] = (
         {"sample_weight": weights} if weights is not None and prepare_for_weights(model) else {}
     )
+    if isinstance(model, Learner):
+        extras["folds"] = learner_folds(trial)
+        if strategy.builtin and strategy.optimises_metric and not task.classes:
+            model.metric = goal_for(trial.metric).name
     if strategy.pickled is not None:
         seed_globals(trial.seed, trial.number)
         set_scorers(model, trial)

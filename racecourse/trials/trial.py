@@ -3,13 +3,13 @@
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from racecourse.data.dataset import Dataset
 from racecourse.data.encoding import Encoding
-from racecourse.data.splits import Indices, derive_seed, inner_folds
+from racecourse.data.splits import MAX_TRIALS, Indices, derive_seed, inner_folds
 from racecourse.metrics.metric import Floats, Metric, Predictions
 
 Status = Literal["ok", "timeout", "memory", "error"]
@@ -27,6 +27,8 @@ class Trial:
     number: int
     #: What a strategy that searches is to optimise.
     metric: Metric
+    #: What one strategy leaves for another that can use it.
+    shared: dict[Any, Any] = field(default_factory=dict, init=False)
     _encodings: dict[bool, Encoding] = field(default_factory=dict, init=False)
     _null_scores: dict[Metric, list[float]] = field(default_factory=dict, init=False)
 
@@ -54,9 +56,10 @@ class Trial:
         weights = self.dataset.weights_of(self.train)
         return None if weights is None else weights / weights.mean()
 
-    def inner_folds(self, folds: int) -> list[tuple[Indices, Indices]]:
+    def inner_folds(self, folds: int, last: int = MAX_TRIALS) -> list[tuple[Indices, Indices]]:
         """Folds to choose a model on, as positions among the training rows."""
-        return inner_folds(self.training, folds, derive_seed(self.seed, self.number))
+        featureless = replace(self.dataset, X=self.dataset.X.iloc[:, :0]).take(self.train)
+        return inner_folds(featureless, folds, derive_seed(self.seed, self.number), last)
 
     @cached_property
     def training(self) -> Dataset:

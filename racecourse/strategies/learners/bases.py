@@ -1,0 +1,142 @@
+"""The columns on which the smooth learners are linear. Each class is learned from training rows."""
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import cholesky, solve_triangular
+
+from racecourse.data.encoding import Encoding
+from racecourse.metrics.metric import Floats
+from racecourse.strategies.learners.penalised import principal_axes
+from racecourse.strategies.learners.problem import Problem
+
+#: A feature's curve is made of up to so many cosines of its rank, fewer in a wide table.
+_MOST_WAVES, _WAVES_IN_ALL = 7, 400
+_QUANTILES = np.linspace(0, 1, 33)
+#: A feature that is more skewed to the right than this comes with its logarithm too.
+_SKEWED = 1.0
+#: A straight line is followed for this share of a feature's range beyond the training rows'.
+_REACH = 0.5
+#: The least relevance, as a share of the greatest, so that a feature can still act with others.
+_LEAST_RELEVANCE = 0.1
+#: The kernel is worked out from the distances to so many training rows (Nyström's method).
+LANDMARKS = 500
+
+
+class Standardised:
+    """Encoded features. One with two values gets a range of 2, so no rare level is inflated."""
+
+    def __init__(self, X: pd.DataFrame) -> None:
+        self._encoding = Encoding.learn(X)
+        matrix = self._encoding.apply(X)
+        low, high = matrix.min(axis=0), matrix.max(axis=0)
+        self.is_graded = ~((matrix == low) | (matrix == high)).all(axis=0)
+        self.centres = matrix.mean(axis=0)
+        spreads = np.where(self.is_graded, matrix.std(axis=0), (high - low) / 2)
+        self.spreads = np.where(high > low, spreads, np.inf)
+        #: Where 0 lies on the new scale, for the features that are never below it.
+        self.zeros = np.where(low >= 0, -self.centres / self.spreads, np.nan)
+
+    def __call__(self, X: pd.DataFrame) -> Floats:
+        return np.asarray((self._encoding.apply(X) - self.centres) / self.spreads)
+
+
+class Additive:
+    """A line and a curve for each feature, penalised less the more the feature seems to matter."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.standardised = Standardised(problem.X)
+        values = self.standardised(problem.X)
+        self.graded = np.flatnonzero(self.standardised.is_graded)
+        self._low, self._high = values.min(axis=0), values.max(axis=0)
+        self._knots = [_knots(values[:, column]) for column in self.graded]
+        self._waves = np.arange(1, min(_MOST_WAVES, _WAVES_IN_ALL // max(len(self.graded), 1)) + 1)
+        zeros = self.standardised.zeros
+        is_skewed = self.standardised.is_graded & (np.mean(values**3, axis=0) > _SKEWED)
+        self._logged = np.flatnonzero(is_skewed & np.isfinite(zeros))
+        self._bends = np.array([_bend(values[:, j] - zeros[j]) for j in self._logged])
+        self._log_spreads = np.ones(len(self._logged))
+        self._log_spreads = self._logarithms(values).std(axis=0)
+        #: The feature of each column.
+        self._owners = np.concatenate(
+            [np.arange(values.shape[1]), self._logged, np.repeat(self.graded, len(self._waves))]
+        )
+        self.relevance = np.ones(values.shape[1])
+        self.relevance = self._relevance(problem, self.columns(values), values.std(axis=0))
+
+    def __call__(self, X: pd.DataFrame) -> Floats:
+        return self.columns(self.standardised(X))
+
+    def columns(self, values: Floats) -> Floats:
+        reach = _REACH * (self._high - self._low)
+        lines = values.clip(self._low - reach, self._high + reach)
+        angles = (np.pi * self.ranks(values)[:, :, None] * self._waves).astype(np.float32)
+        waves = (np.cos(angles) / self._waves**1.3).reshape(len(values), -1)
+        columns = np.hstack([lines, self._logarithms(lines), waves])
+        return np.asarray(columns * np.sqrt(self.relevance)[self._owners])
+
+    def ranks(self, values: Floats) -> Floats:
+        """Each graded feature's rank among the training rows, from 0 to 1."""
+        pairs = zip(self.graded, self._knots, strict=True)
+        ranks = [np.interp(values[:, column], *knots) for column, knots in pairs]
+        return np.reshape(ranks, (len(ranks), len(values))).T
+
+    def _logarithms(self, values: Floats) -> Floats:
+        sizes = values[:, self._logged] - self.standardised.zeros[self._logged]
+        return np.asarray(np.arcsinh(sizes / self._bends) / self._log_spreads)
+
+    def _relevance(self, problem: Problem, columns: Floats, spreads: Floats) -> Floats:
+        """How far each feature moves a well-penalised least-squares fit, the greatest being 1."""
+        centred, target = columns - columns.mean(axis=0), problem.columns.clip(-5, 5)
+        squares, axes = principal_axes(centred)
+        pulls = axes.T @ (centred.T @ target)
+        coefficients = axes @ (pulls / (squares + 0.05 * len(centred) + 10)[:, None])
+        owned = (self._owners == feature for feature in range(len(spreads)))
+        effects = np.array([np.linalg.norm(centred[:, own] @ coefficients[own]) for own in owned])
+        effects /= spreads.clip(1e-9)
+        return np.asarray(effects / (effects.max() or 1) + _LEAST_RELEVANCE)
+
+
+class Kernel:
+    """A Matérn kernel, in whose distance relevant features count more, and the additive columns."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._additive = Additive(problem)
+        self._stretch = self._additive.relevance**0.7
+        points = self._points(self._additive.standardised(problem.X))
+        self._stretch = self._stretch * (unit := 0.7 / (np.sqrt(points.var(axis=0).sum()) or 1))
+        drawn = np.random.default_rng(problem.seed).permutation(len(points))[:LANDMARKS]
+        self._landmarks = np.unique(points[drawn] * unit, axis=0)
+        size = len(self._landmarks)
+        root = cholesky(self._closeness(self._landmarks) + 1e-4 * np.eye(size), lower=True)
+        self._whitening = solve_triangular(root, np.eye(size), lower=True).T
+        self._share = 0.2 * unit
+
+    def __call__(self, X: pd.DataFrame) -> Floats:
+        values = self._additive.standardised(X)
+        near = self._closeness(self._points(values)) @ self._whitening
+        return np.hstack([near, self._share * self._additive.columns(values)])
+
+    def _points(self, values: Floats) -> Floats:
+        """A graded feature is a mix of its value and its rank, so that no outlier rules."""
+        points, graded = values / 2, self._additive.graded
+        ranks = (self._additive.ranks(values) - 0.5) * 12**0.5
+        points[:, graded] = (values[:, graded].clip(-3, 3) + ranks) / 2
+        return np.asarray(points * self._stretch)
+
+    def _closeness(self, points: Floats) -> Floats:
+        landmarks = self._landmarks
+        squares = (points**2).sum(axis=1)[:, None] + (landmarks**2).sum(axis=1)
+        distances = np.sqrt((squares - 2 * points @ landmarks.T).clip(0))
+        return np.asarray((1 + distances) * np.exp(-distances))
+
+
+def _knots(values: Floats) -> tuple[Floats, Floats]:
+    """Distinct quantiles of a feature, and the mean rank of each."""
+    knots, places = np.unique(np.quantile(values, _QUANTILES), return_inverse=True)
+    return knots, np.bincount(places, _QUANTILES) / np.bincount(places)
+
+
+def _bend(sizes: Floats) -> float:
+    """Below this size a logarithm turns into a line, so that it can take 0."""
+    above = sizes[sizes > 1e-9]
+    return float(np.median(above)) * (0.02 if len(above) == len(sizes) else 0.3)

@@ -1,0 +1,74 @@
+"""Several learners, weighted by how they predict the rows that the inner folds hold out."""
+
+from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from racecourse.metrics.catalogue import METRICS
+from racecourse.metrics.metric import Floats, TaskName
+from racecourse.strategies.base import Classifier, Regressor
+from racecourse.strategies.catalogue import BUILTINS
+from racecourse.strategies.learners.base import Learner
+from racecourse.strategies.learners.mixing import Mix
+from racecourse.strategies.learners.problem import Folds
+
+
+class _Blend(Learner):
+    """`members` names built-in learners. After `fit`, `mix_.weights` has the weight of each."""
+
+    _task: ClassVar[TaskName]
+    _parameter_constraints: ClassVar[dict[str, Any]] = Learner._parameter_constraints | {
+        "members": [list, tuple]
+    }
+
+    def __init__(
+        self,
+        members: Sequence[str] = BUILTINS["blend"].members,
+        metric: str = "mae",
+        random_state: int | None = None,
+    ) -> None:
+        super().__init__(metric, random_state)
+        self.members = members
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        folds: Folds | None = None,
+    ) -> Self:
+        problem = self._problem(X, y, sample_weight, folds)
+        kinds = [resolve_name(BUILTINS[name].estimators[self._task]) for name in self.members]
+        self.members_ = [
+            kind(metric=self.metric, random_state=self.random_state).fit(
+                X, problem.y, sample_weight, problem.folds
+            )
+            for kind in kinds
+        ]
+        out_of_fold, held = [member.out_of_fold_ for member in self.members_], problem.held
+        goal = METRICS[self.metric]
+        self.mix_ = Mix.learn(out_of_fold, problem.y[held], problem.weights[held], goal)
+        self.out_of_fold_ = self.mix_(out_of_fold)
+        return self
+
+    def _mixed(self, method: str, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return np.asarray(self.mix_([getattr(member, method)(X) for member in self.members_]))
+
+
+class Blend(_Blend, Regressor):
+    _task = "regression"
+
+    def predict(self, X: ArrayLike) -> Floats:
+        return self._mixed("predict", X)
+
+
+class BlendClassifier(_Blend, Classifier):
+    _task = "classification"
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        return self._mixed("predict_proba", X)

@@ -1,0 +1,89 @@
+"""Boosting by LightGBM."""
+
+from functools import partial
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from racecourse.data.splits import Indices
+from racecourse.metrics.metric import Floats
+from racecourse.strategies.learners.base import LearnerOfClasses, LearnerOfNumbers
+from racecourse.strategies.learners.boosting import Boost, Boosted, Booster, Course
+
+
+class _LightGBM(Booster):
+    def _prepare(self, course: Course) -> Boost:
+        problem, params = course.problem, _params(course) | (self.options or {})
+        # The rows are binned once for all folds.
+        table = lightgbm.Dataset(
+            course.matrix,
+            problem.y,
+            weight=problem.weights,
+            categorical_feature=course.categories,
+            params=params,
+        ).construct()
+
+        def boost(fitted: Indices, held: Indices | None, rounds: int) -> Boosted:
+            seed = {"seed": (problem.seed + len(fitted) + int(fitted[0])) % 2**31}
+            model, curve, best = lightgbm.Booster(seed | params, subset(fitted)), [], 0
+            if held is not None:
+                model.add_valid(subset(held), "held")
+            for done in range(rounds):
+                model.update()
+                if held is not None:
+                    curve.append(model.eval_valid()[0][2])
+                    best = done if curve[done] < curve[best] * (1 - _LEAST_GAIN) else best
+                    if done - best > course.patience:
+                        break
+            return Boosted(partial(_predict, model.free_dataset()), curve)
+
+        def subset(rows: Any) -> lightgbm.Dataset:
+            return table.subset(rows)
+
+        return boost
+
+
+#: A held-out loss that falls by less than this share is not worth the rounds.
+_LEAST_GAIN = 5e-4
+
+
+def _params(course: Course) -> dict[str, Any]:
+    problem, rows = course.problem, len(course.matrix)
+    if problem.classes > 2:
+        loss = {"objective": "multiclass", "num_class": problem.classes}
+    elif problem.classes:
+        loss = {"objective": "binary"}
+    elif problem.is_absolute:
+        loss = {"objective": "huber", "alpha": 0.5, "metric": "l1"}
+    else:
+        loss = {"objective": "l2"}
+    return loss | {
+        "learning_rate": course.rate,
+        "num_leaves": int(np.clip(rows**0.5 / 3.5, 6, 63)),
+        "min_data_in_leaf": int(np.clip(rows // 20, 1, 10)),
+        "feature_fraction": 0.7,
+        "lambda_l2": 3,
+        "max_bin": 63 if rows < 2000 else 255,
+        "min_data_in_bin": 1,
+        "min_data_per_group": 10,
+        "max_cat_to_onehot": 8,
+        "feature_pre_filter": False,
+        # Left to itself, it picks a layout by timing both, and the last digits with it.
+        "force_col_wise": True,
+        "deterministic": True,
+        "num_threads": 1,
+        "verbose": -1,
+    }
+
+
+def _predict(model: lightgbm.Booster, matrix: Floats, rounds: int) -> Any:
+    return model.predict(matrix, num_iteration=rounds, num_threads=1)
+
+
+class LightGBM(_LightGBM, LearnerOfNumbers):
+    """LightGBM's boosted trees, with more leaves on more rows."""
+
+
+class LightGBMClassifier(_LightGBM, LearnerOfClasses):
+    """LightGBM's boosted trees, with more leaves on more rows."""
