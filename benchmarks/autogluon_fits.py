@@ -4,6 +4,7 @@ The table's last columns are `y` and `tested`. Its predictions and CPU seconds a
 """
 
 import json
+import logging
 import sys
 import tempfile
 import time
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
+logging.disable(logging.WARNING)
 for line in sys.stdin:
     job = json.loads(line)
     table = pd.read_parquet(job["table"])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.polynomial.chebyshev import chebvander
 from scipy.linalg import cholesky, solve_triangular
 
 from racecourse.data.encoding import Encoding
@@ -69,8 +70,8 @@ class Additive:
     def columns(self, values: Floats) -> Floats:
         reach = _REACH * (self._high - self._low)
         lines = values.clip(self._low - reach, self._high + reach)
-        angles = (np.pi * self.ranks(values)[:, :, None] * self._waves).astype(np.float32)
-        waves = (np.cos(angles) / self._waves**1.3).reshape(len(values), -1)
+        cosines = chebvander(np.cos(np.pi * self.ranks(values)), len(self._waves))[..., 1:]
+        waves = (cosines / self._waves**1.3).reshape(len(values), -1)
         columns = np.hstack([lines, self._logarithms(lines), waves])
         return np.asarray(columns * np.sqrt(self.relevance)[self._owners])
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
@@ -23,7 +22,6 @@ _ROUNDING = 0.7
 #: A target with over this share of its rows at an extreme, such as 0, is taken to be cut off there.
 _PILED = 0.02
 
-Scores = NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Link:
         limits = float(y.min()) if low else -np.inf, float(y.max()) if high else np.inf
         return cls(problem.classes, limits)
 
-    def __call__(self, scores: Scores) -> Scores:
+    def __call__(self, scores: Floats) -> Floats:
         if self.classes == 2:
             return np.concatenate([expit(-scores), expit(scores)], axis=-2)
         return softmax(scores, axis=-2) if self.classes else scores.clip(*self.limits)
@@ -100,15 +98,15 @@ def _along_the_path(fits: _Fits, problem: Problem, largest: float) -> tuple[Floa
 
 
 class _Fits:
-    """A fit for each fold, and last the fit to all rows. Single precision halves their time."""
+    """A fit for each fold, and last the fit to all rows."""
 
     def __init__(self, problem: Problem, rotated: Floats, squares: Floats) -> None:
         rows, outputs = len(problem.y), problem.classes if problem.classes > 2 else 1
         self._problem, self.link = problem, Link.of(problem)
-        self._columns = np.vstack([np.ones(rows), rotated.T], dtype=np.float32)
+        self._columns = np.vstack([np.ones(rows), rotated.T])
         self._squares = np.append(rows, squares)
-        self._target = problem.columns.T[-outputs:].astype(np.float32)
-        self._weights = np.zeros((len(problem.folds) + 1, 1, rows), np.float32)
+        self._target = problem.columns.T[-outputs:].copy()
+        self._weights = np.zeros((len(problem.folds) + 1, 1, rows))
         for place, fitted in enumerate([*(fitted for fitted, _ in problem.folds), slice(None)]):
             self._weights[place, 0, fitted] = problem.weights[fitted]
         self.coefficients = np.zeros((len(self._weights), outputs, len(self._squares)))
@@ -116,7 +114,7 @@ class _Fits:
         self.coefficients[..., 0] = start[1] - start[0] if problem.classes == 2 else start
 
     def out_of_fold(self) -> Floats:
-        scores = self._scores(self.coefficients).astype(np.float64)
+        scores = self._scores(self.coefficients)
         folds = enumerate(self._problem.folds)
         return np.concatenate([self.link(scores[place][:, held]).T for place, (_, held) in folds])
 
@@ -131,7 +129,7 @@ class _Fits:
             coefficients = start + move.reshape(start.shape) * steps
             losses, slopes = self._losses(self._scores(coefficients), rounding)
             pulls = (slopes * self._weights).reshape(-1, slopes.shape[-1]) @ self._columns.T
-            total = (losses * self._weights).sum(dtype=np.float64)
+            total = (losses * self._weights).sum()
             gradient = (pulls.reshape(start.shape) + penalties * coefficients) * steps
             return total + (penalties * coefficients**2).sum() / 2, gradient.ravel()
 
@@ -141,8 +139,8 @@ class _Fits:
         )
         self.coefficients = start + found.x.reshape(start.shape) * steps
 
-    def _scores(self, coefficients: Floats) -> Scores:
-        flat = coefficients.reshape(-1, len(self._columns)).astype(np.float32)
+    def _scores(self, coefficients: Floats) -> Floats:
+        flat = coefficients.reshape(-1, len(self._columns))
         return (flat @ self._columns).reshape(*coefficients.shape[:2], -1)
 
     def _shape(self) -> tuple[float, float]:
@@ -156,7 +154,7 @@ class _Fits:
         rounding = _ROUNDING * float(sizes.mean()) + 1e-6
         return rounding, float(np.mean((1 + (sizes / rounding) ** 2) ** -1.5))
 
-    def _losses(self, scores: Scores, rounding: float) -> tuple[Scores, Scores]:
+    def _losses(self, scores: Floats, rounding: float) -> tuple[Floats, Floats]:
         """Each row's loss, and its slope in each score."""
         target = self._target
         if self.link.classes == 2:
