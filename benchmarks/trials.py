@@ -20,11 +20,12 @@ from racecourse.data.dataset import Dataset
 from racecourse.data.sources import expand, load
 from racecourse.data.spec import DatasetSpec
 from racecourse.data.splits import Split
+from racecourse.metrics.catalogue import METRICS
+from racecourse.strategies.field import default_field
 from racecourse.strategies.registry import resolve
 from racecourse.trials.batch import Batch
 
 SPLITS = [Split.parse("random:0.5"), Split.parse("random:0.75")]
-DEFAULTS = ["mean", "qest", "zig-qest", "ols", "cart", "random-forest", "gradient-boosting"]
 
 
 def timed(work, *arguments):
@@ -72,7 +73,7 @@ def million_rows():
     for name, levels in (("region", 8), ("customer", 100_000)):
         frame[name] = pd.Categorical(rng.zipf(1.2, rows) % levels)
     batch = Batch(Dataset("million", frame, y, "y", np.arange(rows)), SPLITS[1], 0, range(1))
-    for name in DEFAULTS:
+    for name in default_field(METRICS["mae"]):
         start = process_time()
         test = batch.score(resolve(name)).scores.to_pylist()[1]
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

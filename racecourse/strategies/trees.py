@@ -15,14 +15,15 @@ from racecourse.strategies.kernels import TIE, Floats
 from racecourse.strategies.kernels.profiles import is_binary, tally
 
 
-class _NearZero:
-    """Moves features near 0 for scikit-learn's trees, which keep them in single precision.
+class NearZero:
+    """Moves features near 0 for libraries whose trees keep them in single precision.
 
     A large offset would drown the differences, and a tiny gap between values would pass for none.
     """
 
     def __init__(self, features: Floats) -> None:
-        low, span = features.min(axis=0), np.ptp(features, axis=0)
+        low = np.fmin.reduce(features)
+        span = np.fmax.reduce(features) - low
         self.origin = np.where(np.abs(low) > 100 * span, low, 0.0)
         self.units = np.where((span < 1e-2) | (span > 1e30), _power_of_two(span), 1.0)
 
@@ -42,7 +43,7 @@ class _RegressionTrees(Regressor):
 
     def _fit_with(self, model: Any, X: Floats, y: Floats, sample_weight: Any) -> Self:
         self.centre_, self.scale_ = float(np.median(y)), float(_power_of_two(np.ptp(y)))
-        self.move_ = _NearZero(X)
+        self.move_ = NearZero(X)
         scaled = (y - self.centre_) / self.scale_
         self.model_ = model.fit(self.move_(X), scaled, self._weights(sample_weight, X))
         return self
@@ -60,7 +61,7 @@ class _ClassTrees(Classifier):
     """
 
     def _fit_with(self, model: Any, X: Floats, codes: Any, sample_weight: Any) -> Self:
-        weights, self.move_ = self._weights(sample_weight, X), _NearZero(X)
+        weights, self.move_ = self._weights(sample_weight, X), NearZero(X)
         totals = np.bincount(codes, weights)
         self.shares_ = totals / totals.sum()
         self.model_ = model.fit(self.move_(X), codes, weights)

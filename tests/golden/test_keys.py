@@ -102,5 +102,6 @@ def test_a_new_pandas_or_numpy_changes_no_built_in_strategys_key(store, monkeypa
         return [cell.key for cell in plan(store, strategies=None).manifest.cells]
 
     before, real = keys(), fingerprint._version
-    monkeypatch.setattr(fingerprint, "_version", lambda n: real(n) if n == "scikit-learn" else "99")
+    learning = ("scikit-learn", "lightgbm")
+    monkeypatch.setattr(fingerprint, "_version", lambda n: real(n) if n in learning else "99")
     assert keys() == before

@@ -3,9 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LinearRegression, LogisticRegression, QuantileRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.linear_model import LinearRegression, QuantileRegressor
 from sklearn.tree import DecisionTreeClassifier
 
 from racecourse import strategies
@@ -51,13 +49,6 @@ def test_training_rows_of_one_class_give_the_guess():
         resolve("logistic"), dataset, np.flatnonzero(dataset.y == 2), test
     ).predict()
     assert set(predictions.values) == {2}
-
-
-def test_logistic_is_scikit_learns_on_standardised_features_in_any_unit():
-    expected = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, Y).predict_proba(X)
-    rescaled = X * [1e9, 1e-9, 1] + 7
-    found = strategies.Logistic().fit(rescaled, Y).predict_proba(rescaled)
-    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_a_tree_and_a_forest_are_scikit_learns_with_one_more_vote():

@@ -7,6 +7,7 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from racecourse import strategies
+from racecourse.strategies.learners.base import Learner
 from racecourse.strategies.registry import BUILTINS, resolve
 from tests.strategies.conformance import check_blind_to_test_targets, check_conformance, fitted
 
@@ -20,14 +21,29 @@ def through_build(name):
     return predict
 
 
-@pytest.mark.parametrize("name", sorted(set(strategies.__all__) - {"OptimalTree"}))
+#: Parameters that shorten the checks, for the estimators that have them.
+SMALL = {"n_estimators": 5, "max_iter": 20, "max_rounds": 10, "learning_rate": 0.5}
+SMALL["members"] = ("additive", "extra-trees")
+
+
+def is_learner(name):
+    return issubclass(getattr(strategies, name), Learner)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * is_learner(name))
+        for name in sorted(set(strategies.__all__) - {"OptimalTree"})
+    ],
+)
 def test_passes_the_checks_of_scikit_learn(name):
-    params = (
-        {"n_estimators": 5} if "Forest" in name else {"max_iter": 20} if "Boost" in name else {}
-    )
+    known = getattr(strategies, name)().get_params()
+    params = {key: value for key, value in SMALL.items() if key in known}
     # As in scikit-learn, drawing or binning weighted rows differs from doing so with copies.
     weights = "check_sample_weight_equivalence_on_dense_data"
-    expected = {weights: "by design"} if re.search("Forest|CART|Boost|LAD", name) else {}
+    draws = is_learner(name) or re.search("Forest|CART|Boost|LAD", name)
+    expected = {weights: "by design"} if draws else {}
     results = check_estimator(
         getattr(strategies, name)(**params), expected_failed_checks=expected, on_skip=None
     )

@@ -19,8 +19,13 @@ _SKEWED = 1.0
 _REACH = 0.5
 #: The least relevance, as a share of the greatest, so that a feature can still act with others.
 _LEAST_RELEVANCE = 0.1
+#: Shares of the largest effect that shuffled residuals have. Where no feature has more, all come
+#: out about equally relevant.
+_NOISE_TAKEN_OFF, _NOISE_GIVEN_TO_ALL = 0.7, 0.2
+#: The kernel's distances have this spread, and the additive columns this size beside it.
+_SPREAD, _ADDITIVE_SIZE = 0.7, 0.2
 #: The kernel is worked out from the distances to so many training rows (Nyström's method).
-LANDMARKS = 500
+_LANDMARKS = 700
 
 
 class Standardised:
@@ -86,15 +91,31 @@ class Additive:
         return np.asarray(np.arcsinh(sizes / self._bends) / self._log_spreads)
 
     def _relevance(self, problem: Problem, columns: Floats, spreads: Floats) -> Floats:
-        """How far each feature moves a well-penalised least-squares fit, the greatest being 1."""
+        """How far each feature moves a well-penalised least-squares fit, beyond what noise would.
+
+        It is learned from all rows, so a feature that stood out by chance would flatter every fold.
+        """
         centred, target = columns - columns.mean(axis=0), problem.columns.clip(-5, 5)
         squares, axes = principal_axes(centred)
-        pulls = axes.T @ (centred.T @ target)
-        coefficients = axes @ (pulls / (squares + 0.05 * len(centred) + 10)[:, None])
-        owned = (self._owners == feature for feature in range(len(spreads)))
-        effects = np.array([np.linalg.norm(centred[:, own] @ coefficients[own]) for own in owned])
-        effects /= spreads.clip(1e-9)
-        return np.asarray(effects / (effects.max() or 1) + _LEAST_RELEVANCE)
+        damped = squares + 0.05 * len(centred) + 10
+        owned = [np.flatnonzero(self._owners == feature) for feature in range(len(spreads))]
+        grams = [centred[:, own].T @ centred[:, own] for own in owned]
+
+        def fit(target: Floats) -> Floats:
+            return np.asarray(axes @ (axes.T @ (centred.T @ target) / damped[:, None]))
+
+        def effects(coefficients: Floats) -> Floats:
+            parts = zip(grams, (coefficients[own] for own in owned), strict=True)
+            sizes = np.array([np.vdot(part, gram @ part) for gram, part in parts])
+            return np.asarray(sizes / spreads.clip(1e-9) ** 2)
+
+        coefficients, rng = fit(target), np.random.default_rng(problem.seed)
+        residuals = target - target.mean(axis=0) - centred @ coefficients
+        residuals /= 1 - (squares / damped).sum() / len(centred)
+        noise = np.median([effects(fit(rng.permutation(residuals))).max() for _ in range(5)])
+        beyond = (effects(coefficients) - _NOISE_TAKEN_OFF * noise).clip(0)
+        real = np.sqrt(beyond) + _NOISE_GIVEN_TO_ALL * np.sqrt(noise)
+        return np.asarray(real / (real.max() or 1) + _LEAST_RELEVANCE)
 
 
 class Kernel:
@@ -104,13 +125,14 @@ class Kernel:
         self._additive = Additive(problem)
         self._stretch = self._additive.relevance**0.7
         points = self._points(self._additive.standardised(problem.X))
-        self._stretch = self._stretch * (unit := 0.7 / (np.sqrt(points.var(axis=0).sum()) or 1))
-        drawn = np.random.default_rng(problem.seed).permutation(len(points))[:LANDMARKS]
+        unit = _SPREAD / (np.sqrt(points.var(axis=0).sum()) or 1)
+        self._stretch = self._stretch * unit
+        drawn = np.random.default_rng(problem.seed).permutation(len(points))[:_LANDMARKS]
         self._landmarks = np.unique(points[drawn] * unit, axis=0)
         size = len(self._landmarks)
         root = cholesky(self._closeness(self._landmarks) + 1e-4 * np.eye(size), lower=True)
         self._whitening = solve_triangular(root, np.eye(size), lower=True).T
-        self._share = 0.2 * unit
+        self._share = _ADDITIVE_SIZE * unit
 
     def __call__(self, X: pd.DataFrame) -> Floats:
         values = self._additive.standardised(X)

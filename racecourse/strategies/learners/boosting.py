@@ -15,6 +15,7 @@ from racecourse.data.splits import Indices
 from racecourse.metrics.metric import Floats
 from racecourse.strategies.learners.base import Learner
 from racecourse.strategies.learners.problem import Problem, Solution
+from racecourse.strategies.trees import NearZero
 
 #: A fold stops once rounds whose learning rates sum to this have brought it nothing.
 _PATIENCE = 2.5
@@ -75,7 +76,8 @@ class Booster(Learner):
         haste = _ROUGH if problem.is_rough else 1
         problem = problem.thinned(30_000) if problem.is_rough else problem
         encoding = Encoding.learn(problem.X, impute=False, text_as=Codes)
-        matrix, rate = encoding.apply(problem.X), min(self.learning_rate * haste, 1)
+        move = NearZero(matrix := encoding.apply(problem.X))
+        matrix, rate = move(matrix), min(self.learning_rate * haste, 1)
         categories = [len(encoding.kept) + place for place in range(len(encoding.texts))]
         library = self._prepare(Course(problem, matrix, categories, rate, int(_PATIENCE / rate)))
 
@@ -94,13 +96,11 @@ class Booster(Learner):
         if problem.is_ordered and not problem.is_rough:
             whole = boost(np.arange(len(matrix)), None, rounds)
             stopped = [partial(_predict, whole, rounds, problem.classes)]
-        return Solution(out_of_fold, partial(_average, encoding, stopped))
+        return Solution(out_of_fold, partial(_average, encoding, move, stopped))
 
 
 def _varies(values: Floats) -> bool:
-    return bool(np.fmin.reduce(values) < np.fmax.reduce(values)) or bool(
-        np.ptp(1 * np.isnan(values))
-    )
+    return len(np.unique(values)) > 1
 
 
 def _best_round(curves: Sequence[Sequence[float]]) -> int:
@@ -123,7 +123,10 @@ def _predict(model: Boosted, rounds: int, classes: int, matrix: Floats) -> Float
 
 
 def _average(
-    encoding: Encoding, models: Sequence[Callable[[Floats], Floats]], X: pd.DataFrame
+    encoding: Encoding,
+    move: NearZero,
+    models: Sequence[Callable[[Floats], Floats]],
+    X: pd.DataFrame,
 ) -> Floats:
-    matrix = encoding.apply(X)
+    matrix = move(encoding.apply(X))
     return np.asarray(np.mean([model(matrix) for model in models], axis=0))

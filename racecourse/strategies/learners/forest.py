@@ -15,6 +15,7 @@ from racecourse.data.splits import Indices
 from racecourse.metrics.metric import Floats
 from racecourse.strategies.learners.base import Learner, LearnerOfClasses, LearnerOfNumbers
 from racecourse.strategies.learners.problem import Problem, Solution
+from racecourse.strategies.trees import NearZero
 
 #: No tree sees more rows, or more cells, than this.
 _MOST_ROWS, _MOST_CELLS = 30_000, 2_000_000
@@ -27,13 +28,14 @@ _SHRINKAGES = (0.005, 0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 1.0)
 @dataclass(frozen=True, eq=False)
 class _Forest:
     encoding: Encoding
+    move: NearZero
     trees: list[Any]
     trim: float
     average: Floats
     shrinkage: float = 0.0
 
     def __call__(self, X: pd.DataFrame) -> Floats:
-        matrix = _single(self.encoding.apply(X))
+        matrix = self.move(self.encoding.apply(X))
         answers = (tree.value[tree.apply(matrix), :, 0] for tree in self.trees)
         if cut := int(self.trim * len(self.trees)):
             return np.asarray(np.sort(list(answers), axis=0)[cut:-cut].mean(axis=0))
@@ -68,7 +70,8 @@ class _ExtraTrees(Learner):
 
     def _solve(self, problem: Problem) -> Solution:
         encoding, draws = Encoding.learn(problem.X), np.random.RandomState(problem.seed)
-        matrix = _single(encoding.apply(problem.X))
+        move = NearZero(matrix := encoding.apply(problem.X))
+        matrix = move(matrix)
         most = min(_MOST_ROWS, max(_MOST_CELLS // matrix.shape[1], 1000))
         options = {"max_features": self.max_features, "min_samples_split": self.min_samples_split}
 
@@ -88,7 +91,7 @@ class _ExtraTrees(Learner):
             if problem.is_ordered and not problem.is_rough:
                 trees = [tree(np.arange(len(matrix))) for _ in trees]
         trim = _TRIM * (problem.is_absolute and not problem.classes)
-        forest = _Forest(encoding, trees, trim, problem.average)
+        forest = _Forest(encoding, move, trees, trim, problem.average)
         pairs = zip(shares, problem.folds, strict=True)
         votes = np.concatenate(
             [replace(forest, trees=share)(problem.X.take(held)) for share, (_, held) in pairs]
@@ -97,12 +100,6 @@ class _ExtraTrees(Learner):
             forests = [replace(forest, shrinkage=shrinkage) for shrinkage in _SHRINKAGES]
             forest = min(forests, key=lambda each: problem.loss(each.shrunk(votes)))
         return Solution(forest.shrunk(votes), forest)
-
-
-def _single(matrix: Floats) -> Any:
-    """As scikit-learn's trees take it."""
-    largest = float(np.finfo(np.float32).max)
-    return np.ascontiguousarray(matrix.clip(-largest, largest, out=matrix), np.float32)
 
 
 class ExtraTrees(_ExtraTrees, LearnerOfNumbers):

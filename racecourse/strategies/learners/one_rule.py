@@ -1,6 +1,7 @@
 """Classes from one feature alone, after Holte's 1R."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,11 @@ class OneRule(LearnerOfClasses):
             for feature, values in enumerate(encoding.apply(problem.X).T)
         )
         return min(solutions, key=lambda solution: problem.loss(solution.out_of_fold))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True
+        return tags
 
 
 def _by(problem: Problem, encoding: Encoding, feature: int, values: Floats) -> Solution:

@@ -23,7 +23,6 @@ _ROUNDING = 0.7
 _PILED = 0.02
 
 
-
 @dataclass(frozen=True)
 class Link:
     """From scores to predictions."""

@@ -11,6 +11,9 @@ from racecourse.metrics.metric import Floats
 from racecourse.strategies.learners.base import LearnerOfClasses, LearnerOfNumbers
 from racecourse.strategies.learners.boosting import Boost, Boosted, Booster, Course
 
+#: A held-out loss that falls by less than this share is not worth the rounds.
+_LEAST_GAIN = 5e-4
+
 
 class _LightGBM(Booster):
     def _prepare(self, course: Course) -> Boost:
@@ -44,10 +47,6 @@ class _LightGBM(Booster):
         return boost
 
 
-#: A held-out loss that falls by less than this share is not worth the rounds.
-_LEAST_GAIN = 5e-4
-
-
 def _params(course: Course) -> dict[str, Any]:
     problem, rows = course.problem, len(course.matrix)
     if problem.classes > 2:
@@ -58,23 +57,30 @@ def _params(course: Course) -> dict[str, Any]:
         loss = {"objective": "huber", "alpha": 0.5, "metric": "l1"}
     else:
         loss = {"objective": "l2"}
-    return loss | {
-        "learning_rate": course.rate,
-        "num_leaves": int(np.clip(rows**0.5 / 3.5, 6, 63)),
-        "min_data_in_leaf": int(np.clip(rows // 20, 1, 10)),
-        "feature_fraction": 0.7,
-        "lambda_l2": 3,
-        "max_bin": 63 if rows < 2000 else 255,
-        "min_data_in_bin": 1,
-        "min_data_per_group": 10,
-        "max_cat_to_onehot": 8,
-        "feature_pre_filter": False,
-        # Left to itself, it picks a layout by timing both, and the last digits with it.
-        "force_col_wise": True,
-        "deterministic": True,
-        "num_threads": 1,
-        "verbose": -1,
-    }
+    if problem.classes:
+        draws = {"feature_fraction": 0.7}
+    else:
+        draws = {"feature_fraction_bynode": 0.4, "bagging_fraction": 0.8, "bagging_freq": 1}
+    return (
+        loss
+        | draws
+        | {
+            "learning_rate": course.rate,
+            "num_leaves": int(np.clip(rows**0.5 / 3.5, 6, 63)),
+            "min_data_in_leaf": int(np.clip(rows // 20, 1, 10 if problem.classes else 5)),
+            "lambda_l2": 3,
+            "max_bin": 63 if rows < 2000 else 255,
+            "min_data_in_bin": 1,
+            "min_data_per_group": 10,
+            "max_cat_to_onehot": 8,
+            "feature_pre_filter": False,
+            # Left to itself, it picks a layout by timing both, and the last digits with it.
+            "force_col_wise": True,
+            "deterministic": True,
+            "num_threads": 1,
+            "verbose": -1,
+        }
+    )
 
 
 def _predict(model: lightgbm.Booster, matrix: Floats, rounds: int) -> Any:

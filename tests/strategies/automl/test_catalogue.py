@@ -69,5 +69,5 @@ def test_under_an_own_metric_a_tool_optimises_the_default_and_its_fits_are_reuse
         plan(store, strategies=["flaml"], metric=metric, memory="1GB").manifest
         for metric in (worst, "mae", "mse")
     )
-    assert "flaml cannot run your metric, and optimises mae." in own.notes
+    assert "flaml cannot optimise your metric. It takes mae instead." in own.notes
     assert own.cells[0].key == default.cells[0].key != other.cells[0].key

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from racecourse.metrics.catalogue import METRICS
 from racecourse.metrics.task import Classification
-from racecourse.strategies import Logistic
+from racecourse.strategies import CARTClassifier
 from racecourse.strategies.registry import resolve
 from tests.strategies.conformance import as_dataset, fitted
 
@@ -118,7 +118,7 @@ def test_a_class_weight_for_no_class_is_refused():
         fitted(resolve(LogisticRegression(class_weight={"Yes": 2})), classes())
 
 
-class Cautious(Logistic):
+class Cautious(CARTClassifier):
     def predict(self, X):
         return self.predict_proba(X)[:, 1] > 0.9
 
@@ -128,7 +128,7 @@ class Odd:
         self.form = form
 
     def fit(self, X, y):
-        self.model = Cautious().fit(X, y)
+        self.model = Cautious(max_depth=2).fit(X, y)
 
     def predict(self, X):
         return pl.Series(self.model.predict(X))
@@ -138,11 +138,13 @@ class Odd:
 
 
 @pytest.mark.parametrize(
-    "model", [Cautious(), Odd(pl.DataFrame), Odd(pd.DataFrame), Odd(lambda shares: shares[:, 1])]
+    "model",
+    [Cautious(max_depth=2), Odd(pl.DataFrame), Odd(pd.DataFrame), Odd(lambda shares: shares[:, 1])],
 )
 def test_a_models_own_threshold_and_forms_of_answer_are_kept(model):
     values, shares = fitted(resolve(model), classes()).predict()
-    np.testing.assert_allclose(shares, fitted(resolve("logistic"), classes()).predict()[1])
+    plain = resolve({"name": "cart", "params": {"max_depth": 2}})
+    np.testing.assert_allclose(shares, fitted(plain, classes()).predict()[1])
     np.testing.assert_array_equal(values, shares[:, 1] > 0.9)
 
 
