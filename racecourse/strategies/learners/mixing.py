@@ -61,7 +61,7 @@ def _pooled(logarithms: Floats, y: Floats, weights: Floats) -> Floats:
         loss = -weights @ (pooled * actual).sum(axis=1)
         slopes = np.tensordot(logarithms, weights[:, None] * (np.exp(pooled) - actual), 2)
         return (
-            loss + _EVENNESS * spread @ spread + _TEMPER * excess**2,
+            float(loss + _EVENNESS * spread @ spread + _TEMPER * excess**2),
             slopes + 2 * (_EVENNESS * spread + _TEMPER * excess),
         )
 

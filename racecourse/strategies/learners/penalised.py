@@ -106,7 +106,7 @@ class _Fits:
         self._squares = np.append(rows, squares)
         self._target = problem.columns.T[-outputs:].copy()
         self._weights = np.zeros((len(problem.folds) + 1, 1, rows))
-        for place, fitted in enumerate([*(fitted for fitted, _ in problem.folds), slice(None)]):
+        for place, fitted in enumerate([*(fitted for fitted, _ in problem.folds), np.arange(rows)]):
             self._weights[place, 0, fitted] = problem.weights[fitted]
         self.coefficients = np.zeros((len(self._weights), outputs, len(self._squares)))
         start = np.log(problem.average.clip(1e-9)) if problem.classes else problem.average
@@ -140,7 +140,7 @@ class _Fits:
 
     def _scores(self, coefficients: Floats) -> Floats:
         flat = coefficients.reshape(-1, len(self._columns))
-        return (flat @ self._columns).reshape(*coefficients.shape[:2], -1)
+        return np.reshape(flat @ self._columns, (*coefficients.shape[:2], -1))
 
     def _shape(self) -> tuple[float, float]:
         """The rounding of absolute error, and the loss's mean curvature, at the present fit."""

@@ -46,7 +46,7 @@ class Scale:
     def back(self, fitted: Floats) -> Floats:
         values = fitted.clip(*self.limits) * self.spread + self.centre
         if self.power == 1:
-            return values
+            return np.asarray(values)
         # No number has a root below that of 0.
         values = np.maximum(values, -1 / self.power) if self.power else values
         return np.asarray(self.factor * np.maximum(inv_boxcox(values, self.power) - self.shift, 0))
