@@ -1,6 +1,6 @@
 """The built-in strategies. Each is one entry here, in the order in which a default field races."""
 
-from math import log2
+from math import log2, sqrt
 from typing import TYPE_CHECKING, Any
 
 from racecourse.strategies.automl.catalogue import TOOLS
@@ -37,9 +37,13 @@ def _lacks_last_value(dataset: Dataset) -> str | None:
     return lack if dataset.last_value is None else None
 
 
+def _linear_cost(rows: int, columns: int) -> float:
+    return 0.02 + 3e-7 * min(rows, 200_000) * (10 + columns)
+
+
 def _boosting_cost(rows: int, columns: int) -> float:
     """Five fits on a short table, and fewer on a long one."""
-    return 0.1 + (1e-5 * min(rows, 20_000) + 2.5e-6 * rows) * (10 + columns)
+    return 0.1 + (4.5e-5 * min(rows, 20_000) + 7e-6 * rows) * sqrt(columns)
 
 
 def _learner(name: str, summary: str, group: str = _LEARNER, **rest: Any) -> Definition:
@@ -189,7 +193,7 @@ _DEFINITIONS = [
         "ridge",
         "Linear regression, with the penalty that suits the table",
         regressor="racecourse.strategies:Ridge",
-        cost=lambda rows, columns: 0.03 + 1e-6 * min(rows, 200_000) * (10 + columns / 2),
+        cost=_linear_cost,
         by_default=True,
     ),
     _learner(
@@ -197,7 +201,7 @@ _DEFINITIONS = [
         "Logistic regression, with the penalty that suits the table",
         classifier="racecourse.strategies:Logistic",
         version=2,
-        cost=lambda rows, columns: 0.03 + 1e-6 * min(rows, 200_000) * (10 + columns / 2),
+        cost=_linear_cost,
         by_default=True,
     ),
     _learner(
@@ -205,7 +209,7 @@ _DEFINITIONS = [
         "The sum of a smooth curve for each feature",
         regressor="racecourse.strategies:Additive",
         classifier="racecourse.strategies:AdditiveClassifier",
-        cost=lambda rows, columns: 0.04 + 2e-6 * min(rows, 100_000) * (10 + columns),
+        cost=lambda rows, columns: 0.03 + 1e-6 * min(rows, 100_000) * (10 + columns) + 4e-6 * rows,
         by_default=True,
     ),
     _learner(
@@ -213,7 +217,7 @@ _DEFINITIONS = [
         "A smooth surface over all features, on which like rows get like answers",
         regressor="racecourse.strategies:KernelRegressor",
         classifier="racecourse.strategies:KernelClassifier",
-        cost=lambda rows, columns: 0.1 + 1e-4 * min(rows, 30_000) + 1.5e-5 * rows,
+        cost=lambda rows, columns: 0.05 + 2.5e-4 * min(rows, 30_000) + 3.5e-5 * rows,
         by_default=True,
     ),
     _learner(
@@ -221,7 +225,7 @@ _DEFINITIONS = [
         "The average of 80 trees that split at random points",
         regressor="racecourse.strategies:ExtraTrees",
         classifier="racecourse.strategies:ExtraTreesClassifier",
-        cost=lambda rows, columns: 0.04 + 1e-5 * min(rows, 40_000) * (5 + columns) + 2e-5 * rows,
+        cost=lambda rows, columns: 0.04 + 3e-5 * (min(rows, 40_000) * sqrt(columns) + rows),
         by_default=True,
     ),
     _learner(

@@ -17,8 +17,9 @@ from racecourse.strategies.learners.base import Learner, LearnerOfClasses, Learn
 from racecourse.strategies.learners.problem import Problem, Solution
 from racecourse.strategies.trees import NearZero
 
-#: No tree sees more rows, or more cells, than this.
-_MOST_ROWS, _MOST_CELLS = 30_000, 2_000_000
+#: No tree sees more rows, cells of features, or cells of the target than this. Its nodes hold a
+#: number for each class.
+_MOST_ROWS, _MOST_CELLS, _MOST_TARGET_CELLS = 30_000, 2_000_000, 300_000
 #: Under absolute error, this share of the trees is ignored at each end, which nears their median.
 _TRIM = 0.35
 #: The shares of the constant guess that may be mixed into the trees' votes.
@@ -73,6 +74,7 @@ class _ExtraTrees(Learner):
         move = NearZero(matrix := encoding.apply(problem.X))
         matrix = move(matrix)
         most = min(_MOST_ROWS, max(_MOST_CELLS // matrix.shape[1], 1000))
+        most = min(most, _MOST_TARGET_CELLS // problem.columns.shape[1])
         options = {"max_features": self.max_features, "min_samples_split": self.min_samples_split}
 
         def tree(rows: Indices) -> Any:
