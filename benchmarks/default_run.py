@@ -58,7 +58,7 @@ def shuffled(_):
             bound=False,
             store="store",
         )
-        claims += [dataset.name] * any(result.tests["better"] == "blend")
+        claims += [dataset.name] * any(result.tests.query("decides")["better"] == "blend")
     print(f"blend is shown to beat the guess on {len(claims)} of {len(datasets)} tables: {claims}")
 
 

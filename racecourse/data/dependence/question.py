@@ -12,7 +12,7 @@ from racecourse.tables.names import as_option
 
 #: Leaks are counted in this many of a split's first trials.
 _TRIALS = 5
-_AT_RANDOM = "--split random:0.75"
+_AT_RANDOM = "--split kfold:5"
 
 
 class Question(Record):

@@ -42,6 +42,19 @@ class Learner(Checked):
         self.metric = metric
         self.random_state = random_state
 
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        folds: Folds | None = None,
+    ) -> Self:
+        self._fit(self._problem(X, y, sample_weight, folds))
+        return self
+
+    def _fit(self, problem: Problem) -> None:
+        raise NotImplementedError
+
     def _solve(self, problem: Problem) -> Solution:
         raise NotImplementedError
 
@@ -72,14 +85,7 @@ class Learner(Checked):
 
 
 class LearnerOfNumbers(Learner, Regressor):
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        folds: Folds | None = None,
-    ) -> Self:
-        problem = self._problem(X, y, sample_weight, folds)
+    def _fit(self, problem: Problem) -> None:
         scales = self._scales(problem.y)
         is_rough = self._has_rough_fit and len(scales) > 1
         fits = [self._on_scale(replace(problem, is_rough=is_rough), scale) for scale in scales]
@@ -88,7 +94,6 @@ class LearnerOfNumbers(Learner, Regressor):
             scale, solution = self._on_scale(problem, replace(scale, factor=1.0))
         self.scale_, self.predictor_ = scale, solution.predict
         self.out_of_fold_ = scale.back(solution.out_of_fold[:, 0])
-        return self
 
     def predict(self, X: ArrayLike) -> Floats:
         fitted = self._answer(X)[:, 0]
@@ -115,19 +120,11 @@ class LearnerOfNumbers(Learner, Regressor):
 
 
 class LearnerOfClasses(Learner, Classifier):
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        folds: Folds | None = None,
-    ) -> Self:
-        problem = self._problem(X, y, sample_weight, folds)
+    def _fit(self, problem: Problem) -> None:
         if problem.classes < 2:
             raise ValueError("The target has only one class.")
         solution = self._solve(problem)
         self.predictor_, self.out_of_fold_ = solution.predict, solution.out_of_fold
-        return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         return self._answer(X)

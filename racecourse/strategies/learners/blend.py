@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pkgutil import resolve_name
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from racecourse.strategies.base import Classifier, Regressor
 from racecourse.strategies.catalogue import BUILTINS
 from racecourse.strategies.learners.base import Learner
 from racecourse.strategies.learners.mixing import Mix
-from racecourse.strategies.learners.problem import Folds
+from racecourse.strategies.learners.problem import Problem
 
 
 class _Blend(Learner):
@@ -34,18 +34,11 @@ class _Blend(Learner):
         super().__init__(metric, random_state)
         self.members = members
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        folds: Folds | None = None,
-    ) -> Self:
-        problem = self._problem(X, y, sample_weight, folds)
+    def _fit(self, problem: Problem) -> None:
         kinds = [resolve_name(BUILTINS[name].estimators[self._task]) for name in self.members]
         self.members_ = [
             kind(metric=self.metric, random_state=self.random_state).fit(
-                X, problem.y, sample_weight, problem.folds
+                problem.X, problem.y, problem.weights, problem.folds
             )
             for kind in kinds
         ]
@@ -53,7 +46,6 @@ class _Blend(Learner):
         goal = METRICS[self.metric]
         self.mix_ = Mix.learn(out_of_fold, problem.y[held], problem.weights[held], goal)
         self.out_of_fold_ = self.mix_(out_of_fold)
-        return self
 
     def _mixed(self, method: str, X: ArrayLike) -> Floats:
         check_is_fitted(self)
