@@ -22,12 +22,12 @@ def test_a_first_run_needs_no_setup_and_a_second_computes_nothing(alone):
     alone.env["PREFECT_CLIENT_CUSTOM_HEADERS"] = '{"Authorization": "Bearer for-another-server"}'
     first = alone.run("run", "houses.csv", "--target", "Price", "--trials", 3)
     assert "town" in first.err()
-    assert "21 fits computed" in first.out()
-    assert "gradient-boosting" in Path(first.out().split("Report: ")[1].strip()).read_text()
+    assert "24 fits computed" in first.out()
+    assert "extra-trees" in Path(first.out().split("Report: ")[1].strip()).read_text()
     assert alone.processes() == []
     assert list((alone.folder / "tmp").iterdir()) == []
     second = alone.json("run", "houses.csv", "--target", "Price", "--trials", 3)
-    assert (second["fits_computed"], second["fits_reused"], second["fits_failed"]) == (0, 21, 0)
+    assert (second["fits_computed"], second["fits_reused"], second["fits_failed"]) == (0, 24, 0)
     (verdict,) = second["verdicts"]
     assert list(verdict) == ["split", "metric", "leader", "error", "beats", "undecided", "caveats"]
     assert f"{verdict['leader']} is off by" in second["verdict"][0]
