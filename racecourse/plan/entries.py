@@ -198,10 +198,11 @@ class UnitPlanner:
         """The family whose fits it shares, if any, and the members that it must fit itself."""
         sharing = [each for each in self._chosen if each.shares_fits]
         blended = {member.builtin for each in sharing for member in each.members}
-        if not strategy.shares_fits or not (strategy.members or strategy.builtin in blended):
-            return None, strategy.members
+        members = strategy.members_for(self.metric.task)
+        if not strategy.shares_fits or not (members or strategy.builtin in blended):
+            return None, members
         alone = {each.builtin for each in sharing}
-        return "blend", [member for member in strategy.members if member.builtin not in alone]
+        return "blend", [member for member in members if member.builtin not in alone]
 
     def _bounds(self, dataset: Dataset, data: str, splits: list[Split]) -> Iterator[Unit]:
         cohorts = [None, *(split for split in splits if split.kind in _HELD_OUT)]

@@ -258,7 +258,7 @@ _DEFINITIONS = [
         "Smooth and tree learners, weighted by how they predict held-out training rows",
         regressor="racecourse.strategies:Blend",
         classifier="racecourse.strategies:BlendClassifier",
-        members=("additive", "kernel", "extra-trees", "lightgbm"),
+        members=("ridge", "additive", "kernel", "extra-trees", "lightgbm"),
         cost=lambda rows, columns: 5e-3 + 3e-7 * rows,
         by_default=True,
     ),

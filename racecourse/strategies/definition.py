@@ -49,7 +49,7 @@ class Definition:
     inputs: Inputs = "encoded"
     #: Whether it is a `Learner`, which makes choices on inner folds to suit the study's metric.
     is_learner: bool = False
-    #: The learners that it blends.
+    #: The learners that it blends, each for the tasks that it does.
     members: tuple[str, ...] = ()
     #: The parameters that a dataset settles, unless the study gives them.
     parameters_for: Callable[[Dataset], dict[str, Any]] = lambda _: {}

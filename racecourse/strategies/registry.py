@@ -84,7 +84,7 @@ def _resolve_builtin(spec: StrategySpec, definition: Definition) -> Strategy:
         tuple(
             task
             for task in definition.tasks
-            if task not in faults and all(task in member.tasks for member in members)
+            if task not in faults and (not members or any(task in m.tasks for m in members))
         ),
         faults,
         optimises_metric=(
@@ -110,10 +110,7 @@ def _members(definition: Definition, params: dict[str, Any]) -> tuple[Strategy, 
     for name in names:
         if name not in learners:
             raise unknown("member", str(name), learners, definition.name)
-    members = tuple(resolve(name) for name in names)
-    if members and not set.intersection(*(set(member.tasks) for member in members)):
-        raise InputError(f"The members of {definition.name} do not all predict one kind of target.")
-    return members
+    return tuple(resolve(name) for name in names)
 
 
 def _faults(definition: Definition, params: dict[str, Any], name: str) -> dict[TaskName, str]:

@@ -78,6 +78,9 @@ class Strategy:
             is_plain and not self.budgeted and bool(self.definition and self.definition.is_learner)
         )
 
+    def members_for(self, task: TaskName) -> list[Strategy]:
+        return [member for member in self.members if task in member.tasks]
+
     def goal(self, metric: Metric) -> Metric:
         """What it optimises in a study with this metric, if it `optimises_metric`."""
         if self.tool:

@@ -29,7 +29,7 @@ def predict(strategy: Strategy, prototype: Any, trial: Trial) -> tuple[Predictio
     task = trial.dataset.task
     if not strategy.shares_fits or task.is_trivial(trial.y):
         return fit_trial(strategy, prototype, trial).predict(), 0.0
-    members = strategy.members or (strategy,)
+    members = strategy.members_for(task.name) or [strategy]
     saved = sum(trial.shared[m.builtin].seconds for m in members if m.builtin in trial.shared)
     answers = [_answer(member, trial) for member in members]
     predicted = answers[0].predicted

@@ -102,7 +102,8 @@ class LearnerOfNumbers(Learner, Regressor):
     def _scales(self, y: Floats) -> list[Scale]:
         if objection := METRICS[self.metric].objection(y):
             raise ValueError(f"Cannot minimise {self.metric}: {objection}.")
-        return [Scale.of(y, 0.0, 1.0)] if GOALS[self.metric].is_logarithmic else candidates(y)
+        goal = GOALS[self.metric]
+        return [Scale.of(y, 0.0, 1.0)] if goal.is_logarithmic else candidates(y, goal.is_absolute)
 
     def _on_scale(self, problem: Problem, scale: Scale) -> tuple[Scale, Solution]:
         goal, y, held = GOALS[self.metric], problem.y, problem.held

@@ -18,7 +18,7 @@ from racecourse.strategies.learners.problem import Problem
 
 
 class _Blend(Learner):
-    """`members` names built-in learners. After `fit`, `mix_.weights` has the weight of each."""
+    """`members` names built-in learners. `fit` makes `members_` of them, and their `mix_`."""
 
     _task: ClassVar[TaskName]
     _parameter_constraints: ClassVar[dict[str, Any]] = Learner._parameter_constraints | {
@@ -35,7 +35,8 @@ class _Blend(Learner):
         self.members = members
 
     def _fit(self, problem: Problem) -> None:
-        kinds = [resolve_name(BUILTINS[name].estimators[self._task]) for name in self.members]
+        paths = (BUILTINS[name].estimators.get(self._task) for name in self.members)
+        kinds = map(resolve_name, filter(None, paths))
         self.members_ = [
             kind(metric=self.metric, random_state=self.random_state).fit(
                 problem.X, problem.y, problem.weights, problem.folds

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
+from racecourse.data.splits import Indices
 from racecourse.metrics.metric import Floats
 from racecourse.strategies.learners.problem import Problem
 
@@ -34,8 +35,13 @@ class Link:
     @classmethod
     def of(cls, problem: Problem) -> Self:
         y = problem.y
-        piles = [np.count_nonzero(y == end) for end in (y.min(), y.max())]
-        low, high = (pile > max(_PILED * len(y), 4) for pile in piles)
+
+        def is_piled(rows: Indices) -> bool:
+            # In a series, one stay at an extreme may be only a step of a trend.
+            recurs = not problem.is_ordered or np.ptp(rows) > len(y) / 2
+            return len(rows) > max(_PILED * len(y), 4) and bool(recurs)
+
+        low, high = (is_piled(np.flatnonzero(y == end)) for end in (y.min(), y.max()))
         limits = float(y.min()) if low else -np.inf, float(y.max()) if high else np.inf
         return cls(problem.classes, limits)
 

@@ -1,4 +1,4 @@
-"""The scale on which a numeric target is fitted: as it is, or as its root or logarithm."""
+"""The scale on which a numeric target is fitted: as it is, as its root or logarithm, or fenced."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -13,6 +13,9 @@ from racecourse.metrics.metric import Floats
 _SKEWED = 0.5
 #: On a curved scale, a prediction stays within this share of the range beyond the training rows'.
 _REACH = 0.25
+#: A value is wild if it lies so many times the range of the middle 80% from the median.
+_WILD = 10
+_UNLIMITED = (-np.inf, np.inf)
 
 
 @dataclass(frozen=True)
@@ -21,18 +24,26 @@ class Scale:
 
     power: float
     shift: float
+    #: A target beyond these is fitted as if it lay on them.
+    fences: tuple[float, float] = _UNLIMITED
     centre: float = 0.0
     spread: float = 1.0
-    limits: tuple[float, float] = (-np.inf, np.inf)
+    limits: tuple[float, float] = _UNLIMITED
     #: Turns a prediction on a curved scale, which falls short of the mean, into one of the mean.
     factor: float = 1.0
 
     @classmethod
-    def of(cls, y: Floats, power: float = 1.0, shift: float = 0.0) -> Self:
-        values = cls(power, shift).forward(y)
+    def of(
+        cls,
+        y: Floats,
+        power: float = 1.0,
+        shift: float = 0.0,
+        fences: tuple[float, float] = _UNLIMITED,
+    ) -> Self:
+        values = cls(power, shift, fences).forward(y)
         centre = float(np.median(values))
         spread = mean(np.abs(values - centre), None) or 1.0
-        scale = cls(power, shift, centre, spread)
+        scale = cls(power, shift, fences, centre, spread)
         if power == 1:
             return scale
         low, high = (np.array([values.min(), values.max()]) - centre) / spread
@@ -40,7 +51,7 @@ class Scale:
         return replace(scale, limits=(low - reach, high + reach))
 
     def forward(self, y: Floats) -> Floats:
-        values = y if self.power == 1 else boxcox(y + self.shift, self.power)
+        values = y.clip(*self.fences) if self.power == 1 else boxcox(y + self.shift, self.power)
         return np.asarray((values - self.centre) / self.spread)
 
     def back(self, fitted: Floats) -> Floats:
@@ -52,10 +63,14 @@ class Scale:
         return np.asarray(self.factor * np.maximum(inv_boxcox(values, self.power) - self.shift, 0))
 
 
-def candidates(y: Floats) -> list[Scale]:
+def candidates(y: Floats, is_absolute: bool) -> list[Scale]:
     """The scales worth trying, the plain one first."""
-    plain = Scale.of(y)
-    deviations = (values := plain.forward(y)) - values.mean()
-    if y.min() < 0 or np.mean(deviations**3) <= _SKEWED * np.mean(deviations**2) ** 1.5:
-        return [plain]
-    return [plain, Scale.of(y, 0.0 if y.min() > 0 else 0.5)]
+    scales = [Scale.of(y)]
+    deviations = (values := scales[0].forward(y)) - values.mean()
+    if y.min() >= 0 and np.mean(deviations**3) > _SKEWED * np.mean(deviations**2) ** 1.5:
+        scales.append(Scale.of(y, 0.0 if y.min() > 0 else 0.5))
+    low, middle, high = np.quantile(y, [0.1, 0.5, 0.9])
+    # How far off a wild value is does not move a median, but it would swamp the tests of progress.
+    if is_absolute and 0 < (reach := _WILD * (high - low)) < np.abs(y - middle).max():
+        scales.append(Scale.of(y, fences=(middle - reach, middle + reach)))
+    return scales

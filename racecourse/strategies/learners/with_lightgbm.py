@@ -16,8 +16,23 @@ _LEAST_GAIN = 5e-4
 
 
 class _LightGBM(Booster):
+    def _validate_params(self) -> None:
+        super()._validate_params()
+        self._options()
+
+    def _options(self) -> dict[str, Any]:
+        """Under their main names. LightGBM would ignore an unknown name, or an alias of ours."""
+        if not self.options:
+            return {}
+        aliases = lightgbm.basic._ConfigAliases._get_all_param_aliases()
+        del aliases["num_iterations"]
+        main = {alias: name for name, others in aliases.items() for alias in others}
+        for name in self.options.keys() - main.keys():
+            raise ValueError(f"LightGBM takes no option {name!r} here. For rounds, set max_rounds.")
+        return {main[name]: value for name, value in self.options.items()}
+
     def _prepare(self, course: Course) -> Boost:
-        problem, params = course.problem, _params(course) | (self.options or {})
+        problem, params = course.problem, _params(course) | self._options()
         # The rows are binned once for all folds.
         table = lightgbm.Dataset(
             course.matrix,
@@ -54,7 +69,8 @@ def _params(course: Course) -> dict[str, Any]:
     elif problem.classes:
         loss = {"objective": "binary"}
     elif problem.is_absolute:
-        loss = {"objective": "huber", "alpha": 0.5, "metric": "l1"}
+        # It starts from 0, which is the median.
+        loss = {"objective": "huber", "alpha": 0.5, "metric": "l1", "boost_from_average": False}
     else:
         loss = {"objective": "l2"}
     if problem.classes:

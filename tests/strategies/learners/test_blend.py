@@ -73,7 +73,7 @@ def test_a_member_with_parameters_of_its_own_is_not_the_blends(store):
 
 def test_members_can_be_named_and_are_in_the_key():
     named = resolve({"name": "blend", "params": {"members": ["ridge", "xgboost"]}})
-    assert named.tasks == ("regression",)
+    assert len(fitted(named, tables()["two classes"]).model.members_) == 1
     assert named.fingerprint["code"] == "blend 1, ridge 1, xgboost 1"
     assert libraries.XGBOOST.installed() in named.fingerprint["libraries"]
     assert len(fitted(named, tables()["raw"]).model.mix_.weights) == 2
@@ -87,11 +87,11 @@ def field(store, *source, **options):
 
 
 def test_the_default_field_has_the_guess_that_suits_the_metric_and_the_reference(store):
-    assert field(store) == ["median", "zig-qest", "ridge", *MEMBERS, "blend"]
+    assert field(store) == ["median", "zig-qest", *MEMBERS, "blend"]
     assert field(store, metric="rmse")[0] == "mean"
     assert "ols" in field(store, reference="ols")
     of_classes = field(store, customers(), target="churn")
-    assert of_classes == ["prior", "one-rule", "logistic", *MEMBERS, "blend"]
+    assert of_classes == ["prior", "one-rule", "logistic", *MEMBERS[1:], "blend"]
 
 
 def test_only_another_goal_fits_a_learner_again(store):

@@ -5,10 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import r2_score
 
 from racecourse import strategies
+from racecourse.errors import InputError
 from racecourse.metrics.catalogue import METRICS
 from racecourse.metrics.task import Classification
+from racecourse.strategies.learners.goals import GOALS, goal_for
 from racecourse.strategies.learners.problem import Problem, held_out, random_folds
 from racecourse.strategies.registry import BUILTINS, resolve
 from racecourse.trials.fitting import learner_folds
@@ -145,3 +148,45 @@ def test_one_rule_gives_the_shares_within_each_level_of_the_best_feature():
     rule = strategies.OneRule(random_state=0).fit(X, y)
     np.testing.assert_allclose(rule.predict_proba(X)[:, 1], expected)
     assert rule.predict_proba(X[:1].assign(plan="new"))[0, 1] == pytest.approx(y.mean())
+
+
+@pytest.mark.parametrize("name", ["ridge", "additive", "kernel", "lightgbm"])
+@pytest.mark.parametrize("wild", [1234, -1e7])
+def test_one_wild_target_spoils_no_absolute_error(name, wild):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2))
+    y = np.r_[wild, X[1:, 0] + rng.normal(0, 0.3, 299)]
+    assert error(name, as_dataset(X, y), X[:, 0]) < 0.2
+
+
+@pytest.mark.parametrize("name", ["ridge", "blend"])
+def test_a_trend_is_followed_past_its_latest_step(name):
+    time = np.arange(300)
+    series = as_dataset(time[:, None] * 1.0, time // 8, ordering="time_series", periods=time)
+    assert error(name, series, series.y) < 1
+
+
+def test_an_own_metric_gets_the_goal_whose_constant_it_likes_best():
+    def goal(formula, **fields):
+        own = replace(METRICS["mae"], name="own", own_code="digest", formula=formula, **fields)
+        return goal_for(own).name
+
+    for name in GOALS:
+        assert goal(METRICS[name].formula) == name
+    assert goal(lambda y, said, _: r2_score(y, said), higher_is_better=True) == "mse"
+    assert goal(lambda y, said, _: np.corrcoef(y, 0 * said)[0, 1]) == "mae"
+
+
+def test_lightgbm_takes_an_options_alias_and_refuses_what_it_would_ignore():
+    def strategy(**options):
+        return resolve({"name": "lightgbm", "params": {"options": options}})
+
+    X = np.random.default_rng(0).normal(size=(300, 1))
+    fits = [
+        fitted(strategy(**options), as_dataset(X, X[:, 0])).predict().values.tolist()
+        for options in ({}, {"min_child_samples": 60}, {"min_data_in_leaf": 60})
+    ]
+    assert fits[0] != fits[1] == fits[2]
+    for name in ("nm_leaves", "n_estimators"):
+        with pytest.raises(InputError, match=f"no option '{name}'"):
+            strategy(**{name: 2})
