@@ -106,10 +106,11 @@ def summarise(rows):
     )
     print(means.round(4).to_string())
     for task, part in means.groupby("task"):
-        errors = part["error"].div(part["error", REFERENCE], axis=0)
+        errors, times = (part[n].div(part[n, REFERENCE], axis=0) for n in ("error", "seconds"))
         summary = {
             "error, geometric mean": np.exp(np.log(errors).mean()),
             "tables won": (errors < 1).sum(),
+            "CPU time, geometric mean": np.exp(np.log(times).mean()),
             "CPU time, in all": part["seconds"].sum() / part["seconds", REFERENCE].sum(),
         }
         print(f"\n{len(part)} tables of {task}, against {REFERENCE}:")

@@ -43,7 +43,7 @@ def _linear_cost(rows: int, columns: int) -> float:
 
 def _boosting_cost(rows: int, columns: int) -> float:
     """Five fits on a short table, and fewer on a long one."""
-    return 0.1 + (4.5e-5 * min(rows, 20_000) + 7e-6 * rows) * sqrt(columns)
+    return 0.1 + (4.5e-5 * min(rows, 10_000) + 7e-6 * rows) * sqrt(columns)
 
 
 def _learner(name: str, summary: str, group: str = _LEARNER, **rest: Any) -> Definition:
@@ -217,7 +217,7 @@ _DEFINITIONS = [
         "A smooth surface over all features, on which like rows get like answers",
         regressor="racecourse.strategies:KernelRegressor",
         classifier="racecourse.strategies:KernelClassifier",
-        cost=lambda rows, columns: 0.05 + 2.5e-4 * min(rows, 30_000) + 3.5e-5 * rows,
+        cost=lambda rows, columns: 0.05 + 1.5e-4 * min(rows, 30_000) + 1.5e-5 * rows,
         by_default=True,
     ),
     _learner(

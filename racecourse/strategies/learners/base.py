@@ -19,6 +19,8 @@ from racecourse.strategies.learners.scales import Scale, candidates
 
 #: Rows are predicted this many at a time, since a learner may make hundreds of columns of each.
 _ROWS_AT_ONCE = 20_000
+#: A rough fit takes about this many rows.
+_ROUGH_ROWS = 10_000
 
 
 class Learner(Checked):
@@ -88,8 +90,9 @@ class LearnerOfNumbers(Learner, Regressor):
     def _fit(self, problem: Problem) -> None:
         scales = self._scales(problem.y)
         is_rough = self._has_rough_fit and len(scales) > 1
-        fits = [self._on_scale(replace(problem, is_rough=is_rough), scale) for scale in scales]
-        scale, solution = min(fits, key=lambda fit: self._error(problem, *fit))
+        first = replace(problem.thinned(_ROUGH_ROWS), is_rough=True) if is_rough else problem
+        fits = [self._on_scale(first, scale) for scale in scales]
+        scale, solution = min(fits, key=lambda fit: self._error(first, *fit))
         if is_rough:
             scale, solution = self._on_scale(problem, replace(scale, factor=1.0))
         self.scale_, self.predictor_ = scale, solution.predict

@@ -7,7 +7,7 @@ from scipy.linalg import cholesky, solve_triangular
 
 from racecourse.data.encoding import Encoding
 from racecourse.metrics.metric import Floats
-from racecourse.strategies.learners.penalised import principal_axes
+from racecourse.strategies.learners.penalised import NO_WHITENING, principal_axes
 from racecourse.strategies.learners.problem import Problem
 
 #: A feature's curve is made of up to so many cosines of its rank, fewer in a wide table.
@@ -25,10 +25,18 @@ _NOISE_TAKEN_OFF, _NOISE_GIVEN_TO_ALL = 0.7, 0.2
 #: The kernel's distances have this spread, and the additive columns this size beside it.
 _SPREAD, _ADDITIVE_SIZE = 0.7, 0.2
 #: The kernel is worked out from the distances to so many training rows (Nyström's method).
-_LANDMARKS = 700
+_LANDMARKS, _ROUGH_LANDMARKS = 700, 100
 
 
-class Standardised:
+class Basis:
+    #: The penalty is on the columns as they are once this has multiplied the first of them.
+    whitening = NO_WHITENING
+
+    def __call__(self, X: pd.DataFrame) -> Floats:
+        raise NotImplementedError
+
+
+class Standardised(Basis):
     """Encoded features. One with two values gets a range of 2, so no rare level is inflated."""
 
     def __init__(self, X: pd.DataFrame) -> None:
@@ -46,7 +54,7 @@ class Standardised:
         return np.asarray((self._encoding.apply(X) - self.centres) / self.spreads)
 
 
-class Additive:
+class Additive(Basis):
     """A line and a curve for each feature, penalised less the more the feature seems to matter."""
 
     def __init__(self, problem: Problem) -> None:
@@ -118,7 +126,7 @@ class Additive:
         return np.asarray(real / (real.max() or 1) + _LEAST_RELEVANCE)
 
 
-class Kernel:
+class Kernel(Basis):
     """A Matérn kernel, in whose distance relevant features count more, and the additive columns."""
 
     def __init__(self, problem: Problem) -> None:
@@ -127,16 +135,17 @@ class Kernel:
         points = self._points(self._additive.standardised(problem.X))
         unit = _SPREAD / (np.sqrt(points.var(axis=0).sum()) or 1)
         self._stretch = self._stretch * unit
-        drawn = np.random.default_rng(problem.seed).permutation(len(points))[:_LANDMARKS]
+        most = _ROUGH_LANDMARKS if problem.is_rough else _LANDMARKS
+        drawn = np.random.default_rng(problem.seed).permutation(len(points))[:most]
         self._landmarks = np.unique(points[drawn] * unit, axis=0)
         size = len(self._landmarks)
         root = cholesky(self._closeness(self._landmarks) + 1e-4 * np.eye(size), lower=True)
-        self._whitening = solve_triangular(root, np.eye(size), lower=True).T
+        self.whitening = solve_triangular(root, np.eye(size), lower=True).T
         self._share = _ADDITIVE_SIZE * unit
 
     def __call__(self, X: pd.DataFrame) -> Floats:
         values = self._additive.standardised(X)
-        near = self._closeness(self._points(values)) @ self._whitening
+        near = self._closeness(self._points(values))
         return np.hstack([near, self._share * self._additive.columns(values)])
 
     def _points(self, values: Floats) -> Floats:
@@ -148,9 +157,14 @@ class Kernel:
 
     def _closeness(self, points: Floats) -> Floats:
         landmarks = self._landmarks
-        squares = (points**2).sum(axis=1)[:, None] + (landmarks**2).sum(axis=1)
-        distances = np.sqrt((squares - 2 * points @ landmarks.T).clip(0))
-        return np.asarray((1 + distances) * np.exp(-distances))
+        # In place, since the time goes to fetching memory.
+        distances = points @ (-2 * landmarks.T)
+        distances += (points**2).sum(axis=1)[:, None]
+        distances += (landmarks**2).sum(axis=1)
+        np.sqrt(distances.clip(0, out=distances), out=distances)
+        closeness: Floats = np.exp(-distances)
+        closeness *= np.add(distances, 1, out=distances)
+        return closeness
 
 
 def _knots(values: Floats) -> tuple[Floats, Floats]:

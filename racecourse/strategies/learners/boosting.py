@@ -74,7 +74,6 @@ class Booster(Learner):
 
     def _solve(self, problem: Problem) -> Solution:
         haste = _ROUGH if problem.is_rough else 1
-        problem = problem.thinned(30_000) if problem.is_rough else problem
         encoding = Encoding.learn(problem.X, impute=False, text_as=Codes)
         move = NearZero(matrix := encoding.apply(problem.X))
         matrix, rate = move(matrix), min(self.learning_rate * haste, 1)

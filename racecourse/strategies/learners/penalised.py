@@ -22,6 +22,7 @@ _RATIO, _LEAST_GAIN, _MOST_PENALTIES = 4.0, 3e-4, 12
 _ROUNDING = 0.7
 #: A target with over this share of its rows at an extreme, such as 0, is taken to be cut off there.
 _PILED = 0.02
+NO_WHITENING = np.eye(0)
 
 
 @dataclass(frozen=True)
@@ -62,21 +63,36 @@ class Linear:
         return self.link((columns @ self.coefficients + self.intercepts).T).T
 
 
-def principal_axes(centred: Floats) -> tuple[Floats, Floats]:
-    """The sum of squares along each axis that has any, and the axes as columns."""
-    is_wide = centred.shape[1] > len(centred)
-    squares, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+def principal_axes(centred: Floats, whitening: Floats = NO_WHITENING) -> tuple[Floats, Floats]:
+    """The sum of squares along each axis that has any, and the axes as columns.
+
+    They are those of the columns after `whitening` has multiplied the first of them. On a long
+    table that product would cost more than all the rest, so it is taken of small matrices instead.
+    """
+    size, is_wide = len(whitening), centred.shape[1] > len(centred)
+
+    def whitened(matrix: Floats) -> Floats:
+        return np.hstack([matrix[:, :size] @ whitening, matrix[:, size:]])
+
+    if is_wide:
+        rows = whitened(centred)
+        squares, axes = np.linalg.eigh(rows @ rows.T)
+    else:
+        squares, axes = np.linalg.eigh(whitened(whitened(centred.T @ centred).T))
     kept = squares > max(1e-9 * squares[-1], 1e-12)
     squares, axes = squares[kept], axes[:, kept]
-    return squares, centred.T @ axes / np.sqrt(squares) if is_wide else axes
+    axes = rows.T @ axes / np.sqrt(squares) if is_wide else axes
+    return squares, np.vstack([whitening @ axes[:size], axes[size:]])
 
 
-def fit(problem: Problem, columns: Floats, penalty: float | None = None) -> tuple[Floats, Linear]:
+def fit(
+    problem: Problem, columns: Floats, whitening: Floats, penalty: float | None
+) -> tuple[Floats, Linear]:
     """The out-of-fold predictions, and the model of all rows. Give `penalty` to have no choice."""
-    centres = np.average(columns, axis=0, weights=problem.weights)
+    centres = problem.weights @ columns / problem.weights.sum()
     centred = columns - centres
-    squares, axes = principal_axes(centred * np.sqrt(problem.weights)[:, None])
-    fits = _Fits(problem, centred @ axes, squares)
+    squares, axes = principal_axes(centred * np.sqrt(problem.weights)[:, None], whitening)
+    fits = _Fits(problem, axes.T @ centred.T, squares)
     if penalty is None:
         out_of_fold, best = _along_the_path(fits, problem, squares.max(initial=1.0))
     else:
@@ -108,7 +124,7 @@ class _Fits:
     def __init__(self, problem: Problem, rotated: Floats, squares: Floats) -> None:
         rows, outputs = len(problem.y), problem.classes if problem.classes > 2 else 1
         self._problem, self.link = problem, Link.of(problem)
-        self._columns = np.vstack([np.ones(rows), rotated.T])
+        self._columns = np.vstack([np.ones(rows), rotated])
         self._squares = np.append(rows, squares)
         self._target = problem.columns.T[-outputs:].copy()
         self._weights = np.zeros((len(problem.folds) + 1, 1, rows))

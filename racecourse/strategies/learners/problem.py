@@ -87,7 +87,7 @@ def fold_counts(rows: int) -> tuple[int, int]:
 
     Some thousands of held-out rows settle every choice, so a long table needs few fits.
     """
-    if rows <= 20_000:
+    if rows <= 10_000:
         return 5, 5
     return min(max(rows // 5000, 8), 100), 2 if rows <= 100_000 else 1
 

@@ -1,6 +1,5 @@
 """The learners that are a penalised linear model of some columns made from the features."""
 
-from collections.abc import Callable
 from functools import partial
 from numbers import Real
 from typing import Any, ClassVar
@@ -11,9 +10,8 @@ from sklearn.utils._param_validation import Interval
 from racecourse.metrics.metric import Floats
 from racecourse.strategies.learners import bases, penalised
 from racecourse.strategies.learners.base import Learner, LearnerOfClasses, LearnerOfNumbers
+from racecourse.strategies.learners.bases import Basis
 from racecourse.strategies.learners.problem import Problem, Solution
-
-Basis = Callable[[pd.DataFrame], Floats]
 
 
 class _Smooth(Learner):
@@ -38,7 +36,7 @@ class _Smooth(Learner):
     def _solve(self, problem: Problem) -> Solution:
         problem = problem.thinned(min(self._most_rows, self._most_cells // problem.X.shape[1]))
         basis = self._basis(problem)
-        out_of_fold, model = penalised.fit(problem, basis(problem.X), self.alpha)
+        out_of_fold, model = penalised.fit(problem, basis(problem.X), basis.whitening, self.alpha)
         return Solution(out_of_fold, partial(_predict, basis, model))
 
 
@@ -61,6 +59,7 @@ class _Additive(_Smooth):
 
 
 class _Kernel(_Smooth):
+    _has_rough_fit = True
     _most_rows, _most_cells = 30_000, 5_000_000
 
     def _basis(self, problem: Problem) -> Basis:
