@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 ESTIMATORS = ("sklearn.ensemble", "racecourse.trials.attempts")
 _KERNELS = ("numba", "racecourse.trials.fused")
 _BOUNDS = ("numba", "racecourse.bounds.race")
+#: The modules of those distributions in a strategy's fingerprint that a fork can share.
+_LIBRARIES = {"lightgbm": "lightgbm", "xgboost": "xgboost", "xgboost-cpu": "xgboost"}
 
 
 def modules_for(plan: Plan) -> list[str]:
@@ -25,8 +27,7 @@ def modules_for(plan: Plan) -> list[str]:
         kernel = strategy.definition and strategy.definition.kernel
         is_compiled = kernel and (kernel.takes_raw or plan.manifest.settings.features == "binary")
         modules += _KERNELS if is_compiled else ESTIMATORS
-        definitions = (each.definition for each in (strategy, *strategy.members))
-        modules += [each.needs.module for each in definitions if each and each.needs]
+        modules += filter(None, map(_LIBRARIES.get, strategy.fingerprint["libraries"]))
     return list(dict.fromkeys(modules))
 
 

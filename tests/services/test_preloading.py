@@ -13,7 +13,8 @@ def test_only_what_the_work_left_needs_is_loaded(store):
     assert set(on_cues).isdisjoint(ESTIMATORS)
     race(store, strategies=["qest"])
     assert modules_for(plan(store, strategies=["qest", "random-forest"])) == list(ESTIMATORS)
-    assert "lightgbm" in modules_for(plan(store, strategies=["lightgbm:LGBMRegressor"]))
+    for strategy in ("blend", "lightgbm:LGBMRegressor"):
+        assert "lightgbm" in modules_for(plan(store, strategies=[strategy]))
 
 
 @pytest.mark.slow

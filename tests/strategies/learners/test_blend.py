@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from racecourse.errors import InputError
 from racecourse.metrics.catalogue import METRICS
+from racecourse.report.publish import publish
 from racecourse.strategies import libraries
 from racecourse.strategies.learners.mixing import Mix
 from racecourse.strategies.registry import BUILTINS, resolve
@@ -48,6 +49,7 @@ def test_a_race_that_shares_fits_predicts_as_the_estimator_does(table):
         assert found is expected is None or np.allclose(found, expected, rtol=1e-9, atol=0)
 
 
+@pytest.mark.slow
 def test_members_that_also_race_are_fitted_once_and_count_in_the_blends_time(store, monkeypatch):
     fits, fit_trial = Counter(), sharing.fit_trial
 
@@ -64,6 +66,7 @@ def test_members_that_also_race_are_fitted_once_and_count_in_the_blends_time(sto
     assert_same_scores(alone, together[together["strategy"] == "blend"])
 
 
+@pytest.mark.slow
 def test_a_member_with_parameters_of_its_own_is_not_the_blends(store):
     small = {"name": "small", "estimator": "lightgbm", "params": {"max_rounds": 1}}
     together = race(store, strategies=[small, "blend"], trials=1).scores()
@@ -80,6 +83,16 @@ def test_members_can_be_named_and_are_in_the_key():
     for members, fault in [(["cart"], "member 'cart'"), ([], "at least one")]:
         with pytest.raises(InputError, match=fault):
             resolve({"name": "blend", "params": {"members": members}})
+
+
+@pytest.mark.slow
+def test_on_a_shuffled_target_it_is_not_shown_to_beat_the_guess(store):
+    table = houses(rows=150)
+    table["price"] = np.random.default_rng(0).permutation(np.exp(table["price"] / 100))
+    results = race(store, table, strategies=["median", "blend"], trials=None)
+    tests = publish(results).analysis.tests.query("decides")
+    assert len(tests) == 1
+    assert "blend" not in set(tests["better"])
 
 
 def field(store, *source, **options):

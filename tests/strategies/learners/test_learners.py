@@ -106,7 +106,9 @@ def test_in_a_series_the_folds_look_forward_and_the_latest_rows_still_train(name
     assert error(name, series, truth, metric=METRICS["mse"]) < 5
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    "seed", [0, 6, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3, 4, 5, 7))]
+)
 def test_any_tiny_table_gets_an_answer(seed):
     rng = np.random.default_rng(seed)
     rows = (2, 3, 6, 11)[seed % 4] + 2
