@@ -1,5 +1,6 @@
 # `make race` and `make test` need only Python 3.14 or later: they build .venv from uv.lock.
-PYTHON ?= python3
+# CatBoost needs the release in .python-version, so that one is taken where it is installed.
+PYTHON ?= $(shell python$$(cat .python-version) -c "import sys; print(sys.executable)" 2>/dev/null || echo python3)
 UV_VERSION := $(shell awk '/^name = "uv"$$/ { getline; gsub(/"/, ""); print $$3 }' uv.lock)
 SYNC := UV_PROJECT_ENVIRONMENT=.venv .venv/bin/uv sync --frozen --compile-bytecode --python .venv/bin/python
 

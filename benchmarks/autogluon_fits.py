@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
-logging.disable(logging.WARNING)
+logging.disable(logging.ERROR)
 for line in sys.stdin:
     job = json.loads(line)
     table = pd.read_parquet(job["table"])

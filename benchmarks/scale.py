@@ -1,17 +1,9 @@
-"""How time and memory grow with rows, datasets and trials: `python -m benchmarks.scale`."""
+"""How time and memory grow with datasets and trials: `python -m benchmarks.scale`."""
 
 import argparse
 from pathlib import Path
 
 from benchmarks.commands import friedman, race, scratch
-
-
-def rows():
-    def default_race(count):
-        friedman(count, 20).to_csv("table.csv", index=False)
-        return race("table.csv", "--target", "y", "--trials", 3)
-
-    tenfold("rows × 20 columns, the default strategies, 3 trials", 100_000, default_race)
 
 
 def datasets():
@@ -39,7 +31,7 @@ def tenfold(what, count, timing):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (trials, datasets, rows)}
+    parts = {part.__name__: part for part in (trials, datasets)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     with scratch():

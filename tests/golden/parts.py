@@ -152,6 +152,8 @@ def parts():
     found = {"splits and encodings": (*scoring, splits_and_encodings)}
     found |= {f"metric {name}": (*scoring, partial(values_of, name)) for name in METRICS}
     for name, definition in BUILTINS.items():
+        if definition.lack():
+            continue
         strategy, tool = resolve(name), definition.tool
         versions = [SCORING_VERSION, definition.version, strategy.fingerprint["libraries"]]
         results = partial(code_of, tool) if tool else partial(scores_of, strategy)

@@ -1,9 +1,8 @@
-"""Boosting by CatBoost."""
+"""Boosting by CatBoost, which is imported at its first use, since a machine may lack it."""
 
 from functools import partial
 from typing import Any
 
-import catboost
 import numpy as np
 import pandas as pd
 
@@ -15,6 +14,8 @@ from racecourse.strategies.learners.boosting import Boost, Boosted, Booster, Cou
 
 class _CatBoost(Booster):
     def _prepare(self, course: Course) -> Boost:
+        import catboost
+
         problem, params = course.problem, _params(course) | (self.options or {})
         label = problem.y.astype(np.int64) if problem.classes else problem.y
         table = _table(course.categories, course.matrix, label=label, weight=problem.weights)
@@ -55,6 +56,8 @@ def _params(course: Course) -> dict[str, Any]:
 
 def _table(categories: list[int], matrix: Floats, **target: Any) -> Any:
     """CatBoost takes a category only as whole numbers or text, with no gap."""
+    import catboost
+
     frame = pd.DataFrame(matrix).fillna(dict.fromkeys(categories, -1))
     typed = frame.astype(dict.fromkeys(categories, np.int64))
     return catboost.Pool(typed, cat_features=categories, thread_count=1, **target)

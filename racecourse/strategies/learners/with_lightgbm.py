@@ -1,15 +1,17 @@
-"""Boosting by LightGBM."""
+"""Boosting by LightGBM, which is imported at its first use, since a machine may lack it."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import lightgbm
 import numpy as np
 
 from racecourse.data.splits import Indices
 from racecourse.metrics.metric import Floats
 from racecourse.strategies.learners.base import LearnerOfClasses, LearnerOfNumbers
 from racecourse.strategies.learners.boosting import Boost, Boosted, Booster, Course
+
+if TYPE_CHECKING:
+    import lightgbm
 
 #: A held-out loss that falls by less than this share is not worth the rounds.
 _LEAST_GAIN = 5e-4
@@ -24,6 +26,8 @@ class _LightGBM(Booster):
         """Under their main names. LightGBM would ignore an unknown name, or an alias of ours."""
         if not self.options:
             return {}
+        import lightgbm
+
         aliases = lightgbm.basic._ConfigAliases._get_all_param_aliases()
         del aliases["num_iterations"]
         main = {alias: name for name, others in aliases.items() for alias in others}
@@ -32,6 +36,8 @@ class _LightGBM(Booster):
         return {main[name]: value for name, value in self.options.items()}
 
     def _prepare(self, course: Course) -> Boost:
+        import lightgbm
+
         problem, params = course.problem, _params(course) | self._options()
         # The rows are binned once for all folds.
         table = lightgbm.Dataset(

@@ -1,19 +1,23 @@
-"""Boosting by XGBoost."""
+"""Boosting by XGBoost, which is imported at its first use, since a machine may lack it."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xgboost
 
 from racecourse.data.splits import Indices
 from racecourse.metrics.metric import Floats
 from racecourse.strategies.learners.base import LearnerOfClasses, LearnerOfNumbers
 from racecourse.strategies.learners.boosting import Boost, Boosted, Booster, Course
 
+if TYPE_CHECKING:
+    import xgboost
+
 
 class _XGBoost(Booster):
     def _prepare(self, course: Course) -> Boost:
+        import xgboost
+
         problem, params = course.problem, _params(course) | (self.options or {})
         types = ["c" if j in course.categories else "q" for j in range(course.matrix.shape[1])]
         table = _table(types, course.matrix, label=problem.y, weight=problem.weights)
@@ -55,6 +59,8 @@ def _params(course: Course) -> dict[str, Any]:
 
 
 def _table(types: list[str], matrix: Floats, **target: Any) -> xgboost.DMatrix:
+    import xgboost
+
     return xgboost.DMatrix(
         matrix, feature_types=types, enable_categorical=True, nthread=1, **target
     )

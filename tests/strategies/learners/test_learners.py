@@ -123,7 +123,7 @@ def test_any_tiny_table_gets_an_answer(seed):
     y = [np.full(rows, 3.0), np.arange(rows) == 0, rng.lognormal(0, 5, rows)][seed % 3]
     numbers = as_dataset(X, y, units=np.arange(rows) // 6 if seed > 4 else None)
     classes = replace(numbers, y=np.arange(rows) % 3.0, task=Classification(tuple("abc")))
-    for strategy in map(resolve, LEARNERS):
+    for strategy in (resolve(name) for name in LEARNERS if not BUILTINS[name].lack()):
         for dataset in (each for each in (numbers, classes) if each.task.name in strategy.tasks):
             fit = fitted(strategy, dataset, np.arange(rows - 2), [rows - 2, rows - 1])
             assert np.isfinite(fit.predict().values).all()
