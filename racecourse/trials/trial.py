@@ -58,8 +58,12 @@ class Trial:
 
     def inner_folds(self, folds: int, last: int = MAX_TRIALS) -> list[tuple[Indices, Indices]]:
         """Folds to choose a model on, as positions among the training rows."""
-        featureless = replace(self.dataset, X=self.dataset.X.iloc[:, :0]).take(self.train)
-        return inner_folds(featureless, folds, derive_seed(self.seed, self.number), last)
+        return inner_folds(self.featureless, folds, derive_seed(self.seed, self.number), last)
+
+    @cached_property
+    def featureless(self) -> Dataset:
+        """The training rows without their features, which is all that folds are made from."""
+        return replace(self.dataset, X=self.dataset.X.iloc[:, :0]).take(self.train)
 
     @cached_property
     def training(self) -> Dataset:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, Self
 
@@ -29,7 +29,7 @@ def set_folds(model: Any, trial: Trial) -> None:
     if (dataset.units is None and not dataset.is_timed) or not (found := validators(model)):
         return
     # Splitters are copied to a search's processes, and have no use for the features.
-    training = replace(trial.training, X=trial.training.X.iloc[:, :0])
+    training = trial.featureless
     rows = _Rows(training, derive_seed(trial.seed, trial.number))
     for part in found:
         # RidgeCV keeps its results only for its own way of leaving one row out.
