@@ -14,6 +14,7 @@ from racecourse.report.sections import (
     datasets,
     differences,
     ecology,
+    errors,
     fitting,
     leaderboard,
     record,
@@ -69,6 +70,7 @@ def analyse(results: Results) -> Analysis:
     sections = [
         leaderboard.leaderboard(races),
         classes.classes(races, results),
+        errors.errors(races, results),
         automl.table_one(tally, contests),
         fitting.fitting(races, tally),
         differences.differences(races),

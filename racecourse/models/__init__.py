@@ -1,0 +1,1 @@
+"""The winner of a race, kept: fitted again, with intervals, and explained."""
