@@ -1,0 +1,65 @@
+"""A fitted strategy apart from its trial: it predicts any rows of features, and holds none."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from racecourse.budget.limits import Limits
+from racecourse.data.encoding import Encoding, with_dtypes
+from racecourse.metrics.metric import Floats, Predictions
+from racecourse.metrics.task import Task
+from racecourse.strategies.strategy import Strategy
+from racecourse.trials.trial import Trial
+
+
+class Predictor(Protocol):
+    def predict(self, X: pd.DataFrame) -> Predictions:
+        """Predict rows that have the columns and the levels of the dataset's `X`."""
+
+
+def fit_predictor(strategy: Strategy, trial: Trial, limits: Limits | None = None) -> Predictor:
+    """Fit to the training rows, just as a race does. `limits` are those of an AutoML tool."""
+    from racecourse.trials.fitting import fit_trial
+
+    dataset = trial.dataset
+    if dataset.task.is_trivial(trial.y):
+        return _Constant(trial.null(trial.metric).take(slice(1)))
+    fitted = fit_trial(strategy, strategy.prototype(dataset), trial)
+    encoding = None
+    if fitted.inputs != "raw":
+        encoding = Encoding.learn(dataset.X, trial.train, impute=fitted.inputs == "encoded")
+    dtypes = dataset.dtypes if "dtype" in strategy.picks_by else None
+    return _Estimator(fitted.model, encoding, dtypes, dataset.task, classes_seen(trial))
+
+
+def classes_seen(trial: Trial) -> Floats:
+    """What `Task.predict` needs of the training target: each class as often as it occurs."""
+    return np.sort(trial.y) if trial.dataset.task.classes else np.empty(0)
+
+
+@dataclass(frozen=True, eq=False)
+class _Estimator:
+    estimator: Any
+    #: None if the estimator takes the frame.
+    encoding: Encoding | None
+    #: The source table's types, if the estimator picks columns by them.
+    dtypes: Mapping[str, str] | None
+    task: Task
+    seen: Floats
+
+    def predict(self, X: pd.DataFrame) -> Predictions:
+        if self.encoding is not None:
+            return self.task.predict(self.estimator, self.encoding.apply(X), self.seen)
+        typed = X if self.dtypes is None else with_dtypes(X, self.dtypes)
+        return self.task.predict(self.estimator, typed.reset_index(drop=True), self.seen)
+
+
+@dataclass(frozen=True, eq=False)
+class _Constant:
+    one_row: Predictions
+
+    def predict(self, X: pd.DataFrame) -> Predictions:
+        return Predictions(*(p.repeat(len(X), axis=0) for p in self.one_row if p is not None))
