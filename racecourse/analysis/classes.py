@@ -1,18 +1,15 @@
 """ROC curves, calibration and confusion, from a strategy's held-out predictions of classes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from racecourse.analysis.pooling import fits_at_hand, pool_fits
 from racecourse.data.dataset import Dataset
 from racecourse.stats.arrays import Counts, Flags, Floats
-from racecourse.store.manifest import Cell, Piece
+from racecourse.store.manifest import Cell
 from racecourse.store.results import Results
-from racecourse.trials.trial import HeldOut
 
-#: No further trial is pooled once there are this many probabilities. More would move no curve.
-MOST_PROBABILITIES = 2_000_000
 #: A drawn ROC curve keeps the corners at this many even steps along it.
 _STEPS = 100
 #: Calibration is measured in this many groups of rows, of equal weight but for ties.
@@ -31,11 +28,7 @@ class Roc:
 
 @dataclass(frozen=True, eq=False)
 class Pooled:
-    """The predictions of several trials, as one test set.
-
-    A row that was predicted several times shares its weight among those predictions, and the
-    weights sum to the number of different rows.
-    """
+    """The predictions of several trials as one test set, weighted as in `Pool`."""
 
     trials: int
     actual: Counts
@@ -72,45 +65,28 @@ class Pooled:
         """
         shares = self.probabilities
         if shares.shape[1] == 2:
-            return self._grouped(shares[:, 1], self.actual == 1)
-        return self._grouped(shares.max(axis=1), self.actual == shares.argmax(axis=1))
+            return group_means(shares[:, 1], self.actual == 1, self.weights)
+        return group_means(shares.max(axis=1), self.actual == shares.argmax(axis=1), self.weights)
 
-    def _grouped(self, given: Floats, came_true: Flags) -> Points:
-        cuts = np.arange(1, GROUPS) / GROUPS
-        edges = np.quantile(given, cuts, weights=self.weights, method="inverted_cdf")
-        groups = np.searchsorted(edges, given)
-        totals, xs, ys = (np.bincount(groups, self.weights * v) for v in (1, given, came_true))
-        return [(x / n, y / n) for n, x, y in np.c_[totals, xs, ys].tolist() if n]
+
+def group_means(
+    predicted: Floats, actual: Floats | Flags, weights: Floats, groups: int = GROUPS
+) -> Points:
+    """(Mean predicted, mean actual) in groups of like predictions, of equal weight but for ties."""
+    cuts = np.arange(1, groups) / groups
+    edges = np.quantile(predicted, cuts, weights=weights, method="inverted_cdf")
+    places = np.searchsorted(edges, predicted)
+    totals, xs, ys = (np.bincount(places, weights * v) for v in (1, predicted, actual))
+    return [(x / n, y / n) for n, x, y in np.c_[totals, xs, ys].tolist() if n]
 
 
 def pool(results: Results, cell: Cell, dataset: Dataset) -> Pooled | None:
-    """Pool a cell's first trials, up to `MOST_PROBABILITIES`. None if no fit finished."""
-    fits, size = [], 0
-    for fit in _in_order(results, cell):
-        fits.append(fit)
-        size += len(fit.row_ids) * len(dataset.task.classes)
-        if size >= MOST_PROBABILITIES:
-            break
-    if not fits:
+    """Pool a cell's first trials. None if no fit finished."""
+    if (pooled := pool_fits(fits_at_hand(results, cell, dataset), dataset)) is None:
         return None
-    rows = dataset.rows_with(np.concatenate([fit.row_ids for fit in fits]))
-    times = np.bincount(rows)
-    weights = (1 if dataset.weights is None else dataset.weights[rows]) / times[rows]
-    values, shares = map(np.concatenate, zip(*(fit.predictions for fit in fits), strict=True))
-    return Pooled(
-        len(fits),
-        dataset.y[rows].astype(np.int64),
-        values.astype(np.int64),
-        shares,
-        weights * (np.count_nonzero(times) / weights.sum()),
-    )
-
-
-def _in_order(results: Results, cell: Cell) -> Iterator[HeldOut]:
-    """Read one stored object at a time, so that those of later trials need never be read."""
-    for trials, name in sorted((each, p.object) for p in cell.pieces for each in p.trials):
-        part = cell.model_copy(update={"pieces": (Piece(object=name, trials=(trials,)),)})
-        yield from results.held_out(part).values()
+    actual, (values, shares) = dataset.y[pooled.rows].astype(np.int64), pooled.predictions
+    assert shares is not None
+    return Pooled(pooled.trials, actual, values.astype(np.int64), shares, pooled.weights)
 
 
 def recall_and_precision(confusion: Floats) -> tuple[Floats, Floats]:

@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from racecourse.analysis import classes
+from racecourse.analysis import pooling
 from racecourse.analysis.classes import Pooled, pool
 from racecourse.report import analyse, render
 from tests.racing import customers, predicted, race
@@ -82,7 +82,7 @@ def test_calibration_counts_a_weight_as_so_many_rows():
 
 
 def test_only_the_first_trials_are_pooled_however_they_were_packed(tmp_path, store, monkeypatch):
-    monkeypatch.setattr(classes, "MOST_PROBABILITIES", 250)
+    monkeypatch.setattr(pooling, "MOST_NUMBERS", 250)
     run = race(store, customers(), **FIELD)
     apart = race(store.open(tmp_path / "apart"), customers(), task_per="trial", **FIELD)
     assert pooled_of(run).trials == 3

@@ -158,7 +158,7 @@ def test_a_figure_can_be_saved(open_page, files):
 def test_one_dataset_leaves_out_the_sections_about_many(open_page, tmp_path):
     page = open_page(render(analyse(make_run(tmp_path / "store", several(1)))), 360)
     sections = page.evaluate("[...document.querySelectorAll('section')].map(each => each.id)")
-    assert sections[:5] == ["verdict", "leaderboard", "fitting", "differences", "time"]
+    assert sections[:5] == ["verdict", "leaderboard", "errors", "fitting", "differences"]
     assert not {"datasets", "ecology", "failures", "room"} & set(sections)
 
 

@@ -11,7 +11,7 @@ from racecourse.report.templating import fill
 WIDE, NARROW = 760, 340
 #: Okabe and Ito's colours, which colour-blind readers can tell apart. Shapes differ as well.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-INK, MUTED, GRID = "#1c2530", "#5b6673", "#e4e7eb"
+INK, MUTED, FAINT, GRID = "#1c2530", "#5b6673", "#a9b3bd", "#e4e7eb"
 #: A generous mean width of a character, in pixels.
 CHARACTER = 7.0
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from racecourse.report.figures.canvas import (
     CHARACTER,
+    FAINT,
     MUTED,
     WIDE,
     Canvas,
+    Path,
     colour_of,
     shorten,
 )
@@ -21,6 +23,7 @@ def line_chart(
     x_label: str,
     y_label: str,
     levels: Mapping[str, float] | None = None,
+    dots: Sequence[tuple[float, float]] = (),
     log_x: bool = False,
     diagonal: bool = False,
     one_marker: bool = False,
@@ -30,12 +33,13 @@ def line_chart(
 
     `levels` are named horizontal lines, such as the null error, and the `diagonal` is y = x. With
     `one_marker`, a line is marked at one of its points only. A lone line named "" gets no legend.
+    `dots` lie faintly behind the lines.
     """
     series = {
         name: sorted((x, y) for x, y in points if math.isfinite(x + y))
         for name, points in lines.items()
     }
-    everywhere = [point for points in series.values() for point in points]
+    everywhere = [point for points in (*series.values(), dots) for point in points]
     ends = (
         [(v, v) for v in (min(map(min, everywhere)), max(map(max, everywhere)))] if diagonal else []
     )
@@ -52,6 +56,9 @@ def line_chart(
     for name, level in levels.items():
         canvas.line([(left, y(level)), (width - 4, y(level))], MUTED)
         canvas.text(left + 6, y(level) - 9, name, "start", MUTED)
+    if dots:
+        marks = "".join(f"M{x(a):g} {y(b):g}h0" for a, b in dots)
+        canvas.paths.append(Path(marks, FAINT, "none", 4))
     if ends:
         canvas.line([(x(a), y(b)) for a, b in ends], MUTED)
     for i, (name, points) in enumerate(series.items()):

@@ -83,12 +83,15 @@ def _of_dataset(race: Race, results: Results, dataset: Dataset) -> list[Element]
     return [*about, *figures, *tables]
 
 
-def _pooling(pooled: Pooled, trials: int, strategy: str, dataset: Dataset) -> Phrase:
-    rows = round(pooled.weights.sum())
-    which = count(pooled.trials, "trial") + f" of {trials:,}" * (pooled.trials < trials)
-    said = say(
+def rests_on(strategy: str, rows: int, pooled: int, trials: int) -> Phrase:
+    which = count(pooled, "trial") + f" of {trials:,}" * (pooled < trials)
+    return say(
         "For {}, this rests on {} that {} held out.", Name(strategy), count(rows, "row"), which
     )
+
+
+def _pooling(pooled: Pooled, trials: int, strategy: str, dataset: Dataset) -> Phrase:
+    rows = round(pooled.weights.sum())
     repeated = (
         "A row that was predicted several times counts once, shared among its predictions, so "
         "counts are rounded."
@@ -99,7 +102,7 @@ def _pooling(pooled: Pooled, trials: int, strategy: str, dataset: Dataset) -> Ph
     )
     weighted = "Rows count by their weights, scaled to a mean of 1."
     return sentences(
-        said,
+        rests_on(strategy, rows, pooled.trials, trials),
         repeated if len(pooled.actual) > rows else None,
         pooling if pooled.trials > 1 else None,
         weighted if dataset.weights is not None else None,
