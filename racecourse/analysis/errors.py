@@ -130,7 +130,7 @@ class Errors:
         size = int(np.clip(_SEARCHED_CELLS // X.shape[1], *_SEARCHED_ROWS))
         chosen = sample(len(self.rows), size)
         losses, weights = self._losses(self.metric)[chosen], self.weights[chosen]
-        ranks, spreads = pd.Series(losses).rank().to_numpy(np.float64), {}
+        ranks, spreads = np.asarray(pd.Series(losses).rank(), np.float64), {}
         for name, column in X.take(self.rows[chosen]).items():
             groups = group_numbers(column, FEW_LEVELS) + 1
             if _kruskal_wallis(ranks, groups) * X.shape[1] < _FALSE_ALARMS:

@@ -28,11 +28,15 @@ class Pool:
     The weights sum to the number of different rows.
     """
 
-    trials: int
+    fits: list[HeldOut]
     #: For each prediction, its row's position in the dataset.
     rows: Counts
     predictions: Predictions
     weights: Floats
+
+    @property
+    def trials(self) -> int:
+        return len(self.fits)
 
 
 def pool_fits(fits: Iterable[HeldOut], dataset: Dataset) -> Pool | None:
@@ -49,7 +53,7 @@ def pool_fits(fits: Iterable[HeldOut], dataset: Dataset) -> Pool | None:
     times = np.bincount(rows)
     weights = (1 if dataset.weights is None else dataset.weights[rows]) / times[rows]
     predictions = joined([fit.predictions for fit in taken])
-    return Pool(len(taken), rows, predictions, weights * (np.count_nonzero(times) / weights.sum()))
+    return Pool(taken, rows, predictions, weights * (np.count_nonzero(times) / weights.sum()))
 
 
 def joined(parts: Iterable[Predictions]) -> Predictions:

@@ -35,9 +35,11 @@ from racecourse.support.wording import PERCENT, Notation, sentences
 MOST_DOTS, MOST_FEATURES, MOST_UNEVEN = 1_000, 12, 3
 #: A mean of fewer rows than this is mostly noise, and would look like a bend in the line.
 _FEWEST_IN_A_GROUP = 10
+#: In percent of its room, so that the dot at its end is not cut.
+_LONGEST_BAR = 96
 
 _HEADERS = {
-    "row_id": "Row, from 0",
+    "row_id": "Row",
     "actual": "Actual",
     "predicted": "Predicted",
     "error": "Predicted − actual",
@@ -147,7 +149,7 @@ def _worst_rows(found: Errors) -> ReportTable:
         # Rounded where the smallest of these errors has its third digit.
         errors = outcome["error"].abs()
         notation = Notation(errors[errors > 0].min() if errors.any() else 1.0)
-        for name in ("predicted", "error"):
+        for name in ("actual", "predicted", "error"):
             ends[name] = [figure(value, notation.text) for value in outcome[name]]
     cells = [*ends.values(), *(_cells(column) for _, column in shown.items())]
     return ReportTable(
@@ -176,7 +178,7 @@ def error_table(found: Errors, column: pd.Series, most_levels: int) -> ReportTab
     """The metric in each group of a column that has a value for each of the held-out rows."""
     frame, metric = found.by(column, most_levels), found.metric
     notation, values = notation_of(metric, found.overall), frame[metric.column]
-    lengths = (100 * values / (values.max() or 1)).round(1)
+    lengths = (_LONGEST_BAR * values / (values.max() or 1)).round(1)
     means = frame.filter(["mean_actual", "mean_predicted"])
     # The gap between two means must show, however large the means themselves are.
     of_means = Notation(float(np.abs(found.predicted.values - found.actual).mean()))
