@@ -241,6 +241,8 @@ def test_a_quote_in_strict_tsv_is_a_character(tmp_path):
         ("a;b\n1,5;2,5\n3,5;4,5\n", {"a": [1.5, 3.5], "b": [2.5, 4.5]}),
         ("a, m;b, s\n1,5;2,5\n3,5;4,5\n", {"a, m": [1.5, 3.5], "b, s": [2.5, 4.5]}),
         ("tags,b\nx;y,1\nx;z,2\n", {"tags": ["x;y", "x;z"], "b": [1, 2]}),
+        ("Sales\n\na;b\n1,5;2,5\n3,5;4,5\n", {"a": [1.5, 3.5], "b": [2.5, 4.5]}),
+        ("Sales\ntags,b\nx;y,1\nx;z,2\n", {"tags": ["x;y", "x;z"], "b": [1, 2]}),
         ("monthly sales\n1,5\n2,5\n", {"monthly sales": [1.5, 2.5]}),
         (
             "place,2019,2020\nx,1.5,2\ny,3,4\n",

@@ -125,19 +125,25 @@ def _delimiter(data: bytes, label: str) -> str:
     if re.match(rb"[^,;|\t\n]*\n(?:-?\d+(?:,\d+)?\n){2}", start):
         return "\t"  # One column, perhaps with decimal commas.
 
-    def agreement(delimiter: str) -> float:
+    def cut_evenly(delimiter: str) -> tuple[set[int], float]:
+        """The numbers of the lines that have the usual count of cells, and their share."""
         if delimiter.encode() not in start:
-            return 0
-        head = [
-            c for _, c in islice(DelimitedFile(start, label, delimiter).lines(False), HEAD) if c
-        ]
-        width, lines = Counter(map(len, reversed(head or [[""]]))).most_common(1)[0]
-        if width == 1:
-            return 0
-        # What cuts the rows but not the names above them is part of a cell.
-        return lines / len(head) / (1 if len(head[0]) > 1 or lines < len(head) - 1 else 2)
+            return set(), 0
+        lines = islice(DelimitedFile(start, label, delimiter).lines(False), HEAD)
+        widths = {number: len(cells) for number, cells in lines if cells}
+        usual = Counter(reversed(widths.values() or [1])).most_common(1)[0][0]
+        even = {number for number, width in widths.items() if width == usual > 1}
+        return even, len(even) / max(len(widths), 1)
 
-    shares = {delimiter: agreement(delimiter) for delimiter in DELIMITERS}
+    def agreement(delimiter: str) -> float:
+        return cut_evenly(delimiter)[1]
+
+    cuts = {delimiter: cut_evenly(delimiter) for delimiter in DELIMITERS}
+    # What cuts the rows, but not the names that another cuts too, is part of a cell.
+    shares = {
+        delimiter: share / (2 if any(even < other for other, _ in cuts.values()) else 1)
+        for delimiter, (even, share) in cuts.items()
+    }
     if not (best := max(shares.values())):
         return " " if agreement(" ") else ","
     # Columns that are lined up with spaces may have a tab between some of them.
