@@ -1,7 +1,7 @@
 """Race prediction strategies across tabular datasets.
 
-`run` races them, `error_bound` says how good any model could get, and `compare` tests anyone's
-table of results. Each is imported when it is first used.
+`run` races them, `load` opens a stored run or a kept model, `error_bound` estimates a floor on the
+error, and `compare` tests anyone's table of results. Each is imported when it is first used.
 """
 
 import lazy_loader

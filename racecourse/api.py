@@ -1,22 +1,27 @@
-"""`racecourse.run`, and what it returns."""
+"""`racecourse.run` and `racecourse.load`, and what they return."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from racecourse import report as reporting
 from racecourse.flows.launch import launch, plan_for
+from racecourse.models.entrant import Entrant
+from racecourse.models.rebuilding import InMemory
 from racecourse.plan.units import TaskPer
 from racecourse.progress.terminal import Terminal
 from racecourse.progress.watcher import Watcher
-from racecourse.report.publish import Published
+from racecourse.report.publish import Published, stored
 from racecourse.store import Store
 from racecourse.store.manifest import Manifest
 from racecourse.store.results import Results
 from racecourse.study.request import describe_call, make_study
+
+if TYPE_CHECKING:
+    from racecourse.models.model import Model
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +30,7 @@ class Result:
 
     results: Results
     published: Published
+    in_memory: InMemory = field(default_factory=InMemory)
 
     @property
     def manifest(self) -> Manifest:
@@ -64,6 +70,29 @@ class Result:
     def report(self) -> str:
         """The path or URL of the HTML report."""
         return self.published.report
+
+    def model(
+        self, strategy: Any = None, *, dataset: str | None = None, trial: int | None = None
+    ) -> Model:
+        """Fit the leader to all rows, as a scikit-learn estimator that takes rows like the table's.
+
+        Parameters
+        ----------
+        strategy
+            Another of the run's strategies. One that raced as a Python object in another process
+            is given as that object again.
+        dataset
+            Which one, if the run has several.
+        trial
+            Fit only to this trial's training rows, as the race did.
+        """
+        from racecourse.models.keeping import keep
+
+        return keep(self._entrant(strategy, dataset), trial)
+
+    def _entrant(self, strategy: Any, dataset: str | None) -> Entrant:
+        contests = self.published.analysis.contests
+        return Entrant.of(self.results, strategy, dataset, self.in_memory, contests)
 
     def __repr__(self) -> str:
         return f"Run {self.run}\n\n{self.verdict}\n\nReport: {self.report}"
@@ -113,4 +142,26 @@ def run(
     with Terminal() if progress else Watcher() as watcher:
         watcher.planned(plan)
         published = launch(plan, cluster, watcher)
-    return Result(Results(where, published.manifest), published)
+    in_memory = InMemory(plan.strategies, plan.metric)
+    return Result(Results(where, published.manifest), published, in_memory)
+
+
+def load(
+    source: str | os.PathLike[str] | None = None, /, *, store: str | os.PathLike[str] | None = None
+) -> Any:
+    """Open a finished run as a `Result`, or a model's file as a `Model`.
+
+    Parameters
+    ----------
+    source
+        A run's id or its start, by default the latest; or a file from `racecourse fit`. Such a file
+        is a pickle and can run code, so load only those that you trust.
+    store
+        As for `run`.
+    """
+    from racecourse.models import files
+
+    if source is not None and files.is_model_file(source):
+        return files.load(source)
+    results = Results.open(Store.open(store, must_exist=True), str(source) if source else None)
+    return Result(results, stored(results))

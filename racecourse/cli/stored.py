@@ -62,7 +62,7 @@ def report(
     from racecourse.report.publish import publish
     from racecourse.report.terminal import show
 
-    published = publish(_open(store, run), out)
+    published = publish(open_run(store, run), out)
     if as_json:
         print(json.dumps({"run": published.manifest.id, "report": published.report}))
     else:
@@ -98,7 +98,7 @@ def export(
 
     if predictions and fits:
         raise InputError("--predictions and --fits make different tables. Give one of them.")
-    results = _open(store, run).only(names(datasets), names(strategies))
+    results = open_run(store, run).only(names(datasets), names(strategies))
     if not results.manifest.strategies:
         raise InputError("This run has no fits. Its bounds are among the report's tables.")
     chosen = _trials(names(trials))
@@ -127,7 +127,7 @@ def diff(
     from racecourse.store.changes import between
     from racecourse.store.results import Results
 
-    later = _open(store, after)
+    later = open_run(store, after)
     earlier = (
         runs.finished(later.store, before) if before else runs.previous(later.store, later.manifest)
     )
@@ -164,7 +164,7 @@ def prune(
     print(*pruned.runs, f"{verb} {' and '.join(removed)}.", sep="\n")
 
 
-def _open(store: str | None, run: str | None) -> Results:
+def open_run(store: str | None, run: str | None) -> Results:
     from racecourse.store import Store, runs
     from racecourse.store.results import Results
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-import numpy as np
 import pandas as pd
 
 from racecourse.budget.limits import Limits
 from racecourse.data.encoding import Encoding, with_dtypes
 from racecourse.metrics.metric import Floats, Predictions
 from racecourse.metrics.task import Task
+from racecourse.models.tools import KeptTool
 from racecourse.strategies.strategy import Strategy
 from racecourse.trials.trial import Trial
 
@@ -27,17 +27,14 @@ def fit_predictor(strategy: Strategy, trial: Trial, limits: Limits | None = None
     dataset = trial.dataset
     if dataset.task.is_trivial(trial.y):
         return _Constant(trial.null(trial.metric).take(slice(1)))
+    if strategy.tool and limits:
+        return KeptTool.fit(strategy, trial, limits)
     fitted = fit_trial(strategy, strategy.prototype(dataset), trial)
     encoding = None
     if fitted.inputs != "raw":
         encoding = Encoding.learn(dataset.X, trial.train, impute=fitted.inputs == "encoded")
     dtypes = dataset.dtypes if "dtype" in strategy.picks_by else None
-    return _Estimator(fitted.model, encoding, dtypes, dataset.task, classes_seen(trial))
-
-
-def classes_seen(trial: Trial) -> Floats:
-    """What `Task.predict` needs of the training target: each class as often as it occurs."""
-    return np.sort(trial.y) if trial.dataset.task.classes else np.empty(0)
+    return _Estimator(fitted.model, encoding, dtypes, dataset.task, trial.classes_seen)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,14 @@ class Published:
     report: str
 
 
+def stored(results: Results) -> Published:
+    """A run's analysis, with the page that the store has. It is written only if it is missing."""
+    page = f"runs/{results.manifest.id}/{PAGE}"
+    if not results.store.exists(page):
+        return publish(results)
+    return Published(results.manifest, report.analyse(results), results.store.location(page))
+
+
 def publish(results: Results, out: Path | None = None) -> Published:
     """Write the page, tables and figures; or, if `out` ends in .html, only the page."""
     analysis = report.analyse(results)

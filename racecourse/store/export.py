@@ -1,19 +1,19 @@
-"""Writing a run's scores or predictions to a file, a block at a time."""
+"""Writing scores or predictions to a file, a block at a time."""
 
 import sys
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import IO
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
 from racecourse.errors import InputError
+from racecourse.support.drafts import replacing, writing
 from racecourse.support.spreadsheets import spreadsheet_text
 
 _SUFFIXES = (".csv", ".csv.gz", ".parquet")
@@ -21,37 +21,26 @@ _SUFFIXES = (".csv", ".csv.gz", ".parquet")
 
 def export(frames: Iterable[pd.DataFrame], out: Path | None) -> int:
     """Write `frames` as one table, or as CSV on standard output, and return its row count."""
+    tables = (pa.table({name: _array(column) for name, column in f.items()}) for f in frames)
+    return write_tables(tables, out)
+
+
+def write_tables(tables: Iterable[pa.Table], out: Path | None) -> int:
     if out is None:
-        with _writing("standard output"), open(sys.stdout.fileno(), "wb", closefd=False) as sink:
-            return _write(frames, sink, as_csv=True)
+        with writing("standard output"), open(sys.stdout.fileno(), "wb", closefd=False) as sink:
+            return _write(tables, sink, as_csv=True)
+    with replacing(check_ending(out)) as draft, pa.output_stream(draft) as sink:
+        return _write(tables, sink, as_csv=out.suffix.lower() != ".parquet")
+
+
+def check_ending(out: Path) -> Path:
     if not out.name.lower().endswith(_SUFFIXES):
         raise InputError(f"--out must end in {', '.join(_SUFFIXES)}, unlike {out}.")
-    # An export that fails halfway leaves whatever was there before.
-    draft = out.with_name(f".{uuid.uuid4().hex}{out.suffix.lower()}")
-    try:
-        with _writing(out):
-            out.parent.mkdir(parents=True, exist_ok=True)
-            with pa.output_stream(draft) as sink:
-                rows = _write(frames, sink, as_csv=out.suffix.lower() != ".parquet")
-            draft.replace(out)
-    finally:
-        if draft.exists():
-            draft.unlink()
-    return rows
+    return out
 
 
-@contextmanager
-def _writing(where: Path | str) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise  # A reader such as `head` has seen enough, and the command ends quietly.
-    except OSError as error:
-        raise InputError(f"Cannot write {where}: {error.strerror or error}.") from None
-
-
-def _write(frames: Iterable[pd.DataFrame], sink: IO[bytes], as_csv: bool) -> int:
-    tables = (_table(frame, as_csv) for frame in frames)
+def _write(tables: Iterable[pa.Table], sink: IO[bytes], as_csv: bool) -> int:
+    tables = map(_for_spreadsheets, tables) if as_csv else iter(tables)
     if (first := next(tables, None)) is None:
         raise InputError("Nothing in the run matches, so there is nothing to export.")
     rows = 0
@@ -68,13 +57,21 @@ def _write(frames: Iterable[pd.DataFrame], sink: IO[bytes], as_csv: bool) -> int
     return rows
 
 
-def _table(frame: pd.DataFrame, as_csv: bool) -> pa.Table:
-    columns = {}
-    for name, column in frame.items():
-        values = pa.array(column)
-        if not pd.api.types.is_numeric_dtype(column):
-            labels = column.astype("category").cat.remove_unused_categories()
-            texts = [spreadsheet_text(text) if as_csv else text for text in labels.cat.categories]
-            values = pa.array(texts, pa.string()).take(labels.cat.codes.to_numpy())
-        columns[name] = values
-    return pa.table(columns)
+def _array(column: pd.Series) -> pa.Array:
+    values = pa.array(column)
+    return values if pd.api.types.is_numeric_dtype(column) else values.cast(pa.string())
+
+
+def _for_spreadsheets(table: pa.Table) -> pa.Table:
+    return pa.table(
+        list(map(_as_text, table.columns)), list(map(spreadsheet_text, table.column_names))
+    )
+
+
+def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not (pa.types.is_string(column.type) or pa.types.is_dictionary(column.type)):
+        return column
+    cells = column.cast(pa.string())
+    distinct = cells.unique().drop_null()
+    texts = pa.array(map(spreadsheet_text, distinct.to_pylist()), pa.string())
+    return texts.take(pc.index_in(cells, distinct))

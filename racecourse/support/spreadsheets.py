@@ -2,7 +2,8 @@
 
 import re
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+#: A signed number, such as -1.50, is no formula.
+_FORMULA = re.compile(r"(?! *[-+]\d[\d.,]*(?:[eE][-+]?\d+)?\Z)(?:\s*[=+\-@]|[\t\r])")
 
 
 def spreadsheet_text(text: str) -> str:

@@ -63,6 +63,13 @@ def reread_table(source: Any, notation: TableNotation, **options: Any) -> Table:
     return Table.of(cells, readings, notation)
 
 
+def cells_as_written(source: Any, notation: TableNotation, **options: Any) -> Cells:
+    """Every column of what `reread_table` reads. All cells of a text file stay text."""
+    # Under a decimal comma, a text file's reader leaves all numbers to a later step.
+    settings = _settings(source, notation, options).model_copy(update={"decimal": ","})
+    return named_cells(source, settings, next(iter(notation.columns)))
+
+
 def _settings(source: Any, notation: TableNotation, options: dict[str, Any]) -> ReadOptions:
     given = ReadOptions.given(options)
     if given.categorical or given.numeric:

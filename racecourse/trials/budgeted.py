@@ -5,8 +5,10 @@ import logging
 import platform
 import signal
 import sys
+import tarfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import IO
 
 import cloudpickle
 
@@ -30,12 +32,14 @@ def budgeted_fit(
     limits: Limits,
     cpus: Sequence[int],
     cancelled: Callable[[], bool] = lambda: False,
+    archive: IO[bytes] | None = None,
 ) -> tuple[Attempt, FitDetails]:
     """Fit and predict in a child process on `cpus`.
 
     The clock runs from the child's start to its end. The child is given the training rows and the
     features of the test rows, and no other target. Whatever it does comes back as a status;
-    `Cancelled` is raised, once all is cleaned up, when `cancelled()` turns true.
+    `Cancelled` is raised, once all is cleaned up, when `cancelled()` turns true. A tool's
+    fitted model is written to `archive`, as a tar file of its `KEPT` folder.
     """
     tool, task, environment = strategy.tool, trial.dataset.task, public_environment()
     versions = {"python": platform.python_version()}
@@ -57,7 +61,7 @@ def budgeted_fit(
                 environment = inputs.tool_environment(tool, environment, folder)
                 inputs.write_table(folder, tool, trial, strategy.params)
                 command = [str(python), "-m", inputs.copy_adapter(folder, tool)]
-                inputs.write_order(folder, tool, trial, strategy.params, limits)
+                inputs.write_order(folder, tool, trial, strategy.params, limits, bool(archive))
         except OSError:
             raise  # a full disk, say, which is no fault of the strategy's
         except Exception as error:
@@ -65,10 +69,13 @@ def budgeted_fit(
             return Attempt(trial, None, 0, "error", exchange.explain(error)), details
         ending = space.run(command, environment, limits, cpus, exchange.ANSWER)
         answer, failure = exchange.read_answer(folder), exchange.read_failure(folder)
+        if archive and answer:
+            with tarfile.open(fileobj=archive, mode="w") as tar:
+                tar.add(folder / exchange.KEPT, exchange.KEPT)
 
     is_early = answer is not None and not answer.final
     stop = "\nStopped at the time limit. This is the last answer that it gave before."
-    fault, predictions = _fault(ending, answer, failure, limits), None
+    fault, predictions = fault_of(ending, answer, failure, limits), None
     if answer is not None and fault is None:
         try:
             predictions = (
@@ -88,7 +95,7 @@ def budgeted_fit(
     return Attempt(trial, predictions, ending.seconds, *fault or ()), details
 
 
-def _fault(
+def fault_of(
     ending: Ending, answer: exchange.Answer | None, failure: exchange.Failure | None, limits: Limits
 ) -> tuple[Status, str] | None:
     if ending.ended == "memory":

@@ -51,6 +51,11 @@ class Trial:
         return self.dataset.y[self.train]
 
     @property
+    def classes_seen(self) -> Floats:
+        """All that `Task.predict` needs of `y`: each class as often as it occurs, in no row."""
+        return np.sort(self.y) if self.dataset.task.classes else np.empty(0)
+
+    @property
     def weights(self) -> Floats | None:
         """The training rows' weights with a mean of 1, so that their unit changes no penalty."""
         weights = self.dataset.weights_of(self.train)

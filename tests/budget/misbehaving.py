@@ -61,10 +61,10 @@ class Scripted:
         return self.said
 
 
-def fit_under(limits, cpus, strategy, trial, cancelled=lambda: False):
+def fit_under(limits, cpus, strategy, trial, cancelled=lambda: False, archive=None):
     """A budgeted fit's attempt and details, as one object."""
-    attempt, details = budgeted_fit(strategy, trial, limits, cpus, cancelled)
-    return SimpleNamespace(**vars(attempt), details=details)
+    attempt, details = budgeted_fit(strategy, trial, limits, cpus, cancelled, archive)
+    return SimpleNamespace(**vars(attempt), details=details, archive=archive)
 
 
 def fit(strategy, *, seconds=60, memory=2000 * MB, cancelled=lambda: False):

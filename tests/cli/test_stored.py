@@ -4,21 +4,9 @@ import sys
 import pandas as pd
 import pytest
 
-from racecourse.cli import app
 from racecourse.errors import InputError
 from racecourse.plan import record
 from tests.racing import houses, plan, race
-
-
-@pytest.fixture
-def command(store, capsys, monkeypatch):
-    monkeypatch.setenv("RACECOURSE_STORE", store.url)
-
-    def call(*arguments):
-        app(list(map(str, arguments)), standalone_mode=False)
-        return capsys.readouterr()
-
-    return call
 
 
 def test_export_takes_chosen_datasets_strategies_and_trials(store, command, tmp_path):

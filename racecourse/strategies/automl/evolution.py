@@ -13,11 +13,11 @@ from sklearn.preprocessing import StandardScaler
 Floats = NDArray[np.float64]
 
 
-def standardise(X: Floats, y: Floats) -> tuple[Floats, Floats, float, float]:
-    """Scale `X` by its first `len(y)` rows, and `y` about its median; return that and the scale."""
+def standardise(X: Floats, y: Floats) -> tuple[Callable[[Floats], Floats], Floats, float, float]:
+    """What scales rows as the first `len(y)` of `X`; `y` about its median; that, and its scale."""
     centre, scale = float(np.median(y)), float(np.std(y)) or 1.0
-    columns = np.asfortranarray(StandardScaler().fit(X[: len(y)]).transform(X))
-    return columns, (y - centre) / scale, centre, scale
+    scaler = StandardScaler().fit(X[: len(y)])
+    return lambda X: np.asfortranarray(scaler.transform(X)), (y - centre) / scale, centre, scale
 
 
 def champions(

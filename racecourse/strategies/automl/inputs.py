@@ -4,8 +4,9 @@ import json
 import shutil
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -26,31 +27,49 @@ if TYPE_CHECKING:
 _PACKAGE = Path(__file__).parents[2]
 
 
-def write_table(folder: Path, tool: Tool, trial: Trial, params: Mapping[str, Any]) -> None:
-    """Write the features as one matrix, training rows first, which any NumPy can read.
+@dataclass(frozen=True, eq=False)
+class ToolColumns:
+    """How features become a tool's matrix. A level that training lacks is a missing value."""
 
-    Nothing is learned from test rows: to a tool, a level that training lacks is a missing value.
-    """
-    X_train, rows = trial.dataset.X.iloc[trial.train], trial.dataset.X.iloc[trial.rows]
-    if tool.encoded:
-        encoding = Encoding.learn(X_train)
-        X, names = encoding.apply(rows), list(encoding.names)
-        levels = [0] * len(names)
-    else:
-        names = [name for name in X_train.columns if X_train[name].notna().any()]
-        X, levels = np.empty((len(rows), len(names))), []
-        for place, name in enumerate(names):
-            X[:, place], count = _as_numbers(rows[name], X_train[name])
-            levels.append(count)
-    if not names:
-        raise InputError("No feature has a value in the training rows.")
+    #: For a tool that needs complete numbers.
+    encoding: Encoding | None
+    #: For any other, the features that have a value in training, with the levels of each category.
+    levels: dict[str, pd.Index | None]
+
+    @classmethod
+    def learn(cls, tool: Tool, trial: Trial) -> Self:
+        X = trial.dataset.X.iloc[trial.train]
+        if tool.encoded:
+            return cls(Encoding.learn(X), {})
+        levels = {
+            str(name): column.cat.remove_unused_categories().cat.categories
+            if isinstance(column.dtype, pd.CategoricalDtype)
+            else None
+            for name, column in X.items()
+            if column.notna().any()
+        }
+        if not levels:
+            raise InputError("No feature has a value in the training rows.")
+        return cls(None, levels)
+
+    def apply(self, X: pd.DataFrame) -> NDArray[np.float64]:
+        if self.encoding:
+            return self.encoding.apply(X)
+        return np.column_stack([_as_numbers(X[name], seen) for name, seen in self.levels.items()])
+
+
+def write_table(folder: Path, tool: Tool, trial: Trial, params: Mapping[str, Any]) -> None:
+    """Write the features as one matrix, training rows first, which any NumPy can read."""
+    columns = ToolColumns.learn(tool, trial)
+    names = columns.encoding.names if columns.encoding else list(columns.levels)
+    levels = [0 if (seen := columns.levels.get(name)) is None else len(seen) for name in names]
     folds = folds_for(tool, as_validated(trial, params), params)
     sides = np.zeros((len(folds), 2, len(trial.train)), bool)
     for masks, (fit, held) in zip(sides, folds, strict=True):
         masks[0, fit] = masks[1, held] = True
     np.savez(
         folder / exchange.TABLE,
-        X=X,
+        X=columns.apply(trial.dataset.X.iloc[trial.rows]),
         y=trial.dataset.task.coded(trial.y),
         weights=[] if trial.weights is None else trial.weights,
         folds=sides,
@@ -59,17 +78,21 @@ def write_table(folder: Path, tool: Tool, trial: Trial, params: Mapping[str, Any
     )
 
 
-def _as_numbers(column: pd.Series, training: pd.Series) -> tuple[NDArray[np.float64], int]:
-    """A column's values, or its level numbers and how many levels training has."""
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        return column.to_numpy(np.float64), 0
-    seen = training.cat.remove_unused_categories().cat.categories
+def _as_numbers(column: pd.Series, seen: pd.Index | None) -> NDArray[np.float64]:
+    """A column's values, or its levels' places among those that were `seen`."""
+    if seen is None:
+        return column.to_numpy(np.float64)
     codes = column.cat.set_categories(seen).cat.codes.to_numpy()
-    return np.where(codes < 0, np.nan, codes), len(seen)
+    return np.where(codes < 0, np.nan, codes)
 
 
 def write_order(
-    folder: Path, tool: Tool, trial: Trial, params: Mapping[str, Any], limits: Limits
+    folder: Path,
+    tool: Tool,
+    trial: Trial,
+    params: Mapping[str, Any],
+    limits: Limits,
+    keeps: bool = False,
 ) -> None:
     """Tell the adapter its goal and limits. Its time counts from now, so this is the last step."""
     metric = tool.goal(trial.metric)
@@ -82,6 +105,7 @@ def write_order(
         "metric": metric.name,
         "native_metric": tool.native_metric(metric, classes),
         "is_timed": as_validated(trial, params).dataset.is_timed,
+        "keeps": keeps,
         "deadline": time.time() + limits.seconds,
     }
     (folder / exchange.ORDER).write_text(json.dumps(order))

@@ -76,6 +76,9 @@ class ModelPrograms:
         self._outputs: dict[tuple[Model, bytes], Floats] = {}
         self._functions = [f for model in (ridge, tree, knn) for f in self._wrap(model)]
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_outputs": {}}
+
     def search(
         self,
         X: Floats,

@@ -3,6 +3,7 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from io import BytesIO
 from ipaddress import ip_address
 
 import numpy as np
@@ -13,6 +14,7 @@ from racecourse.budget.environments import ensure
 from racecourse.budget.limits import GB, Limits, allowed_cpus
 from racecourse.metrics.catalogue import METRICS
 from racecourse.metrics.task import Classification
+from racecourse.models.tools import KeptTool
 from racecourse.strategies.automl import inputs
 from racecourse.strategies.automl.catalogue import TOOLS
 from racecourse.strategies.registry import resolve
@@ -105,7 +107,7 @@ def fits(tmp_path_factory):
     def run(case):
         limits = Limits(seconds=TOOLS[case[0]].min_seconds, memory=MEMORY, cores=1)
         with book(1, MEMORY) as cpus:
-            arguments = limits, cpus, resolve(case[0]), trials[case]
+            arguments = limits, cpus, resolve(case[0]), trials[case], lambda: False, BytesIO()
             if WATCHING:
                 return watched_fit(folders[case], *arguments)
             return fit_under(*arguments), None
@@ -130,6 +132,21 @@ def test_a_tool_conforms_within_its_least_budget(fits, name):
     check_conformance(lambda *_: cohorts(result))
     assert MODELS[name] in result.details.model
     assert {"python", TOOLS[name].libraries[0]} <= set(result.details.versions)
+
+
+def test_each_tools_kept_model_predicts_as_its_fit_did(fits):
+    def check(case):
+        result, name = succeeded(fits, *case), case[0]
+        trial = result.trial
+        kept = KeptTool.of(resolve(name), trial, result.archive.getvalue())
+        again = kept.predict(trial.dataset.X.iloc[trial.test[::-1]])
+        before = result.predictions.take(slice(None, len(trial.train) - 1, -1))
+        np.testing.assert_allclose(again.values, before.values, rtol=1e-5, err_msg=name)
+        if trial.dataset.task.classes:
+            np.testing.assert_allclose(again.probabilities, before.probabilities, atol=1e-5)
+
+    with ThreadPoolExecutor(2) as pool:
+        assert len(list(pool.map(check, fits))) == len(MODELS) + len(CLASSIFYING)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,10 @@ X = pd.DataFrame(
 )
 
 
+def zeros(X):
+    return np.zeros(len(X))
+
+
 @pytest.fixture
 def job_for(tmp_path, monkeypatch):
     def job_for(tool, params=None, **fields):
@@ -32,7 +36,7 @@ def job_for(tmp_path, monkeypatch):
 
 def test_a_tool_that_takes_raw_columns_learns_nothing_from_test_rows(job_for):
     job = job_for("autogluon")
-    frame = job.frame()
+    frame = job.frame(job.X)
     assert job.names == ["distance, km", "town"]
     np.testing.assert_array_equal(frame["x0"], X["distance, km"])
     assert frame["x1"].cat.codes.tolist() == [0, 1, -1, -1]
@@ -61,16 +65,16 @@ def test_shuffled_validation_is_the_tools_own_on_a_series_too(job_for):
 def test_an_offer_stands_until_the_final_answer_and_a_failed_one_is_no_fault(job_for, tmp_path):
     job = job_for("tpot")
     assert not job_for("tpot").offer(lambda: 1 / 0)
-    assert job.offer(lambda: (np.zeros(4), "first"))
+    assert job.offer(lambda: (zeros, "first"))
     assert read_answer(tmp_path)[1:] == ("first", False)
-    job.answer(np.arange(4), "last")
+    job.answer(lambda X: np.arange(4), "last")
     answer = read_answer(tmp_path)
     assert (answer.arrays[0].tolist(), answer.final) == ([0, 1, 2, 3], True)
 
 
 def test_an_answer_stands_if_its_refit_fails(job_for, tmp_path):
     job = job_for("tpot", ordering="time_series")
-    job.answer_then_refit(np.zeros(4), "chosen", lambda: 1 / 0)
+    job.answer_then_refit(zeros, "chosen", lambda: 1 / 0)
     assert read_answer(tmp_path)[1:] == ("chosen", True)
-    job.answer_then_refit(np.zeros(4), "chosen", lambda: np.ones(4))
+    job.answer_then_refit(zeros, "chosen", lambda: lambda X: np.ones(4))
     assert read_answer(tmp_path).arrays[0].all()

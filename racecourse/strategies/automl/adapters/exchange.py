@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import pickle
 import time
 import traceback
 from collections.abc import Callable, Sequence
@@ -18,9 +19,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TABLE, ORDER, ANSWER, FAILURE = "table.npz", "order.json", "answer.npz", "failure.json"
+#: The folder of a model that is to be kept: its pickle, and any files of the tool's own.
+KEPT = "kept"
+_PICKLE = f"{KEPT}/predict.pickle"
 _LONGEST_MODEL, _LONGEST_MESSAGE = 20_000, 1_000
 #: The positions of the training rows to fit, and of those to validate on.
 Fold = tuple[NDArray[np.int64], NDArray[np.int64]]
+#: A fitted model. Given rows like `ToolJob.X`, it gives each a number, or each class's probability.
+Predict = Callable[[NDArray[np.float64]], ArrayLike]
 
 
 class DummyModel(Exception):
@@ -58,6 +64,8 @@ class ToolJob:
         self.native_metric: str | None = order["native_metric"]
         #: Whether the folds validate on later rows, so that none is fitted to the latest.
         self.is_timed: bool = order["is_timed"]
+        #: Whether the model is wanted for later rows, and not only its predictions of `X`.
+        self._keeps: bool = order["keeps"]
         with np.load(TABLE) as table:
             #: The training rows, then the test rows.
             self.X: NDArray[np.float64] = table["X"]
@@ -73,12 +81,16 @@ class ToolJob:
             self._levels: list[int] = table["levels"].tolist()
         self._next_offer = 0.0
 
-    def frame(self) -> pd.DataFrame:
-        """`X` with its categories, under names that every library accepts."""
+    def __getstate__(self) -> dict[str, Any]:
+        """A kept model may refer to its job, and has no use for the rows."""
+        return {k: v for k, v in vars(self).items() if k not in ("X", "y", "weights", "folds")}
+
+    def frame(self, X: NDArray[np.float64]) -> pd.DataFrame:
+        """Rows with their categories, under names that every library accepts."""
         import pandas as pd
 
         columns: dict[str, Any] = {}
-        for place, (values, count) in enumerate(zip(self.X.T, self._levels)):
+        for place, (values, count) in enumerate(zip(X.T, self._levels)):
             columns[f"x{place}"] = values
             if count:
                 codes = np.nan_to_num(values, nan=-1).astype(int)
@@ -97,23 +109,31 @@ class ToolJob:
         """A model's number for each row, or its probability of each class."""
         return model.predict_proba(X) if self.classes else model.predict(X)
 
-    def answer(self, predictions: ArrayLike, model: str, final: bool = True) -> None:
-        """Hand in a number, or each class's probability, for each row of `X`."""
+    def answer(self, predict: Predict, model: str, final: bool = True) -> None:
+        """Hand in a model, and its description."""
+        predictions = predict(self.X)
+        if self._keeps:
+            import cloudpickle
+
+            draft = self.folder / "draft.pickle"
+            draft.write_bytes(cloudpickle.dumps(predict))
+            (self.folder / KEPT).mkdir(exist_ok=True)
+            draft.replace(self.folder / _PICKLE)
         write_answer(self.folder, [predictions], model, final)
 
-    def answer_then_refit(
-        self, predictions: ArrayLike, model: str, refitted: Callable[[], ArrayLike]
-    ) -> None:
+    def answer_then_refit(self, predict: Predict, model: str, refit: Callable[[], Predict]) -> None:
         """Answer. If the model was kept from the latest rows, try to better that with a refit."""
+        self.answer(predict, model, final=not self.is_timed)
         if self.is_timed:
-            self.answer(predictions, model, final=False)
             try:
-                predictions, model = refitted(), f"{model}\nRefitted to all training rows."
+                self.answer(refit(), f"{model}\nRefitted to all training rows.")
             except Exception as error:
                 print(f"The refit failed: {error!r}")
-        self.answer(predictions, model)
+                chosen = read_answer(self.folder)
+                assert chosen is not None
+                write_answer(self.folder, chosen.arrays, model)
 
-    def offer(self, best_so_far: Callable[[], tuple[ArrayLike, str]]) -> bool:
+    def offer(self, best_so_far: Callable[[], tuple[Predict, str]]) -> bool:
         """Hand in an answer that stands if the search overruns, and say whether that was done.
 
         Offers are skipped as needed to keep them to a twentieth of the time.
@@ -157,6 +177,17 @@ def explain(error: BaseException | str) -> str:
     start = _LONGEST_MESSAGE // 3
     end = _LONGEST_MESSAGE - start - len(" … ")
     return text if len(text) <= _LONGEST_MESSAGE else f"{text[:start]} … {text[-end:]}"
+
+
+def serve_tool(fit: Callable[[], None]) -> NoReturn:
+    """Fit the tool; or, if the folder holds a model that was kept, predict the table with that."""
+
+    def predict() -> None:
+        with np.load(TABLE) as table:
+            predictions = pickle.loads(Path(_PICKLE).read_bytes())(table["X"])
+        write_answer(Path.cwd(), [predictions], "")
+
+    serve(predict if Path(_PICKLE).exists() else fit)
 
 
 def serve(fit: Callable[[], None], knows_its_time: bool = True) -> NoReturn:

@@ -15,7 +15,7 @@ from distributed.comm.inproc import global_manager
 from distributed.node import ServerNode
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from .exchange import DummyModel, ToolJob, serve
+from .exchange import DummyModel, Predict, ToolJob, serve_tool
 from .scoring import Loss
 
 #: auto-sklearn refuses a shorter search.
@@ -79,20 +79,26 @@ def _describe(job: ToolJob, automl: Any, runs: Any) -> str:
     return "\n".join([f"Ensemble of {len(members)}, chosen on {goal} (runs: {tally}):", *lines])
 
 
+def _predictor(job: ToolJob, automl: Any) -> Predict:
+    """A copy of the ensemble, without the search's callback, which holds the training rows."""
+    ensemble = object.__new__(type(automl))
+    vars(ensemble).update(vars(automl), _get_trials_callback=None)
+    return lambda X: job.ask(ensemble, job.frame(X))
+
+
 def main() -> None:
     job = ToolJob()
-    frame = job.frame()
-    _listen_nowhere()
+    frame = job.frame(job.X)
     # Where the latest rows are held out, time is kept to refit to them.
     caution = 1.2 if job.is_timed else 0.6
 
     def after_run(smac: Any, *_: Any) -> bool | None:
-        def predict() -> tuple[Any, str]:
+        def predict() -> tuple[Predict, str]:
             automl = search.automl_
             automl._load_models()
             automl.fitted = True
             description = _describe(job, automl, smac.runhistory)
-            return job.ask(automl, frame), description
+            return _predictor(job, automl), description
 
         # An ensemble of the first few runs is not worth the time that it takes to predict with.
         if job.seconds_left() < 0.6 * job.seconds:
@@ -127,11 +133,12 @@ def main() -> None:
     search.fit(frame.iloc[rows].reset_index(drop=True), job.y[rows], dataset_name="table")
     description = _describe(job, search.automl_, search.automl_.runhistory_)
     job.answer_then_refit(
-        job.ask(search, frame),
+        _predictor(job, search.automl_),
         description,
-        lambda: job.ask(search.refit(frame[: len(job.y)], job.y), frame),
+        lambda: _predictor(job, search.refit(frame[: len(job.y)], job.y).automl_),
     )
 
 
 if __name__ == "__main__":
-    serve(main)
+    _listen_nowhere()
+    serve_tool(main)

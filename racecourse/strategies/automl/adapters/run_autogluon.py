@@ -1,6 +1,8 @@
 """AutoGluon's `best_quality` ensembles, without the neural networks, which need PyTorch."""
 
 import statistics
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from autogluon.core.callbacks import AbstractCallback
@@ -8,12 +10,34 @@ from autogluon.core.metrics import make_scorer
 from autogluon.core.utils import augment_rare_classes
 from autogluon.tabular import TabularPredictor
 
-from .exchange import DummyModel, ToolJob, serve
+from .exchange import KEPT, DummyModel, Predict, ToolJob, serve_tool
 from .scoring import Loss
 
 _CAUTION = 1.3
 #: The share of the time that is kept for a refit, which takes about two of a bag's eight fits.
 _REFIT_SHARE = 0.2
+
+
+class Chosen:
+    """One of AutoGluon's models. Once kept, it comes from the files that AutoGluon wrote."""
+
+    def __init__(self, job: ToolJob, name: str, of_job: Callable[[], Any] | None = None) -> None:
+        #: `of_job` predicts the job's rows, which are the only ones until the model is kept.
+        self.job, self.name, self.of_job = job, name, of_job
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Chosen, (self.job, self.name)
+
+    def __call__(self, X: Any) -> Any:
+        if self.of_job:
+            return self.of_job()
+        predictor = TabularPredictor.load(KEPT)
+        return _predict(predictor._learner, predictor._trainer, self.name, self.job.frame(X))
+
+
+def _predict(learner: Any, trainer: Any, model: str, rows: Any) -> Any:
+    answer = trainer.predict_proba(learner.transform_features(rows), model)
+    return learner._post_process_predict_proba(answer, as_pandas=False)
 
 
 class Timekeeper(AbstractCallback):  # type: ignore[misc]
@@ -49,17 +73,19 @@ class Timekeeper(AbstractCallback):  # type: ignore[misc]
             return False
         affordable = 3 * _seconds_to_predict(self.job, trainer, best) < self.job.seconds_left()
         if best not in self._predicted and (affordable or not self._predicted):
-            self.job.offer(lambda: (self.predict(trainer, best), best))
+            self.job.offer(lambda: (self.chosen(trainer, best), best))
         return False
 
-    def predict(self, trainer: Any, model: str) -> Any:
+    def chosen(self, trainer: Any, model: str) -> Predict:
+        return Chosen(self.job, model, partial(self._predict, trainer, model))
+
+    def _predict(self, trainer: Any, model: str) -> Any:
         if model not in self._predicted:
             parts = trainer.get_minimum_model_set(model)
             if all(part.startswith(("Dummy", "WeightedEnsemble")) for part in parts):
                 raise DummyModel("AutoGluon has nothing but its constant model; the log says why.")
-            learner = self.predictor._learner
-            answer = trainer.predict_proba(learner.transform_features(self.job.frame()), model)
-            self._predicted[model] = learner._post_process_predict_proba(answer, as_pandas=False)
+            rows = self.job.frame(self.job.X)
+            self._predicted[model] = _predict(self.predictor._learner, trainer, model, rows)
         return self._predicted[model]
 
     def best_in_time(self, trainer: Any) -> str:
@@ -94,7 +120,7 @@ def _metric(job: ToolJob) -> Any:
 
 def _rows_and_validation(job: ToolJob, settings: dict[str, Any]) -> dict[str, Any]:
     """The training rows, and the settings that make AutoGluon keep to the job's folds."""
-    table = job.frame()[: len(job.y)].assign(y=job.y)
+    table = job.frame(job.X[: len(job.y)]).assign(y=job.y)
     if job.weights is not None:
         table["weight"] = job.weights
     if not job.folds:
@@ -137,7 +163,7 @@ def main() -> None:
         label="y",
         problem_type={0: "regression", 2: "binary"}.get(job.classes, "multiclass"),
         eval_metric=settings.pop("eval_metric"),
-        path="models",
+        path=KEPT,
         sample_weight=None if job.weights is None else "weight",
         weight_evaluation=job.weights is not None,
         learner_kwargs={"random_state": job.seed % 2**20, "label_count_threshold": 1},
@@ -160,11 +186,11 @@ def main() -> None:
     slower = "" if model == predictor.model_best else f" ({predictor.model_best} was too slow)"
     chosen = f"{model}{slower}, of {len(board)} models, on {predictor.eval_metric.name}"
     job.answer_then_refit(
-        timekeeper.predict(trainer, model),
+        timekeeper.chosen(trainer, model),
         f"{chosen}:\n{used.to_string(index=False)}",
-        lambda: timekeeper.predict(trainer, predictor.refit_full(model)[model]),
+        lambda: timekeeper.chosen(trainer, predictor.refit_full(model)[model]),
     )
 
 
 if __name__ == "__main__":
-    serve(main)
+    serve_tool(main)

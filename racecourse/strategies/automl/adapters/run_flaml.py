@@ -7,7 +7,7 @@ from typing import Any
 from flaml import AutoML
 from flaml.config import CV_HOLDOUT_THRESHOLD, SMALL_LARGE_THRES
 
-from .exchange import DummyModel, ToolJob, serve
+from .exchange import DummyModel, Predict, ToolJob, serve_tool
 from .scoring import Loss, Splitter
 
 
@@ -35,7 +35,7 @@ def _validation(job: ToolJob, seconds: float) -> dict[str, Any]:
 
 def main() -> None:
     job = ToolJob()
-    frame = job.frame()
+    frame = job.frame(job.X)
     metric = job.native_metric or _metric(job)
     settings: dict[str, Any] = {"metric": metric, "seed": job.seed, "verbose": 2, **job.params}
     if job.weights is not None:
@@ -54,12 +54,12 @@ def main() -> None:
         )
         return automl
 
-    def predict(automl: Any) -> tuple[Any, str]:
+    def predict(automl: Any) -> tuple[Predict, str]:
         if automl.model is None or automl.model.estimator is None:
             raise DummyModel("FLAML trained no model in its time, and would predict a constant.")
         goal = getattr(settings["metric"], "__name__", settings["metric"])
         chosen = f"{automl.best_estimator}, with a loss of {automl.best_loss:.6g} on {goal}"
-        return job.ask(automl, frame.copy()), f"{chosen}: {automl.best_config}"
+        return lambda X: job.ask(automl, job.frame(X)), f"{chosen}: {automl.best_config}"
 
     first = search(job.search_seconds() / 10)
     job.offer(lambda: predict(first))
@@ -69,4 +69,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    serve(main)
+    serve_tool(main)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..evolution import champions, standardise
-from .exchange import ToolJob, serve
+from .exchange import Predict, ToolJob, serve_tool
 from .fitness import fitness
 
 #: Fitness is measured on a sample of this many rows, so that generations stay short.
@@ -14,7 +14,7 @@ _MOST_ROWS = 20_000
 
 def main() -> None:
     job = ToolJob()
-    X, y, centre, scale = standardise(job.X, job.y)
+    scaled, y, centre, scale = standardise(job.X, job.y)
     rows = np.random.default_rng(job.seed).permutation(len(y))[:_MOST_ROWS]
     weights = None if job.weights is None else job.weights[rows]
     metric = fitness(job, centre, scale)
@@ -22,12 +22,12 @@ def main() -> None:
     best: Any = None
     generations = 0
 
-    def predict() -> tuple[Any, str]:
+    def predict() -> tuple[Predict, str]:
         formula = f"{centre:.6g} + {scale:.6g} × {best}"
         description = f"Best of {generations} generations, on standardised features:\n{formula}"
-        return centre + scale * best.execute(X), description
+        return lambda X: centre + scale * best.execute(scaled(X)), description
 
-    sample = np.asfortranarray(X[rows])
+    sample = scaled(job.X[rows])
     for champion in champions(
         settings | job.params, sample, y[rows], weights, lambda: job.search_seconds(caution=0.2)
     ):
@@ -40,4 +40,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    serve(main)
+    serve_tool(main)

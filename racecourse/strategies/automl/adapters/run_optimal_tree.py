@@ -1,9 +1,7 @@
 """The optimal tree, as deep as cross-validation and the time allow."""
 
-from typing import Any
-
 from ..optimal_tree import OptimalTree
-from .exchange import ToolJob, serve
+from .exchange import Predict, ToolJob, serve_tool
 
 
 def main() -> None:
@@ -12,9 +10,9 @@ def main() -> None:
     folds = {"cv": job.folds} if job.folds else {}
     model = OptimalTree(**{"random_state": job.seed, **job.params, **folds}, time_limit=seconds)
 
-    def predict() -> tuple[Any, str]:
+    def predict() -> tuple[Predict, str]:
         note = "Time ran out before deeper trees were solved.\n" if model.timed_out_ else ""
-        return model.predict(job.X), note + model.rules(job.names)
+        return model.predict, note + model.rules(job.names)
 
     for _ in model.staged_fit(job.X[: len(job.y)], job.y):
         job.offer(predict)
@@ -22,4 +20,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    serve(main)
+    serve_tool(main)

@@ -12,6 +12,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
@@ -20,7 +21,7 @@ import psutil
 import update_checker
 from threadpoolctl import threadpool_limits
 
-from .exchange import ToolJob, serve
+from .exchange import Predict, ToolJob, serve_tool
 from .scoring import Loss, Splitter
 
 #: In less time than this, pipelines with models inside them leave room for hardly any others.
@@ -116,9 +117,9 @@ class Scorer:
             share = int(0.8 * (self.job.memory - held.rss) / self.job.cores)
             resource.setrlimit(resource.RLIMIT_DATA, (held.data + share, held.data + share))
 
-    def _refit(self) -> tuple[Any, str]:
+    def _refit(self) -> tuple[Predict, str]:
         pipeline = self.best.export_pipeline().fit(self.job.X[: len(self.job.y)], self.job.y)
-        return self.job.ask(pipeline, self.job.X), self.describe(pipeline)
+        return partial(self.job.ask, pipeline), self.describe(pipeline)
 
     def describe(self, pipeline: Any) -> str:
         steps = pipeline.__repr__(N_CHAR_MAX=10_000)  # the default cuts out the middle steps
@@ -145,8 +146,6 @@ def _scorer(job: ToolJob) -> Callable[..., float]:
 
 
 def main() -> None:
-    # Importing TPOT would ask a server for its latest version.
-    update_checker.update_check = lambda *_, **__: None
     import tpot
 
     warnings.simplefilter("ignore")
@@ -182,8 +181,10 @@ def main() -> None:
         scatter=False,
     )
     search.fit(job.X[: len(job.y)], job.y)
-    job.answer(job.ask(search, job.X), scorer.describe(search.fitted_pipeline_))
+    job.answer(partial(job.ask, search.fitted_pipeline_), scorer.describe(search.fitted_pipeline_))
 
 
 if __name__ == "__main__":
-    serve(main)
+    # Importing TPOT would ask a server for its latest version.
+    update_checker.update_check = lambda *_, **__: None
+    serve_tool(main)

@@ -1,0 +1,92 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import racecourse
+from racecourse.errors import InputError
+from tests.racing import customers, houses, race
+
+pytestmark = pytest.mark.filterwarnings("default::racecourse.OutsideTrainingWarning")
+
+NEW = """Houses for sale
+
+id;Town;area;age;predicted;note
+007;east;101,50;3;old;=1+1
+
+12345678901234567891;Rome;90;;old;-2,50
+"""
+OWN = """
+from sklearn.linear_model import Ridge
+
+class Shifted(Ridge):
+    def predict(self, X):
+        return super().predict(X) + {shift}
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "new.csv").write_text(NEW)
+
+
+def test_predict_adds_to_the_rows_as_they_are_written(store, command):
+    race(store)
+    assert json.loads(command("fit", "--json").out)["strategy"] == "ols"
+    said = command(
+        "predict", "new.csv", "--model", "model.joblib", "--interval", 0.8, "--out", "p.csv"
+    )
+    assert "'town' has a new level, such as 'Rome'" in said.err
+    found = pd.read_csv("p.csv", dtype=dict.fromkeys(["id", "area"], str))
+    assert found["id"].tolist() == ["007", "12345678901234567891"]
+    assert found["area"].tolist() == ["101,50", "90"]
+    assert found["note"].tolist() == ["'=1+1", "-2,50"]
+    assert found["predicted (given)"].tolist() == ["old", "old"]
+    rows = [{"town": "east", "area": 101.5, "age": 3}]
+    expected = racecourse.load("model.joblib").predict_frame(rows, 0.8)
+    np.testing.assert_allclose(found[["predicted", "low", "high"]][:1], expected)
+
+
+def test_predict_fits_a_runs_leader_and_gives_each_class_a_column(store, command):
+    table = customers(classes=("a", "b", "c"))
+    run = race(store, {"t": table}, target="churn", strategies=["logistic"], trials=2).manifest.id
+    table.to_parquet("new.parquet")
+    command("predict", "new.parquet", "--run", run, "--out", "p.parquet")
+    found = pd.read_parquet("p.parquet")
+    assert list(found) == [*table, "predicted", "p_a", "p_b", "p_c"]
+    assert (found["predicted"] == table["churn"]).mean() > 0.6
+
+
+def test_an_own_model_is_kept_with_its_code_and_only_if_that_raced(store, command, tmp_path):
+    (tmp_path / "mine.py").write_text(OWN.format(shift=1))
+    race(store, strategies=["mine:Shifted"])
+    command("fit")
+    (tmp_path / "mine.py").write_text(OWN.format(shift=1000))
+    with pytest.raises(InputError, match="are not those of run"):
+        command("fit", "--out", "other.joblib")
+    (tmp_path / "mine.py").unlink()
+    errors = racecourse.load("model.joblib").predict(houses()) - houses()["price"]
+    assert errors.mean() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit"], "has 2 datasets. Name one"),
+        (["fit", "--dataset", "a", "--strategy", "osl"], "Did you mean 'ols'"),
+        (["fit", "--dataset", "a", "--trial", "6"], "trials are 0 to 5"),
+        (["fit", "--out", "new.csv"], "ends in .joblib"),
+        (["predict", "new.csv", "--dataset", "a", "--interval", "90"], "between 0 and 1"),
+        (["predict", "new.csv", "--out", "./new.csv"], "would replace the new rows"),
+        (["predict", "new.csv", "--model", "new.csv"], "is no model"),
+        (["predict", "new.csv", "--model", "none.joblib"], "No such file"),
+        (["predict", "new.csv", "--model", "m.joblib", "--run", "2"], "already fitted"),
+    ],
+)
+def test_bad_input_is_explained_and_loses_nothing(store, command, tmp_path, arguments, message):
+    race(store, {"a": houses(1), "b": houses(2)})
+    with pytest.raises(InputError, match=message):
+        command(*arguments)
+    assert (tmp_path / "new.csv").read_text() == NEW
