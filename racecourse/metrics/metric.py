@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,12 @@ class Predictions(NamedTuple):
     #: For classes, with shape (rows, classes).
     probabilities: Floats | None = None
 
-    def take(self, rows: slice) -> Predictions:
+    @classmethod
+    def joined(cls, parts: Sequence[Predictions]) -> Predictions:
+        fields: list[list[Any]] = [[part[field] for part in parts] for field in range(2)]
+        return cls(*(np.concatenate(arrays) for arrays in fields if arrays[0] is not None))
+
+    def take(self, rows: slice | NDArray[np.int64]) -> Predictions:
         shares = self.probabilities
         return Predictions(self.values[rows], None if shares is None else shares[rows])
 

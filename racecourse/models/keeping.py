@@ -54,9 +54,8 @@ def _held_out(entrant: Entrant) -> tuple[Dataset, Predictions] | None:
     every = entrant.dataset.rows_with(np.concatenate([fit.row_ids for fit in fits]))
     rows, firsts = np.unique(every, return_index=True)
     kept = np.sort(np.random.default_rng(0).permutation(len(rows))[:_MOST_HELD_OUT])
-    parts = zip(*(fit.predictions for fit in fits), strict=True)
-    pooled = (np.concatenate(part)[firsts[kept]] for part in parts if part[0] is not None)
-    return entrant.dataset.take(rows[kept]), Predictions(*pooled)
+    pooled = Predictions.joined([fit.predictions for fit in fits])
+    return entrant.dataset.take(rows[kept]), pooled.take(firsts[kept])
 
 
 def _card(entrant: Entrant, preparer: Preparer, trial: int | None) -> Card:

@@ -1,18 +1,23 @@
 """A fitted strategy apart from its trial: it predicts any rows of features, and holds none."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
-from racecourse.budget.limits import Limits
+from racecourse.budget.limits import Limits, this_machine
 from racecourse.data.encoding import Encoding, with_dtypes
 from racecourse.metrics.metric import Floats, Predictions
 from racecourse.metrics.task import Task
 from racecourse.models.tools import KeptTool
 from racecourse.strategies.strategy import Strategy
 from racecourse.trials.trial import Trial
+
+#: Many rows are shared among the cores in parts of this size, which stay in a core's cache.
+_ROWS_AT_ONCE = 10_000
 
 
 class Predictor(Protocol):
@@ -34,7 +39,9 @@ def fit_predictor(strategy: Strategy, trial: Trial, limits: Limits | None = None
     if fitted.inputs != "raw":
         encoding = Encoding.learn(dataset.X, trial.train, impute=fitted.inputs == "encoded")
     dtypes = dataset.dtypes if "dtype" in strategy.picks_by else None
-    return _Estimator(fitted.model, encoding, dtypes, dataset.task, trial.classes_seen)
+    return _Estimator(
+        fitted.model, encoding, dtypes, dataset.task, trial.classes_seen, bool(strategy.builtin)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +53,17 @@ class _Estimator:
     dtypes: Mapping[str, str] | None
     task: Task
     seen: Floats
+    #: Whether each row's prediction is known to depend on that row alone, and threads to be safe.
+    is_built_in: bool
 
     def predict(self, X: pd.DataFrame) -> Predictions:
+        if not self.is_built_in or len(X) <= _ROWS_AT_ONCE:
+            return self._predict(X)
+        parts = (X.iloc[start : start + _ROWS_AT_ONCE] for start in range(0, len(X), _ROWS_AT_ONCE))
+        with threadpool_limits(1), ThreadPoolExecutor(this_machine()[0]) as pool:
+            return Predictions.joined(list(pool.map(self._predict, parts)))
+
+    def _predict(self, X: pd.DataFrame) -> Predictions:
         if self.encoding is not None:
             return self.task.predict(self.estimator, self.encoding.apply(X), self.seen)
         typed = X if self.dtypes is None else with_dtypes(X, self.dtypes)

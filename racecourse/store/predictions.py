@@ -85,8 +85,7 @@ def _first(cell: Cell, trials: int) -> Cell:
 
 def _frame(cell: Cell, dataset: Dataset, fits: list[HeldOut]) -> pd.DataFrame:
     row_ids = np.concatenate([fit.row_ids for fit in fits])
-    parts = zip(*(fit.predictions for fit in fits), strict=True)
-    predictions = Predictions(*(np.concatenate(part) for part in parts if part[0] is not None))
+    predictions = Predictions.joined([fit.predictions for fit in fits])
     trial = np.repeat([fit.trial for fit in fits], [len(fit.row_ids) for fit in fits])
     return pd.DataFrame(
         {

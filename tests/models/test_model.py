@@ -91,6 +91,13 @@ def test_rows_come_in_any_form(model, tmp_path):
             assert model.predict(form) == pytest.approx([expected[row]])
 
 
+def test_many_rows_are_predicted_as_few_are(model, classes):
+    many = np.arange(25_000) % 120
+    np.testing.assert_allclose(model.predict(HOUSES.iloc[many]), model.predict(HOUSES)[many])
+    shares = classes.model("logistic").predict_proba
+    np.testing.assert_allclose(shares(CUSTOMERS.iloc[many]), shares(CUSTOMERS)[many])
+
+
 def test_a_missing_column_is_named(model):
     with pytest.raises(InputError, match="lacks 1 needed column: 'area'"):
         model.predict(HOUSES.drop(columns="area"))

@@ -50,7 +50,11 @@ class _Blend(Learner):
 
     def _mixed(self, method: str, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        return np.asarray(self.mix_([getattr(member, method)(X) for member in self.members_]))
+        used = np.flatnonzero(self.mix_.weights)
+        if not used.size:  # which leaves each class an equal share
+            used = np.arange(1)
+        answers = [getattr(self.members_[place], method)(X) for place in used]
+        return np.asarray(Mix(self.mix_.weights[used])(answers))
 
 
 class Blend(_Blend, Regressor):
