@@ -38,8 +38,8 @@ def strategy_of(manifest: Manifest, record: StrategyRecord) -> Strategy:
             raise InputError(
                 f"{record.name} was given as a Python object, and a store keeps no code. {remedy}"
             )
-        _refuse_installed_function(source, remedy)
-    strategy = resolve(spec)
+        _refuse_installed_function(source, _base(manifest), remedy)
+    strategy = resolve(spec, _base(manifest))
     if not _is_same(strategy, record):
         raise InputError(
             f"The code or the parameters of {record.name} are not those of run {manifest.id}, so "
@@ -73,8 +73,12 @@ def metric_of(manifest: Manifest, dataset: Dataset, known: Metric | None) -> Met
 
     if _is_import_path(source := manifest.settings.metric):
         with suppress(InputError):
-            return resolve_own_metric(source, dataset, None)
+            return resolve_own_metric(source, dataset, _base(manifest))
     return None
+
+
+def _base(manifest: Manifest) -> Path | None:
+    return Path(manifest.folder) if manifest.folder else None
 
 
 def _specs(manifest: Manifest) -> dict[str, StrategySpec]:
@@ -86,11 +90,11 @@ def _is_import_path(source: str) -> bool:
     return ":" in source and "(" not in source
 
 
-def _refuse_installed_function(source: str, remedy: str) -> None:
+def _refuse_installed_function(source: str, base: Path | None, remedy: str) -> None:
     """A store may be someone else's, and must not have just any installed function called."""
     from racecourse.strategies.own.loading import find, importing_from, is_own
 
-    folders = [Path.cwd()]
+    folders = [*filter(None, [base]), Path.cwd()]
     with importing_from(folders, source):
         found = find(source, folders)
         if not hasattr(found, "fit") and not is_own(getattr(found, "__module__", "builtins")):

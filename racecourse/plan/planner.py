@@ -230,6 +230,7 @@ def _manifest(
         settings=Settings(**settings),
         study=study.model_dump(mode="json", exclude_defaults=True),
         command=command,
+        folder=None if "://" in (study.base or "") else study.base,
         started=datetime.now(UTC),
         versions={"python": platform.python_version(), **library_versions(*CORE)},
         machine={

@@ -177,6 +177,8 @@ class Manifest(Record):
     study: dict[str, Any]
     #: The shell command, or Python call, that runs this study again.
     command: str
+    #: The study file's folder, where its own models are looked for again.
+    folder: str | None = None
     started: datetime
     finished: datetime | None = None
     outcome: Outcome = "running"

@@ -71,6 +71,18 @@ def test_an_own_model_is_kept_with_its_code_and_only_if_that_raced(store, comman
     assert errors.mean() == pytest.approx(1)
 
 
+def test_a_study_files_own_model_is_found_beside_it(store, command, tmp_path):
+    (folder := tmp_path / "study").mkdir()
+    (folder / "mine.py").write_text(OWN.format(shift=0))
+    houses().to_csv(folder / "houses.csv", index=False)
+    (folder / "s.toml").write_text(
+        '[[datasets]]\npath = "houses.csv"\ntarget = "price"\n'
+        '[[strategies]]\nname = "own"\nestimator = "mine:Shifted"\nparams = { alpha = 2 }'
+    )
+    race(store, folder / "s.toml", target=None, strategies=None)
+    assert json.loads(command("fit", "--json").out)["parameters"]["alpha"] == 2
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
