@@ -89,7 +89,13 @@ class Columns(OptionGroup):
         _option(_COLUMNS, "Orders a series or a panel; or its parts, as date,hour.", "COLUMN"),
     ] = None
     unit: Annotated[str | None, _option(_COLUMNS, "Names each row's unit.", "COLUMN")] = None
-    lags: Annotated[int | None, _option(_COLUMNS, "Earlier periods to use as features.")] = None
+    lags: Annotated[
+        str | None,
+        _option(_COLUMNS, "Earlier periods to use as features: 1 to N, or as 1,2,7.", "N|A,B"),
+    ] = None
+    known: Annotated[
+        list[str] | None, _option(_COLUMNS, "A series' columns that are known in advance.", "A,B")
+    ] = None
 
 
 _STUDY, _BUDGET, _RUNNING = "The study", "Each budgeted fit", "Running"

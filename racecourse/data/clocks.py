@@ -4,17 +4,20 @@ import calendar
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from racecourse.errors import InputError
+from racecourse.tables.dates import Moments
 from racecourse.tables.names import words
 from racecourse.tables.reading import Table
 
 Floats = NDArray[np.float64]
+#: How time columns spell a date. A decimal year is such as 2024.25, and yyyymm such as 202404.
+Dating = Literal["date", "parts", "decimal year", "yyyymm", "unix s", "unix ms"]
 
 #: The parts of a time, coarsest first, with the largest value of each.
 _PARTS = {"year": 2100, "quarter": 4, "month": 12, "week": 53, "day": 366, "hour": 24, "minute": 59}
@@ -127,6 +130,7 @@ def times_of(table: Table, columns: Sequence[str]) -> NDArray[Any]:
     values = {str(part): np.nan_to_num(_part_values(table, name)) for part, name in parts.items()}
     if "day" in values:
         values.pop("week", None)
+        values["day"] = values["day"] - 1
     if "month" in values:
         values.pop("quarter", None)
     if dates:
@@ -137,6 +141,40 @@ def times_of(table: Table, columns: Sequence[str]) -> NDArray[Any]:
         months = _total({part: values[part] - 1 for part in values}, _MONTHS_IN)
         start = np.asarray(months).astype(np.int64).astype("datetime64[M]")
     return start.astype("datetime64[s]").view(np.int64) + _total(values, _SECONDS_IN)
+
+
+def dating_of(table: Table, columns: Sequence[str]) -> Dating | None:
+    """Tell how these time columns give a date, if they do."""
+    has_date = any(table.frame[name].dtype.kind == "M" for name in columns)
+    if len(columns) > 1:
+        return "parts" if has_date or "year" in (_part_of(table, c) for c in columns) else None
+    if has_date:
+        return "date"
+    values = _as_numbers(table, columns[0])
+    values = values[~np.isnan(values)]
+    # Two decimals are enough to tell the month.
+    are_months = (np.abs(values * 12 - np.rint(values * 12)) < 0.07).all()
+    if _lies_in(values, *_YEAR_RANGE) and are_months and (values % 1).any():
+        return "decimal year"
+    if _lies_in(values // 100, *_YEAR_RANGE) and np.isin(values % 100, range(1, 13)).all():
+        return "yyyymm"
+    if _lies_in(values, *_UNIX_RANGE):
+        return "unix s"
+    return "unix ms" if _lies_in(values / 1000, *_UNIX_RANGE) else None
+
+
+def dates_of(table: Table, columns: Sequence[str], dating: Dating) -> Moments:
+    """Return each row's date by its own clock. That of a row that lacks a value means nothing."""
+    if dating == "date":
+        return table.column(columns[0]).to_numpy().astype("datetime64[us]")
+    values = np.nan_to_num(times_of(table, columns))
+    counts, unit = {
+        "decimal year": ((values - 1970) * 12, "M"),
+        "yyyymm": ((values // 100 - 1970) * 12 + values % 100 - 1, "M"),
+        "unix ms": (values, "ms"),
+    }.get(dating, (values * 1000, "ms"))
+    moments = np.rint(counts).astype(np.int64).view(f"datetime64[{unit}]")
+    return np.asarray(moments, "datetime64[us]")
 
 
 def periods_of(table: Table, columns: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[Any]]:

@@ -67,6 +67,10 @@ class Dataset:
     folds: Mapping[str, NDArray[np.int64]] = field(default_factory=dict)
     #: The column of `X` that holds the target of the period before.
     last_value: str | None = None
+    #: For a user's table, the column of `X` that holds the target so many periods before.
+    target_lags: Mapping[int, str] = field(default_factory=dict)
+    #: The number of periods after which a series is expected to repeat itself.
+    season: int | None = None
     #: The features that pandas would hold as integers, "bool" or a declared "category".
     dtypes: Mapping[str, str] = field(default_factory=dict)
     #: In a simulation, the true model's MAE on these rows.

@@ -1,5 +1,6 @@
 """Periods, units and lags."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -16,22 +17,28 @@ def lag_name(column: str, lag: int) -> str:
     return f"{column} (lag {lag})"
 
 
+def earlier_rows(
+    lags: Iterable[int], periods: NDArray[np.int64], units: NDArray[np.int64] | None = None
+) -> dict[int, NDArray[np.int64]]:
+    """For each lag, the row of the same unit so many periods before each row, or −1."""
+    keys = periods if units is None else units * (periods.max() + 1) + periods
+    index = pd.Index(keys)
+    return {
+        lag: np.where(periods >= lag, index.get_indexer(pd.Index(keys - lag)), -1) for lag in lags
+    }
+
+
 def with_lags(
     frame: pd.DataFrame,
-    lags: int,
+    lags: Iterable[int],
     periods: NDArray[np.int64],
     units: NDArray[np.int64] | None = None,
 ) -> pd.DataFrame:
-    """Return each column as it stood 1 to `lags` periods earlier, in the same unit.
+    """Return each column as it stood each of `lags` periods earlier, in the same unit.
 
     A lag is looked up by period and not by position, so where a unit skips a period it is missing.
     """
-    keys = periods if units is None else units * (periods.max() + 1) + periods
-    index = pd.Index(keys)
-    earlier = {
-        lag: np.where(periods >= lag, index.get_indexer(pd.Index(keys - lag)), -1)
-        for lag in range(1, lags + 1)
-    }
+    earlier = earlier_rows(lags, periods, units)
     return pd.DataFrame(
         {
             lag_name(str(name), lag): column.array.take(rows, allow_fill=True)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from racecourse.data.dataset import Column, Dataset
 from racecourse.data.dependence.search import Found, of_named_time, of_subjects, search
 from racecourse.data.disguises import check_for_leaks
+from racecourse.data.lags import calendar_of
 from racecourse.data.periods import lag_name, numbered
 from racecourse.data.preparer import Input, Preparer
 from racecourse.data.screening import check_magnitude, hints, is_named_as_id, is_row_id
@@ -21,7 +22,7 @@ from racecourse.errors import InputError
 from racecourse.support.plurals import count
 from racecourse.tables import limits
 from racecourse.tables.categories import as_category, merging_note
-from racecourse.tables.features import date_parts, part_name
+from racecourse.tables.features import Cycle, date_parts, part_name
 from racecourse.tables.names import as_option, plain
 from racecourse.tables.options import ReadOptions
 from racecourse.tables.reading import Table, read_table
@@ -54,6 +55,14 @@ class _Preparation:
         self.weight = self._assign(spec.weight, "weight") if spec.weight else None
         self.folds = {name: table.find(name) for name in fold_columns}
         self.kept = {self._assign(name, "feature") for name in spec.keep}
+        self.known = [table.find(name) for name in spec.known]
+        if self.target in self.known:
+            raise InputError(
+                f"The target {self.target!r} cannot be known in advance. Take it out of --known."
+            )
+        for name in self.known:
+            if name not in (*self.time, self.unit):
+                self._assign(name, "feature")
         self.exact = {table.find(name) for name in spec.categorical}
         # The time or the unit may give the folds too, or be dropped, and is then no feature.
         self.barred = {*self.folds.values(), *map(table.find, spec.drop)}
@@ -82,7 +91,7 @@ class _Preparation:
         rows = np.arange(len(table.frame))
         for name in filter(None, [*self.time, self.unit]):
             rows = rows[self._having(name, rows)]
-        timing = arrange(table, rows, self.time, unit, self.lags)
+        timing = arrange(table, rows, self.target, self.time, unit, self.lags, bool(self.known))
         self.notes += timing.notes
         preparer, columns = self._inputs(timing, unit, target)
         X, rows = preparer.derive(columns, timing), timing.rows
@@ -95,22 +104,21 @@ class _Preparation:
             self._leave_out(weightless, f"whose {self.weight!r} is 0 or missing", rows[used])
             used = used[~weightless]
         if timing.lags and timing.steps is not None:
-            lags = timing.lags.count
-            early = timing.steps[used] < lags
-            self._leave_out(early, f"too early to have {count(lags, 'lag')}", rows[used])
+            early = timing.steps[used] < timing.lags.reach
+            self._leave_out(early, f"too early to have lag {timing.lags.reach:,}", rows[used])
             used = used[~early]
         rows = rows[used]
         raced = target.of_rows(rows, table.label)
         self.notes += raced.notes
-        if not timing.lags:
-            names = [name for name in self._with_role("feature") if name not in self.kept]
+        if names := [name for name in self._with_role("feature") if name not in self.kept]:
             periods = found.time.labels if found.time else None
             self.notes += check_for_leaks(table, target, names, periods)
         X = X if len(used) == len(X) else X.iloc[used]
         preparer = preparer.with_levels_of(X).keeping(self._with_values(X))
         X = preparer.select(X)
         dtypes = {str(name): dtype for name, x in X.items() if (dtype := self._dtype(name, x))}
-        last_value = lag_name(self.target, 1)
+        lagged = {k: lag_name(self.target, k) for k in (timing.lags.back if timing.lags else ())}
+        target_lags = {lag: name for lag, name in lagged.items() if name in X}
         units = None if timing.units is None else timing.units[used]
         if choose_split and timing.periods is None:
             units = found.units(rows)
@@ -126,7 +134,9 @@ class _Preparation:
             periods=None if timing.periods is None else numbered(timing.periods[used]),
             units=None if units is None else numbered(units),
             folds={k: numbered(table.column(name).iloc[rows]) for k, name in self.folds.items()},
-            last_value=last_value if timing.lags and last_value in X else None,
+            last_value=target_lags.get(1),
+            target_lags=target_lags,
+            season=timing.lags.season if timing.lags else None,
             dtypes=dtypes,
             columns=tuple(map(self._describe, table.frame.columns)),
             dependences=tuple(filter(None, [found.time, found.subjects, found.copies])),
@@ -201,24 +211,40 @@ class _Preparation:
             elif name == self.target and timing.lags:
                 columns[name] = target.feature
         inputs = [self._input(name, columns[name], bool(timing.lags)) for name in columns]
-        if timing.lags:
-            lags = f"lags 1 to {timing.lags.count}" if timing.lags.count > 1 else "lag 1"
-            self.roles |= dict.fromkeys(columns, lags) | {self.target: f"target, {lags}"}
-
         # A row's own time and unit are known before its period begins.
-        known: dict[str, pd.Series] = {}
+        own: dict[str, pd.Series] = {}
         if timing.ordering == "panel" or not timing.lags:
-            known = {name: self._typed(name) for name in self.time}
+            own = {name: self._typed(name) for name in self.time}
+        own |= {name: self._typed(name) for name in self.time if name in self.known}
         if self.unit and unit is not None and timing.ordering == "panel":
-            known[self.unit] = unit
-        known = {name: column for name, column in known.items() if name not in self.barred}
-        self.roles |= {name: f"{self.roles[name]}, feature" for name in known}
-        inputs += [self._input(name, column, False) for name, column in known.items()]
-        exact = tuple(sorted(self.exact))
+            own[self.unit] = unit
+        own = {name: column for name, column in own.items() if name not in self.barred}
+        self.roles |= {name: f"{self.roles[name]}, feature" for name in own}
+        if lags := timing.lags:
+            self.roles |= dict.fromkeys(columns, str(lags)) | {self.target: f"target, {lags}"}
+            known = {name: columns[name] for name in self.known if name in columns}
+            self.roles |= dict.fromkeys(known, f"feature, {lags}")
+            own = known | own
+        inputs += [self._input(name, column, False) for name, column in own.items()]
         preparer = Preparer(
-            notation=table.notation, inputs=tuple(inputs), exact=exact, lags=timing.lags
+            notation=table.notation,
+            inputs=tuple(inputs),
+            exact=tuple(sorted(self.exact)),
+            lags=timing.lags,
+            calendar={} if own.keys() & self.time else self._calendar(timing),
         )
-        return preparer, columns | known
+        return preparer, columns | own
+
+    def _calendar(self, timing: Timing) -> dict[str, Cycle]:
+        """Name the calendar features of a series whose time is no feature in itself."""
+        if timing.dates is None or self.barred & {*self.time}:
+            return {}
+        cycles = calendar_of(np.unique(timing.dates))
+        features = {part_name(", ".join(self.time), cycle): cycle for cycle in cycles}
+        if taken := features.keys() & self.table.read_as:
+            raise InputError(f"The time gives a feature {min(taken)!r}. Rename that column.")
+        self.roles |= dict.fromkeys(self.time, ", ".join(["time", *cycles]))
+        return features
 
     def _input(self, name: str, column: pd.Series, lagged: bool) -> Input:
         parts = date_parts(column) if column.dtype.kind == "M" else None
@@ -235,7 +261,7 @@ class _Preparation:
         column = self.table.frame[name]
         if not _has_values(column):
             return "left out: empty"
-        if name in self.kept:
+        if name in self.kept or name in self.known:
             return None
         if name in self.table.index:
             return "left out: index"

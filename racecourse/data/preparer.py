@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from racecourse.data.binary import Cue, binarise
+from racecourse.data.lags import Lags
 from racecourse.data.periods import lag_name, with_lags
-from racecourse.data.timing import Lags, Timing, place_in_time
+from racecourse.data.timing import Timing, place_in_time
 from racecourse.support.schema import Record
 from racecourse.tables import limits
 from racecourse.tables.categories import as_category, with_levels
-from racecourse.tables.features import DatePart, date_features, part_name
+from racecourse.tables.features import Cycle, DatePart, cycle_feature, date_features, part_name
 from racecourse.tables.notation import TableNotation
 from racecourse.tables.reading import Table
 from racecourse.tables.rereading import reread_table
@@ -35,7 +36,7 @@ class Input(Record):
         names = [self.name] if self.parts is None else [part_name(self.name, p) for p in self.parts]
         if not (lags and self.lagged):
             return names
-        return [lag_name(name, lag) for name in names for lag in range(1, lags.count + 1)]
+        return [lag_name(name, lag) for name in names for lag in lags.back]
 
 
 class Preparer(Record):
@@ -55,6 +56,8 @@ class Preparer(Record):
     #: The text columns whose levels differ even by letter case or spaces.
     exact: tuple[str, ...] = ()
     lags: Lags | None = None
+    #: The features that place a series' row in the calendar.
+    calendar: dict[str, Cycle] = {}
     #: The raw features, in order.
     features: tuple[str, ...] = ()
     #: The levels of those that are categories. None after `without_levels`.
@@ -97,9 +100,11 @@ class Preparer(Record):
         own = self._gather(columns, timing, lagged=False)
         if self.lags is None or timing.steps is None:
             return own
-        X, lags = self._gather(columns, timing, lagged=True), self.lags.count
-        what = f"With {lags:,} lags, the table"
-        limits.check_size(len(X), X.shape[1] * lags, what, "Take fewer --lags.")
+        X, lags = self._gather(columns, timing, lagged=True), self.lags.back
+        what = f"With {len(lags):,} lags, the table"
+        limits.check_size(len(X), X.shape[1] * len(lags), what, "Take fewer --lags.")
+        if (dates := timing.dates) is not None:
+            own = own.assign(**{name: cycle_feature(dates, c) for name, c in self.calendar.items()})
         return pd.concat([with_lags(X, lags, timing.steps, timing.units), own], axis=1)
 
     def _gather(self, columns: Mapping[str, pd.Series], at: Timing, lagged: bool) -> pd.DataFrame:

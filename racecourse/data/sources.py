@@ -9,10 +9,10 @@ from pathlib import Path, PurePath
 from racecourse.data.binary import choose_cues
 from racecourse.data.builtin import prepare_entry
 from racecourse.data.dataset import Dataset, Features
+from racecourse.data.lags import Lags
 from racecourse.data.preparer import Input, Preparer
 from racecourse.data.spec import SUITES, DatasetSpec
 from racecourse.data.suites import catalogue
-from racecourse.data.timing import Lags
 from racecourse.errors import InputError, unknown
 from racecourse.tables import locations
 from racecourse.tables.notation import Notation, TableNotation
@@ -60,6 +60,7 @@ def load(
         preparer = preparer.model_copy(update={"cues": choose_cues(dataset.X), "dtypes": {}})
         X = preparer.select(dataset.X)
         dataset = replace(dataset, X=X, features="binary", last_value=None, dtypes={})
+        dataset = replace(dataset, target_lags={})
     return replace(dataset, preparer=preparer)
 
 
@@ -120,7 +121,7 @@ def _preparer_of_suite(dataset: Dataset, spec: DatasetSpec) -> Preparer:
         notation=TableNotation(columns=notations),
         inputs=tuple(Input(name=name, lagged=bool(lags)) for name in notations),
         exact=text,
-        lags=Lags(count=lags) if lags else None,
+        lags=Lags(back=tuple(range(1, lags + 1)), target=dataset.target) if lags else None,
     )
     return preparer.with_levels_of(dataset.X).keeping(list(dataset.X.columns))
 
@@ -140,6 +141,7 @@ def _without_many_valued(dataset: Dataset, preparer: Preparer) -> tuple[Dataset,
         dataset,
         X=preparer.select(dataset.X),
         last_value=None if dataset.last_value in many else dataset.last_value,
+        target_lags={lag: name for lag, name in dataset.target_lags.items() if name not in many},
         columns=tuple(
             column.model_copy(update={"role": "left out: over n/4 distinct values"})
             if column.name in many

@@ -1,6 +1,7 @@
 """What a user writes to name a dataset, and to say how its table is read and used."""
 
 import os
+from collections.abc import Iterable
 from typing import Any, Self
 
 from pydantic import Field, field_serializer, field_validator, model_validator
@@ -11,7 +12,8 @@ from racecourse.tables.locations import redact
 from racecourse.tables.options import Names, ReadOptions
 
 SUITES = ("environments", "economics", "classes", "simulations")
-_OF_OWN_TABLES = ("target", "task", "positive", "weight", "drop", "keep", "time", "unit", "lags")
+_OF_OWN_TABLES = ("target", "task", "positive", "weight", "drop", "keep")
+_OF_SERIES = ("time", "unit", "lags", "known")
 
 
 class DatasetSpec(ReadOptions):
@@ -37,7 +39,10 @@ class DatasetSpec(ReadOptions):
     #: A column, or the parts of a time with commas between them.
     time: str | None = None
     unit: str | None = None
-    lags: int | None = Field(default=None, ge=0)
+    #: A number N for lags 1 to N, or a list of the lags themselves.
+    lags: int | tuple[int, ...] | None = None
+    #: Columns that are known in advance, and so are features of their own period too.
+    known: Names = ()
     #: Leave out numeric features with more than n/4 distinct values, as Lazebnik et al. do.
     drop_many_valued: bool = False
 
@@ -50,6 +55,17 @@ class DatasetSpec(ReadOptions):
     @classmethod
     def _accept_a_list_of_parts(cls, given: Any) -> Any:
         return ",".join(map(str, given)) if isinstance(given, list | tuple) else given
+
+    @field_validator("lags", mode="before")
+    @classmethod
+    def _accept_a_number_or_a_list(cls, given: Any) -> Any:
+        if isinstance(given, str) and "," in given:
+            given = given.removesuffix(",").split(",")
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            return None if given is None else _whole(given, least=0)
+        if not (lags := sorted({_whole(lag, least=1) for lag in given})):
+            raise ValueError("The list is empty. For no lags, give 0.")
+        return tuple(lags)
 
     @field_validator("positive", mode="before")
     @classmethod
@@ -69,10 +85,28 @@ class DatasetSpec(ReadOptions):
         if self.suite is None:
             if self.target is None:
                 raise ValueError("Name the column to predict, with --target or target = '…'.")
+            if self.known and self.lags == 0:
+                raise ValueError(
+                    "With --lags 0 every column is taken as known, so leave out it or --known."
+                )
+            if self.known and not (self.time or self.lags):
+                raise ValueError("--known is for a series. Name its time, with --time COLUMN.")
             return self
         if self.suite not in SUITES:
             raise unknown("suite", self.suite, SUITES)
-        for key in (*ReadOptions.model_fields, *_OF_OWN_TABLES):
+        for key in (*ReadOptions.model_fields, *_OF_OWN_TABLES, *_OF_SERIES):
             if getattr(self, key) not in (None, ()):
                 raise ValueError(f"Suite {self.suite!r} is fixed, so it takes no {key!r}.")
         return self
+
+
+def _whole(lag: Any, least: int) -> int:
+    text = str(lag).strip().removesuffix(".0")
+    if not text.isdecimal():
+        raise ValueError(f"Give a whole number from 0, or a list such as 1,2,7, not {lag!r}.")
+    if int(text) < least:
+        raise ValueError(
+            "A list cannot hold lag 0, the row's own period. Name the columns that are known by "
+            "then in --known."
+        )
+    return int(text)

@@ -1,6 +1,6 @@
 """What `time`, `unit` and `lags` make of a user's table: a series, a panel or groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,28 +9,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from racecourse.data.clocks import times_of
+from racecourse.data.lags import Lags, default_lags, implied_season
 from racecourse.data.periods import numbered
+from racecourse.data.spacing import Spacing
 from racecourse.errors import InputError
 from racecourse.support.plurals import count
-from racecourse.support.schema import Record
+from racecourse.tables.dates import Moments
 from racecourse.tables.reading import Table
 
 if TYPE_CHECKING:
     from racecourse.data.dataset import Ordering
 
 Numbers = NDArray[np.int64]
-DEFAULT_LAGS = 4
-
-
-class Lags(Record):
-    """How far back features reach, and what tells which rows are a row's past."""
-
-    count: int
-    #: With no time column, the rows are oldest first.
-    time: tuple[str, ...] = ()
-    unit: str | None = None
-    #: Whether a step back is the unit's own earlier row, and not the table's earlier period.
-    by_row: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,25 +34,36 @@ class Timing:
     lags: Lags | None = None
     #: For each row, the number of steps since its unit began: lag k is k steps back.
     steps: Numbers | None = None
+    #: With lags, each row's time in units of their spacing, and its date if it has one.
+    times: NDArray[Any] | None = None
+    dates: Moments | None = None
     notes: tuple[str, ...] = ()
 
 
 def arrange(
-    table: Table, rows: Numbers, time: tuple[str, ...], unit: pd.Series | None, lags: int | None
+    table: Table,
+    rows: Numbers,
+    target: str,
+    time: tuple[str, ...],
+    unit: pd.Series | None,
+    lags: int | tuple[int, ...] | None,
+    has_known: bool,
 ) -> Timing:
-    """Put `rows` in time order, and settle how far back their features reach."""
+    """Put `rows` in time order, and settle how far back their features reach.
+
+    With `has_known`, some columns are known in advance, so the others need lags even in a panel.
+    """
     if not time and not lags:
         return Timing(rows, units=None if unit is None else numbered(unit.iloc[rows]))
     notes = []
     if not time:
-        if dates := [name for name, kind in table.read_as.items() if kind.startswith("date")]:
-            raise InputError(f"Lags need the rows' order in time. Add --time {dates[0]!r}.")
+        if dated := [name for name, kind in table.read_as.items() if kind.startswith("date")]:
+            raise InputError(f"Lags need the rows' order in time. Add --time {dated[0]!r}.")
         notes.append("No time column was named, so the rows are taken to be oldest first.")
     order = _Order(table, rows, time, unit)
     is_series = unit is None and len(order.repeats) <= len(rows) / 10
-    if lags is None:
-        lags = min(DEFAULT_LAGS, max(1, len(rows) // 10)) if is_series else 0
-    if lags:
+    has_lags = (is_series or has_known) if lags is None else bool(lags)
+    if has_lags:
         remedy = "Remove one" if unit is not None else "Name the --unit that tells them apart"
         order.refuse_repeats(
             f"{remedy}, or pass --lags 0 to predict from the same period's columns."
@@ -72,18 +73,48 @@ def arrange(
             f"Every row of {table.label} has the same {order.named}, so it gives no order."
         )
     ordering: Ordering = "time_series" if unit is None and not order.repeats.size else "panel"
-    reach = steps = None
-    if lags:
-        by_row = bool((order.by_unit.diff().dropna() > 1).mean() > 0.5)
-        name = None if unit is None else str(unit.name)
-        reach, steps = Lags(count=lags, time=time, unit=name, by_row=by_row), order.steps(by_row)
-        if by_row:
-            notes.append("The units share few periods, so a lag is the unit's own earlier row.")
-        elif gaps := order.gaps():
-            across = "Across one, lag 1 is the last period before it."
-            notes.append(f"Time has {count(gaps, 'gap')}. {across}")
-    units = None if unit is None else order.units
-    return Timing(order.rows, ordering, order.periods, units, reach, steps, tuple(notes))
+    timing = Timing(order.rows, ordering, order.periods, None if unit is None else order.units)
+    if not has_lags:
+        return timing
+
+    by_row = bool((order.by_unit.diff().dropna() > 1).mean() > 0.5)
+    if by_row:
+        notes.append("The units share few periods, so a lag is the unit's own earlier row.")
+    elif gaps := order.gaps():
+        across = "Across one, lag 1 is the last period before it."
+        notes.append(f"Time has {count(gaps, 'gap')}. {across}")
+    steps, firsts = order.steps(by_row), np.flatnonzero(np.diff(order.periods, prepend=-1))
+    spacing, times, dates = Spacing(), order.periods, None
+    if time:
+        spacing = Spacing.of(table, time, order.rows[firsts])
+        times, dates = spacing.locate(table, time)
+        times, dates = times[order.rows], None if dates is None else dates[order.rows]
+    seasons = spacing.seasons(times[firsts], time) if not by_row else ()
+    if lags is None:
+        length = int(pd.Series(steps).groupby(order.units).max().median()) + 1
+        back = default_lags(length, seasons)
+    else:
+        back = _chosen(lags, int(steps.max()), table.label)
+    usable = [season for season in seasons if season in back] or seasons
+    reach = Lags(
+        back=back,
+        target=target,
+        time=time,
+        spacing=spacing,
+        season=usable[0] if usable else implied_season(back),
+        unit=None if unit is None else str(unit.name),
+        by_row=by_row,
+    )
+    return replace(timing, lags=reach, steps=steps, times=times, dates=dates, notes=tuple(notes))
+
+
+def _chosen(lags: int | tuple[int, ...], longest: int, label: str) -> tuple[int, ...]:
+    if (reach := lags if isinstance(lags, int) else max(lags)) > longest:
+        raise InputError(
+            f"{label} has only rows too early to have lag {reach:,}: none has over "
+            f"{count(longest, 'period')} before it. Take shorter --lags."
+        )
+    return tuple(range(1, lags + 1)) if isinstance(lags, int) else lags
 
 
 def place_in_time(table: Table, lags: Lags) -> Timing:
@@ -98,7 +129,10 @@ def place_in_time(table: Table, lags: Lags) -> Timing:
         order.refuse_repeats("Remove one.")
         units = np.append(units, order.units + len(rows))
         rows, steps = np.append(rows, order.rows), np.append(steps, order.steps(lags.by_row))
-    return Timing(rows, units=units, lags=lags, steps=steps)
+    dates = lags.spacing.locate(table, lags.time)[1] if lags.time else None
+    if dates is not None:
+        dates = np.where(unplaced, np.datetime64("NaT", "us"), dates)[rows]
+    return Timing(rows, units=units, lags=lags, steps=steps, dates=dates)
 
 
 class _Order:

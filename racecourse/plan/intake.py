@@ -72,7 +72,7 @@ def read_datasets(
     implied = study.named_metric and study.named_metric.task
     implied = implied if study.races else "regression"  # only numbers have a bound
     for spec in specs:
-        names = (spec.target, spec.drop, spec.keep, spec.time, spec.unit, spec.weight)
+        names = (spec.target, spec.drop, spec.keep, spec.known, spec.time, spec.unit, spec.weight)
         try:
             dataset = sources.load(
                 spec if spec.suite else spec.model_copy(update={"task": spec.task or implied}),

@@ -43,6 +43,8 @@ def encode(dataset: Dataset) -> tuple[str, bytes]:
             "features": dataset.features,
             "kind": _CROSS_SECTION if dataset.ordering == "cross_section" else dataset.ordering,
             "last_value": dataset.last_value,
+            **({"target_lags": list(dataset.target_lags.items())} if dataset.target_lags else {}),
+            **({"season": dataset.season} if dataset.season else {}),
             **({"dtypes": dict(dataset.dtypes)} if dataset.dtypes else {}),
             **({"classes": dataset.task.classes} if dataset.task.classes else {}),
         }
@@ -91,6 +93,8 @@ def decode(content: bytes, digest: str, name: str) -> Dataset:
         units=arrays.get("units"),
         folds={column: arrays[f"fold{place}"] for place, column in enumerate(layout["folds"])},
         last_value=layout["last_value"],
+        target_lags=dict(layout.get("target_lags", ())),
+        season=layout.get("season"),
         dtypes=layout.get("dtypes", {}),
         task=task_of(tuple(layout.get("classes", ()))),
         weights=arrays.get("weights"),

@@ -3,6 +3,7 @@ from .baselines import LastValue as LastValue
 from .baselines import Mean as Mean
 from .baselines import Median as Median
 from .baselines import Prior as Prior
+from .baselines import SeasonalNaive as SeasonalNaive
 from .boosting import GradientBoostingClassifier as GradientBoostingClassifier
 from .exemplars import GRNN as GRNN
 from .exemplars import EstimationTree as EstimationTree

@@ -1,5 +1,6 @@
 """Strategies that learn no relation between the features and the target."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -49,15 +50,34 @@ class LastValue(Mean):
         self.column = column
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        features = X[[self.column]] if isinstance(self.column, str) else X
-        return super().fit(features, y, sample_weight)
+        column = self._column()
+        return super().fit(X[[column]] if isinstance(column, str) else X, y, sample_weight)
 
     def predict(self, X: Any) -> Floats:
-        if isinstance(self.column, str):
-            last = self._queries(X[[self.column]])[:, 0]
+        if isinstance(column := self._column(), str):
+            last = self._queries(X[[column]])[:, 0]
         else:
-            last = self._queries(X)[:, self.column]
+            last = self._queries(X)[:, column]
         return np.where(np.isnan(last), self.answer_, last)
+
+    def _column(self) -> int | str:
+        return self.column
+
+
+class SeasonalNaive(LastValue):
+    """Answer the target of one season before, or the training mean where that is missing.
+
+    :param season: the number of periods in a season.
+    :param lags: for each lag, the name or the position of the column that holds the target then.
+        By default the columns are lags 1, 2, 3 and so on.
+    """
+
+    def __init__(self, season: int = 1, lags: Mapping[int, int | str] | None = None) -> None:
+        self.season = season
+        self.lags = lags
+
+    def _column(self) -> int | str:
+        return self.season - 1 if self.lags is None else self.lags[self.season]
 
 
 class Prior(Classifier):

@@ -20,7 +20,7 @@ def forest_cost(rows: int, columns: int) -> float:
     return 0.07 + 2e-7 * log2(rows + 2) ** 2 * min(rows, 50_000) * columns + 1e-5 * rows
 
 
-def _too_large_for_grnn(dataset: Dataset) -> str | None:
+def _too_large_for_grnn(dataset: Dataset, params: dict[str, Any]) -> str | None:
     what, size = "rows", len(dataset.y)
     if size > GRNN_MAX_ROWS and dataset.features == "binary":
         what, size = "distinct cue profiles", len(distinct(dataset.X.to_numpy())[0])
@@ -32,9 +32,24 @@ def _too_large_for_grnn(dataset: Dataset) -> str | None:
     )
 
 
-def _lacks_last_value(dataset: Dataset) -> str | None:
+def _lacks_last_value(dataset: Dataset, params: dict[str, Any]) -> str | None:
     lack = "last-value needs the target of the period before as a raw feature."
     return lack if dataset.last_value is None else None
+
+
+def _lacks_season(dataset: Dataset, params: dict[str, Any]) -> str | None:
+    if not dataset.target_lags:
+        return "seasonal-naive needs a table of your own with lags of its target as raw features."
+    if (season := params.get("season", dataset.season)) is None:
+        return (
+            "seasonal-naive needs a season, and the spacing of time gives none. Name it among the "
+            "lags, as --lags 1,2,12 does, or set the strategy's parameter 'season'."
+        )
+    if not isinstance(season, int) or season < 1:
+        return f"The season of seasonal-naive is a whole number of periods, not {season!r}."
+    if season not in dataset.target_lags:
+        return f"seasonal-naive needs lag {season}, which is one season. Add it to --lags."
+    return None
 
 
 def _linear_cost(rows: int, columns: int) -> float:
@@ -86,6 +101,17 @@ _DEFINITIONS = [
         inputs="raw",
         parameters_for=lambda dataset: {"column": dataset.last_value},
         objection=_lacks_last_value,
+        always=True,
+    ),
+    Definition(
+        "seasonal-naive",
+        "baseline",
+        "Repeats the target of one season before",
+        regressor="racecourse.strategies:SeasonalNaive",
+        libraries=(),
+        inputs="raw",
+        parameters_for=lambda dataset: {"season": dataset.season, "lags": dataset.target_lags},
+        objection=_lacks_season,
         always=True,
     ),
     Definition(

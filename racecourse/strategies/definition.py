@@ -53,8 +53,8 @@ class Definition:
     members: tuple[str, ...] = ()
     #: The parameters that a dataset settles, unless the study gives them.
     parameters_for: Callable[[Dataset], dict[str, Any]] = lambda _: {}
-    #: Says why it does not apply to a dataset, if it does not.
-    objection: Callable[[Dataset], str | None] = lambda _: None
+    #: Says why it does not apply to a dataset, with the study's parameters, if it does not.
+    objection: Callable[[Dataset, dict[str, Any]], str | None] = lambda dataset, params: None
     cost: Cost = lambda rows, columns: 1e-3 + 3e-8 * rows * columns
     kernel: Kernel | None = None
     #: Whether it races, beside the constant guess, when the study names no strategy.

@@ -110,7 +110,7 @@ class Strategy:
                 f"{self.name} picks columns by position, and those shift, since {moved!r} is not "
                 "one feature. Name the columns, or --drop that one and count without it."
             )
-        return self.definition.objection(dataset) if self.definition else None
+        return self.definition.objection(dataset, self.params) if self.definition else None
 
     def frame(self, dataset: Dataset, rows: pd.DataFrame) -> pd.DataFrame:
         """Rows of the features as a new frame, numbered from 0, which a model is free to alter."""

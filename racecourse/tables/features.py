@@ -11,7 +11,14 @@ from racecourse.tables.categories import as_category
 from racecourse.tables.dates import Moments
 
 DatePart = Literal["year", "month", "weekday", "hour"]
+Cycle = Literal["hour", "weekday", "month", "quarter"]
 
+_LEVELS: dict[Cycle, list[str]] = {
+    "hour": [f"{hour:02}" for hour in range(24)],
+    "weekday": "Mon Tue Wed Thu Fri Sat Sun".split(),
+    "month": "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(),
+    "quarter": ["Q1", "Q2", "Q3", "Q4"],
+}
 _EPOCH = np.datetime64("1970-01-01")
 #: In monthly data, which falls on this few days of the month, the weekday is noise.
 _FEW_DAYS = 4
@@ -52,7 +59,20 @@ def date_features(name: str, column: pd.Series, parts: Iterable[DatePart]) -> di
     }
 
 
-def part_name(column: str, part: DatePart) -> str:
+def cycle_feature(moments: Moments, cycle: Cycle) -> pd.Categorical:
+    """A category, so that a linear model too can give each weekday, say, a level of its own."""
+    codes = np.where(np.isnat(moments), -1, cycle_codes(moments, cycle))
+    return pd.Categorical.from_codes(codes, pd.Index(_LEVELS[cycle], dtype="str"))
+
+
+def cycle_codes(moments: Moments, cycle: Cycle) -> NDArray[np.int64]:
+    """Each date's place in the cycle, from 0."""
+    if cycle == "quarter":
+        return cycle_codes(moments, "month") // 3
+    return np.asarray(_part(moments, cycle) - (cycle != "hour"))
+
+
+def part_name(column: str, part: DatePart | Cycle) -> str:
     return f"{column} ({part})"
 
 

@@ -55,7 +55,8 @@ def awkward_table(rows=160):
             "target, lag 1": np.where(rng.random(rows) < 0.1, np.nan, y + rng.normal(0, 30, rows)),
         }
     )
-    return as_dataset(frame, y, last_value="target, lag 1"), train, test
+    lags = {"last_value": "target, lag 1", "target_lags": {4: "target, lag 1"}, "season": 4}
+    return as_dataset(frame, y, **lags), train, test
 
 
 def check_conformance(predict, skill=True):

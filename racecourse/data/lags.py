@@ -1,0 +1,74 @@
+"""Which earlier periods give a series' features, and which parts of its calendar."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from racecourse.data.spacing import Spacing
+from racecourse.support.schema import Record
+from racecourse.tables.dates import Moments
+from racecourse.tables.features import Cycle, cycle_codes
+
+#: By default a series has so many of the latest lags, and at most one for every ten periods.
+_LATEST, _PERIODS_PER_LAG = 4, 10
+#: A season's lags cost its first periods, so the series has to hold it so many times.
+_LEAST_SEASONS = 4
+#: A cycle's length in days. It is a feature once the series has gone through it twice.
+_DAYS_IN: dict[Cycle, int] = {"hour": 1, "weekday": 7, "month": 365, "quarter": 365}
+
+
+class Lags(Record):
+    """How far back features reach, and what tells which rows are a row's past."""
+
+    #: Ascending numbers of periods.
+    back: tuple[int, ...]
+    target: str
+    #: With no time column, the rows are oldest first.
+    time: tuple[str, ...] = ()
+    spacing: Spacing = Spacing()
+    #: The number of periods after which the series is expected to repeat itself.
+    season: int | None = None
+    unit: str | None = None
+    #: Whether a step back is the unit's own earlier row, and not the table's earlier period.
+    by_row: bool = False
+
+    @property
+    def reach(self) -> int:
+        return self.back[-1]
+
+    def __str__(self) -> str:
+        """Such as "lag 1" or "lags 1 to 4, 12"."""
+        runs = np.split(self.back, np.flatnonzero(np.diff(self.back) > 1) + 1)
+        spans = (f"{r[0]} to {r[-1]}" if len(r) > 2 else ", ".join(map(str, r)) for r in runs)
+        return f"lag{'s' * (len(self.back) > 1)} {', '.join(spans)}"
+
+
+def default_lags(periods: int, seasons: Sequence[int]) -> tuple[int, ...]:
+    """The latest periods and, for each season, the same period and the one before it."""
+    latest = range(1, min(_LATEST, max(1, periods // _PERIODS_PER_LAG)) + 1)
+    held = [season for season in seasons if periods >= _LEAST_SEASONS * season]
+    return tuple(sorted({*latest, *held, *(season + 1 for season in held)}))
+
+
+def implied_season(back: Sequence[int]) -> int | None:
+    """The first chosen lag that stands apart from the latest ones, as 7 does in 1, 2, 7."""
+    return next((lag for before, lag in pairwise([0, *back]) if lag > before + 1), None)
+
+
+def calendar_of(dates: Moments) -> tuple[Cycle, ...]:
+    """The cycles that tell these ascending dates of periods apart, and that come round again."""
+    days = (dates[-1] - dates[0]) / np.timedelta64(1, "D")
+    step = np.median(np.diff(dates)) / np.timedelta64(1, "D")
+    # A weekday says nothing of a month, nor an hour of a day.
+    suits: dict[Cycle, bool] = {
+        "hour": step < 0.9,
+        "weekday": step < 6,
+        "month": step < 80,
+        "quarter": 80 <= step < 300,
+    }
+    return tuple(
+        cycle
+        for cycle, length in _DAYS_IN.items()
+        if suits[cycle] and days >= 2 * length and np.ptp(cycle_codes(dates, cycle))
+    )
