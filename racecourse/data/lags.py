@@ -37,6 +37,21 @@ class Lags(Record):
     def reach(self) -> int:
         return self.back[-1]
 
+    @property
+    def memory(self) -> int:
+        """How many periods of history a forecast may use."""
+        return max(self.reach, self.season or 0)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The columns that give a row its place."""
+        return (*self.time, *filter(None, [self.unit]))
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether a unit's next row is its next period, however much later it comes."""
+        return self.by_row or not self.time
+
     def __str__(self) -> str:
         """Such as "lag 1" or "lags 1 to 4, 12"."""
         runs = np.split(self.back, np.flatnonzero(np.diff(self.back) > 1) + 1)

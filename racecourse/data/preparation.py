@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from racecourse.data.dataset import Column, Dataset
 from racecourse.data.dependence.search import Found, of_named_time, of_subjects, search
 from racecourse.data.disguises import check_for_leaks
+from racecourse.data.history import History
 from racecourse.data.lags import calendar_of
 from racecourse.data.periods import lag_name, numbered
 from racecourse.data.preparer import Input, Preparer
@@ -226,14 +227,16 @@ class _Preparation:
             self.roles |= dict.fromkeys(known, f"feature, {lags}")
             own = known | own
         inputs += [self._input(name, column, False) for name, column in own.items()]
+        columns |= own | ({} if unit is None else {str(self.unit): unit})
         preparer = Preparer(
             notation=table.notation,
             inputs=tuple(inputs),
             exact=tuple(sorted(self.exact)),
             lags=timing.lags,
+            history=History.of(columns, timing) if timing.lags else None,
             calendar={} if own.keys() & self.time else self._calendar(timing),
         )
-        return preparer, columns | own
+        return preparer, columns
 
     def _calendar(self, timing: Timing) -> dict[str, Cycle]:
         """Name the calendar features of a series whose time is no feature in itself."""

@@ -6,11 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, InstanceOf
 
 from racecourse.data.binary import Cue, binarise
+from racecourse.data.history import History, Timeline, join
 from racecourse.data.lags import Lags
 from racecourse.data.periods import lag_name, with_lags
-from racecourse.data.timing import Timing, place_in_time
+from racecourse.data.timing import Timing
 from racecourse.support.schema import Record
 from racecourse.tables import limits
 from racecourse.tables.categories import as_category, with_levels
@@ -18,6 +20,8 @@ from racecourse.tables.features import Cycle, DatePart, cycle_feature, date_feat
 from racecourse.tables.notation import TableNotation
 from racecourse.tables.reading import Table
 from racecourse.tables.rereading import reread_table
+
+Columns = Mapping[str, pd.Series] | pd.DataFrame
 
 
 class Input(Record):
@@ -56,6 +60,9 @@ class Preparer(Record):
     #: The text columns whose levels differ even by letter case or spaces.
     exact: tuple[str, ...] = ()
     lags: Lags | None = None
+    #: What later rows continue. It is too large for JSON, so the store keeps it under this digest.
+    history: InstanceOf[History] | None = Field(default=None, exclude=True, repr=False)
+    history_digest: str | None = None
     #: The features that place a series' row in the calendar.
     calendar: dict[str, Cycle] = {}
     #: The raw features, in order.
@@ -70,14 +77,28 @@ class Preparer(Record):
     def transform(self, source: Any, **options: Any) -> pd.DataFrame:
         """Return the features of each row of a path, or of a pandas or polars frame, in its order.
 
-        Columns are found by name. Lags come from the rows that are given, and are missing where
-        those do not reach back. A level that is new follows the known ones among the categories.
-        `options` are those of `reread_table`.
+        Columns are found by name. Lags come from the rows that are given and from the history, and
+        are missing where neither has a value. A level that is new follows the known ones among the
+        categories. `options` are those of `reread_table`.
         """
         return self.features_of(reread_table(source, self.notation, **options))
 
     def features_of(self, table: Table) -> pd.DataFrame:
         """Transform a table that `reread_table` has read."""
+        if self.lags is None:
+            return self.select(self.derive(self._typed(table), Timing(np.arange(len(table.frame)))))
+        timeline = self.timeline(table)
+        X = self.derive(timeline.frame, timeline.timing)
+        return self.select(X.take(timeline.given))
+
+    def timeline(self, table: Table) -> Timeline:
+        """Set the rows of a series or a panel, as `reread_table` has read them, in its history."""
+        if self.lags is None or self.history is None:
+            raise RuntimeError("This preparer lacks a history. `datasets.preparer_of` restores it.")
+        typed = replace(table, frame=pd.DataFrame(self._typed(table), copy=False))
+        return join(self.history, self.lags, typed, self.exact)
+
+    def _typed(self, table: Table) -> dict[str, pd.Series]:
         columns = {
             name: as_category(table.frame[name], name in self.exact)[0]
             if known.kind == "text"
@@ -85,17 +106,13 @@ class Preparer(Record):
             for name, known in self.notation.columns.items()
         }
         for each in self.inputs:
-            if each.classes:
+            if each.classes and not isinstance(columns[each.name].dtype, pd.CategoricalDtype):
                 numbers = columns[each.name].astype("category").cat
                 names = [each.classes.get(number, repr(number)) for number in numbers.categories]
                 columns[each.name] = numbers.rename_categories(names)
-        if self.lags is None:
-            return self.select(self.derive(columns, Timing(np.arange(len(table.frame)))))
-        timing = place_in_time(replace(table, frame=pd.DataFrame(columns, copy=False)), self.lags)
-        X = self.select(self.derive(columns, timing))
-        return X.take(np.argsort(timing.rows)).reset_index(drop=True)
+        return columns
 
-    def derive(self, columns: Mapping[str, pd.Series], timing: Timing) -> pd.DataFrame:
+    def derive(self, columns: Columns, timing: Timing) -> pd.DataFrame:
         """Return every feature that the inputs give, for `timing.rows`."""
         own = self._gather(columns, timing, lagged=False)
         if self.lags is None or timing.steps is None:
@@ -107,7 +124,7 @@ class Preparer(Record):
             own = own.assign(**{name: cycle_feature(dates, c) for name, c in self.calendar.items()})
         return pd.concat([with_lags(X, lags, timing.steps, timing.units), own], axis=1)
 
-    def _gather(self, columns: Mapping[str, pd.Series], at: Timing, lagged: bool) -> pd.DataFrame:
+    def _gather(self, columns: Columns, at: Timing, lagged: bool) -> pd.DataFrame:
         features: dict[str, pd.Series] = {}
         for each in self.inputs:
             if each.lagged == lagged:
@@ -140,14 +157,22 @@ class Preparer(Record):
     def keeping(self, features: Collection[str]) -> Self:
         """Give only these raw features, and so need only the columns that they come from."""
         kept = set(features)
-        inputs = tuple(each for each in self.inputs if kept.intersection(each.features(self.lags)))
-        needed = {each.name for each in inputs}
-        if self.lags:
-            needed |= {*self.lags.time, *filter(None, [self.lags.unit])}
+        target, keys = (self.lags.target, self.lags.keys) if self.lags else (None, ())
+        inputs = tuple(
+            each
+            for each in self.inputs
+            if each.name == target or kept.intersection(each.features(self.lags))
+        )
+        needed = {*keys, *(each.name for each in inputs if not each.lagged)}
+        lagged_only = {each.name for each in inputs} - needed
+        if history := self.history:
+            used = [name for name in history.frame if name in needed | lagged_only]
+            history = replace(history, frame=history.frame[used])
         levels = self.levels and {name: self.levels[name] for name in self.levels if name in kept}
         return self.model_copy(
             update={
-                "notation": self.notation.of(needed),
+                "notation": self.notation.of(needed, optional=lagged_only),
+                "history": history,
                 "inputs": inputs,
                 "features": tuple(features),
                 "levels": levels,

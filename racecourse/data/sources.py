@@ -6,13 +6,16 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
+import numpy as np
+
 from racecourse.data.binary import choose_cues
 from racecourse.data.builtin import prepare_entry
 from racecourse.data.dataset import Dataset, Features
+from racecourse.data.history import History
 from racecourse.data.lags import Lags
 from racecourse.data.preparer import Input, Preparer
 from racecourse.data.spec import SUITES, DatasetSpec
-from racecourse.data.suites import catalogue
+from racecourse.data.suites import catalogue, source_table
 from racecourse.errors import InputError, unknown
 from racecourse.tables import locations
 from racecourse.tables.notation import Notation, TableNotation
@@ -111,17 +114,23 @@ def _prepare(spec: DatasetSpec, fold_columns: Sequence[str], choose_split: bool)
 def _preparer_of_suite(dataset: Dataset, spec: DatasetSpec) -> Preparer:
     """A built-in table has plain numbers and exact levels, and a series is oldest first."""
     entries = () if spec.suite in (None, "simulations") else catalogue(spec.suite)
-    lags = next((entry.lags for entry in entries if entry.name == spec.name), 0)
+    series = next((entry for entry in entries if entry.name == spec.name and entry.lags), None)
     text = tuple(column.name for column in dataset.columns if column.read_as == "category")
     notations = {
         column.name: Notation(kind="text" if column.name in text else "number")
         for column in dataset.columns
     }
+    lags = history = None
+    if series:
+        lags = Lags(back=tuple(range(1, series.lags + 1)), target=dataset.target)
+        past = source_table(series)[list(notations)].astype(np.float64)
+        history = History(past, np.arange(len(past)))
     preparer = Preparer(
         notation=TableNotation(columns=notations),
         inputs=tuple(Input(name=name, lagged=bool(lags)) for name in notations),
         exact=text,
-        lags=Lags(back=tuple(range(1, lags + 1)), target=dataset.target) if lags else None,
+        lags=lags,
+        history=history,
     )
     return preparer.with_levels_of(dataset.X).keeping(list(dataset.X.columns))
 

@@ -128,12 +128,6 @@ class Timetable:
         # Where periods come when they please, only a wait unlike any before is a gap.
         return np.where(steps <= 2 * usual.max(), 1.0, steps.round())
 
-    def after(self, time: Any) -> Any:
-        """When the next period is due."""
-        if (slots := self._slots) is None:
-            return time + self._step
-        return time + ((slots - time - 1) % self._cycle).min() + 1
-
     @cached_property
     def usual_gap(self) -> int:
         """The most steps from one period to the next that recur, as across a holiday."""

@@ -1,5 +1,6 @@
 """What `time`, `unit` and `lags` make of a user's table: a series, a panel or groups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -65,13 +66,12 @@ def arrange(
     has_lags = (is_series or has_known) if lags is None else bool(lags)
     if has_lags:
         remedy = "Remove one" if unit is not None else "Name the --unit that tells them apart"
-        order.refuse_repeats(
-            f"{remedy}, or pass --lags 0 to predict from the same period's columns."
-        )
+        remedy += ", or pass --lags 0 to predict from the same period's columns."
+        keys = order.periods * (order.units.max() + 1) + order.units
+        refuse_repeats(table, order.rows, keys, time, unit is not None, remedy)
     if not order.periods[-1]:
-        raise InputError(
-            f"Every row of {table.label} has the same {order.named}, so it gives no order."
-        )
+        named = ", ".join(map(repr, time))
+        raise InputError(f"Every row of {table.label} has the same {named}, so it gives no order.")
     ordering: Ordering = "time_series" if unit is None and not order.repeats.size else "panel"
     timing = Timing(order.rows, ordering, order.periods, None if unit is None else order.units)
     if not has_lags:
@@ -117,22 +117,16 @@ def _chosen(lags: int | tuple[int, ...], longest: int, label: str) -> tuple[int,
     return tuple(range(1, lags + 1)) if isinstance(lags, int) else lags
 
 
-def place_in_time(table: Table, lags: Lags) -> Timing:
-    """Order all of a later table's rows for its lags. One with no time or no unit has no past."""
-    unplaced = table.frame[[*lags.time, *filter(None, [lags.unit])]].isna().to_numpy().any(axis=1)
-    # Each of those is a unit of its own, ahead of the others.
-    rows = np.flatnonzero(unplaced)
-    units, steps = np.arange(len(rows)), np.zeros_like(rows)
-    if not unplaced.all():
-        unit = table.frame[lags.unit] if lags.unit else None
-        order = _Order(table, np.flatnonzero(~unplaced), lags.time, unit)
-        order.refuse_repeats("Remove one.")
-        units = np.append(units, order.units + len(rows))
-        rows, steps = np.append(rows, order.rows), np.append(steps, order.steps(lags.by_row))
-    dates = lags.spacing.locate(table, lags.time)[1] if lags.time else None
-    if dates is not None:
-        dates = np.where(unplaced, np.datetime64("NaT", "us"), dates)[rows]
-    return Timing(rows, units=units, lags=lags, steps=steps, dates=dates)
+def refuse_repeats(
+    table: Table, rows: Numbers, keys: Numbers, time: Sequence[str], has_units: bool, remedy: str
+) -> None:
+    """Raise if two of `rows` have the same key, which stands for their period and unit."""
+    if (is_repeat := pd.Index(keys).duplicated()).any():
+        first, second = map(table.place, rows[keys == keys[is_repeat.argmax()]][:2])
+        raise InputError(
+            f"{table.label}, {first} and {second}, have the same {', '.join(map(repr, time))}"
+            f"{' and unit' * has_units}, so neither is the period before. {remedy}"
+        )
 
 
 class _Order:
@@ -141,7 +135,6 @@ class _Order:
     def __init__(
         self, table: Table, rows: Numbers, time: tuple[str, ...], unit: pd.Series | None
     ) -> None:
-        self.table, self.named, self.has_units = table, ", ".join(map(repr, time)), unit is not None
         units = np.zeros_like(rows) if unit is None else numbered(unit.iloc[rows])
         times: NDArray[Any]
         if time:
@@ -166,11 +159,3 @@ class _Order:
     def gaps(self) -> int:
         spacing = np.diff(np.unique(self.times))
         return int((spacing > 1.5 * np.median(spacing)).sum())
-
-    def refuse_repeats(self, remedy: str) -> None:
-        if self.repeats.size:
-            first, second = map(self.table.place, self.rows[self.repeats[0] :][:2])
-            raise InputError(
-                f"{self.table.label}, {first} and {second}, have the same {self.named}"
-                f"{' and unit' * self.has_units}, so neither is the period before. {remedy}"
-            )

@@ -27,17 +27,18 @@ _SPOOL = 4_000_000
 
 @dataclass(frozen=True)
 class Prepared:
-    """A dataset's record, and its Parquet bytes for the store."""
+    """A dataset's record, and the Parquet bytes of its objects in the store, by their names."""
 
     record: DatasetRecord
-    spool: SpooledTemporaryFile[bytes]
+    spools: dict[str, SpooledTemporaryFile[bytes]]
 
-    def content(self) -> bytes:
-        self.spool.seek(0)
-        return self.spool.read()
+    def content(self, name: str) -> bytes:
+        self.spools[name].seek(0)
+        return self.spools[name].read()
 
     def dataset(self) -> Dataset:
-        dataset = datasets.decode(self.content(), self.record.digest, self.record.name)
+        content = self.content(datasets.object_name(self.record.digest))
+        dataset = datasets.decode(content, self.record.digest, self.record.name)
         return replace(dataset, target=self.record.target)
 
 
@@ -119,8 +120,12 @@ def source_of(spec: DatasetSpec) -> str:
 
 def _prepare(dataset: Dataset, spec: DatasetSpec) -> Prepared:
     digest, content = datasets.encode(dataset)
-    spool = SpooledTemporaryFile(_SPOOL)  # noqa: SIM115 (lives as long as the plan)
-    spool.write(content)
+    spools = {datasets.object_name(digest): _spooled(content)}
+    preparer = dataset.preparer and dataset.preparer.without_levels()
+    if preparer and preparer.history:
+        history, content = datasets.encode_history(preparer.history)
+        spools[datasets.history_name(history)] = _spooled(content)
+        preparer = preparer.model_copy(update={"history": None, "history_digest": history})
     record = DatasetRecord(
         name=dataset.name,
         digest=digest,
@@ -139,6 +144,12 @@ def _prepare(dataset: Dataset, spec: DatasetSpec) -> Prepared:
             name: int(np.sum(dataset.y == at)) for at, name in enumerate(dataset.task.classes)
         },
         is_weighted=dataset.weights is not None,
-        preparer=dataset.preparer and dataset.preparer.without_levels(),
+        preparer=preparer,
     )
-    return Prepared(record, spool)
+    return Prepared(record, spools)
+
+
+def _spooled(content: bytes) -> SpooledTemporaryFile[bytes]:
+    spool = SpooledTemporaryFile(_SPOOL)  # noqa: SIM115 (lives as long as the plan)
+    spool.write(content)
+    return spool

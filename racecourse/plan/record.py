@@ -11,7 +11,7 @@ from racecourse.plan.intake import Prepared
 from racecourse.plan.planner import Plan
 from racecourse.plan.rescoring import rescored
 from racecourse.plan.units import Receipt
-from racecourse.store import datasets, runs
+from racecourse.store import runs
 from racecourse.store.manifest import DatasetRecord, Manifest, Piece
 from racecourse.store.pruning import wait_for_pruning
 from racecourse.store.results import Results
@@ -97,9 +97,9 @@ def _without_pruned(plan: Plan) -> Plan:
 def _upload(plan: Plan) -> Manifest:
     """Store the datasets, and complete their records."""
     for prepared in plan.datasets:
-        name, content = datasets.object_name(prepared.record.digest), prepared.content()
-        if plan.store.read(name) != content:
-            plan.store.write(name, content)
+        for name in prepared.spools:
+            if plan.store.read(name) != (content := prepared.content(name)):
+                plan.store.write(name, content)
     records = tuple(_described(plan, prepared) for prepared in plan.datasets)
     return plan.manifest.model_copy(update={"datasets": records})
 

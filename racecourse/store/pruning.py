@@ -91,9 +91,11 @@ def _trials(manifest: Manifest) -> Counter[str]:
 
 
 def _unused(store: Store, kept: Iterable[Manifest]) -> list[str]:
-    datasets, used, open_keys = set(), set(), set()
+    digests: set[str | None] = set()
+    used, open_keys = set(), set()
     for manifest in kept:
-        datasets |= {dataset.digest for dataset in manifest.datasets}
+        digests |= {dataset.digest for dataset in manifest.datasets}
+        digests |= {d.preparer.history_digest for d in manifest.datasets if d.preparer}
         used |= {piece.object for cell in manifest.cells for piece in cell.pieces}
         used |= {entry.object for entry in manifest.bounds if entry.object}
         if manifest.outcome not in runs.FINISHED:
@@ -105,8 +107,8 @@ def _unused(store: Store, kept: Iterable[Manifest]) -> list[str]:
         for name in store.results(folder.removeprefix("results/"))
         if name.key not in open_keys and str(name) not in used
     ]
-    for name in store.names("datasets"):
-        digest = name.removeprefix("datasets/").removesuffix(".parquet")
-        if _DIGEST.fullmatch(digest) and digest not in datasets:
+    for name in (*store.names("datasets"), *store.names("histories")):
+        digest = name.partition("/")[2].removesuffix(".parquet")
+        if _DIGEST.fullmatch(digest) and digest not in digests:
             unused.append(name)
     return unused

@@ -47,7 +47,7 @@ _ENOUGH_DATES = 5
 
 Moments = NDArray[np.datetime64]
 Spans = NDArray[np.timedelta64]
-_NO_DATE = np.datetime64("NaT", "us")
+NO_DATE = np.datetime64("NaT", "us")
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +106,7 @@ def read_dates(column: Any, order: str | None, months: bool | None = None) -> Da
     days = _with_spaces(pd.Series(written))
 
     def read(spellings: tuple[str, ...]) -> Moments:
-        dates = np.append(_parse(days, spellings), _NO_DATE)
+        dates = np.append(_parse(days, spellings), NO_DATE)
         moments: Moments = dates[codes] + clock
         return moments
 
@@ -138,7 +138,7 @@ def compact_dates(numbers: NDArray[np.float64]) -> Moments | None:
     if len(distinct) < _ENOUGH_DATES:
         return None
     dates = _parse(pd.Series(distinct).astype("str"), ("%Y%m%d.0",))
-    return None if np.isnat(dates).any() else np.append(dates, _NO_DATE)[codes]
+    return None if np.isnat(dates).any() else np.append(dates, NO_DATE)[codes]
 
 
 def hyphenated(column: Any) -> Any:
@@ -207,7 +207,7 @@ def _with_spaces(days: pd.Series) -> pd.Series:
 
 
 def _parse(days: pd.Series, spellings: tuple[str, ...]) -> Moments:
-    dates = np.full(len(days), _NO_DATE)
+    dates = np.full(len(days), NO_DATE)
     for spelling in spellings:
         if not (left := np.isnat(dates)).any():
             break

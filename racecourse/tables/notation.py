@@ -32,6 +32,8 @@ class TableNotation(Record):
     """The notation of each column, and of the file around them."""
 
     columns: dict[str, Notation]
+    #: Those that a later table may lack, and that are then empty.
+    optional: tuple[str, ...] = ()
     #: The user's `missing`, `sheet`, `header` and `encoding`.
     options: ReadOptions = ReadOptions()
     #: How the file's name ended, such as ".csv".
@@ -41,7 +43,11 @@ class TableNotation(Record):
     width: int | None = None
     has_totals: bool = False
 
-    def of(self, names: Collection[str]) -> Self:
+    @property
+    def needed(self) -> list[str]:
+        return [name for name in self.columns if name not in self.optional]
+
+    def of(self, needed: Collection[str], optional: Collection[str] = ()) -> Self:
         """Keep only these columns."""
-        columns = {name: column for name, column in self.columns.items() if name in names}
-        return self.model_copy(update={"columns": columns})
+        columns = {n: column for n, column in self.columns.items() if n in needed or n in optional}
+        return self.model_copy(update={"columns": columns, "optional": tuple(sorted(optional))})
