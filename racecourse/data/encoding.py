@@ -69,9 +69,19 @@ class Arrays:
 
 
 def with_dtypes(X: pd.DataFrame, dtypes: Mapping[str, str]) -> pd.DataFrame:
-    """Give features the types of their source table, in which undeclared categories are text."""
+    """Give features the types of their source table, in which undeclared categories are text.
+
+    Later rows may hold what a type cannot, such as a gap among integers. That column stays float.
+    """
     text = dict.fromkeys(X.select_dtypes("category"), "str")
-    return X.astype(text | {name: dtype for name, dtype in dtypes.items() if name in X})
+    return X.astype(text | {n: dtype for n, dtype in dtypes.items() if n in X and _fits(X[n], dtype)})
+
+
+def _fits(column: pd.Series, dtype: str) -> bool:
+    if dtype == "category":
+        return True
+    with np.errstate(invalid="ignore"):
+        return bool((column.to_numpy().astype(dtype) == column.to_numpy()).all())
 
 
 def level_limit(rows: int, text_columns: int) -> int:

@@ -15,7 +15,7 @@ from racecourse.data.periods import lag_name, with_lags
 from racecourse.data.timing import Timing
 from racecourse.support.schema import Record
 from racecourse.tables import limits
-from racecourse.tables.categories import as_category, with_levels
+from racecourse.tables.categories import as_category, level_counts, with_levels
 from racecourse.tables.features import Cycle, DatePart, cycle_feature, date_features, part_name
 from racecourse.tables.notation import TableNotation
 from racecourse.tables.reading import Table
@@ -106,7 +106,7 @@ class Preparer(Record):
             for name, known in self.notation.columns.items()
         }
         for each in self.inputs:
-            if each.classes and not isinstance(columns[each.name].dtype, pd.CategoricalDtype):
+            if each.classes:
                 numbers = columns[each.name].astype("category").cat
                 names = [each.classes.get(number, repr(number)) for number in numbers.categories]
                 columns[each.name] = numbers.rename_categories(names)
@@ -193,5 +193,5 @@ class Preparer(Record):
 
 
 def _occurring(values: Any) -> tuple[str, ...]:
-    counts = np.bincount(values.codes.astype(np.int64) + 1, minlength=len(values.categories) + 1)
-    return tuple(values.categories[counts[1:] > 0].tolist())
+    counts = level_counts(values.codes, len(values.categories))
+    return tuple(values.categories[counts > 0].tolist())

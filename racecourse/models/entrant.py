@@ -17,6 +17,7 @@ from racecourse.metrics.metric import Metric
 from racecourse.models import rebuilding
 from racecourse.models.predictor import Predictor, fit_predictor
 from racecourse.models.rebuilding import InMemory
+from racecourse.store.datasets import preparer_of
 from racecourse.store.manifest import Cell, DatasetRecord, StrategyRecord
 from racecourse.store.predictions import first_held_out
 from racecourse.store.results import Results
@@ -86,8 +87,8 @@ class Entrant:
     @cached_property
     def dataset(self) -> Dataset:
         """With its preparer, unless racecourse 0.1.0 stored the run."""
-        dataset, preparer = self.results.dataset(self.cell.dataset), self.dataset_record.preparer
-        return replace(dataset, preparer=preparer and preparer.with_levels_of(dataset.X))
+        dataset, store = self.results.dataset(self.cell.dataset), self.results.store
+        return replace(dataset, preparer=preparer_of(store, self.dataset_record, dataset))
 
     @cached_property
     def strategy(self) -> Strategy:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 from racecourse.support.plurals import count
 
@@ -22,22 +23,37 @@ def as_category(column: pd.Series, exact: bool = False) -> tuple[pd.Series, list
     """
     if exact:
         return column.astype("category"), []
-    codes, distinct = pd.factorize(column)
-    written = distinct.tolist()
+    if isinstance(values := column.array, pd.Categorical):
+        codes, written = values.codes, values.categories.tolist()
+    else:
+        codes, distinct = pd.factorize(column)
+        written = distinct.tolist()
     tidy = [" ".join(unicodedata.normalize("NFC", level).split()) for level in written]
     keys = list(map(_folded, tidy))
-    counts = np.bincount(codes[codes >= 0], minlength=len(tidy)).tolist()
+    counts = level_counts(codes, len(tidy)).tolist()
     spellings: dict[str, str] = {}
     merged = []
-    for _, level, key, cell in sorted(zip((-n for n in counts), tidy, keys, written, strict=True)):
+    ranked = sorted(zip((-n for n in counts), tidy, keys, written, strict=True))
+    for _, level, key, cell in ranked[: np.count_nonzero(counts)]:
         if key in spellings:
             merged.append((cell, spellings[key]))
         spellings.setdefault(key, level)
     levels = sorted(spellings.values())
     numbers = {level: number for number, level in enumerate(levels)}
-    recoded = np.array([*(numbers[spellings[key]] for key in keys), -1])[codes]
-    category = pd.Categorical.from_codes(recoded, pd.Index(levels, dtype="str"))
-    return pd.Series(category, column.index, name=column.name), merged
+    places = [numbers[spellings[key]] if key in spellings else -1 for key in keys]
+    category = recoded(codes, places, levels)
+    return pd.Series(category, column.index, name=column.name, copy=False), merged
+
+
+def level_counts(codes: NDArray[Any], levels: int) -> NDArray[np.int64]:
+    """How often each level occurs among codes in which −1 is a gap."""
+    return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=levels + 1)[1:]
+
+
+def recoded(codes: NDArray[Any], places: ArrayLike, levels: Any) -> pd.Categorical:
+    """A category of `levels`, given where each code's level stands among them, or −1."""
+    small = np.append(places, -1).astype(np.min_scalar_type(-len(levels) - 1))
+    return pd.Categorical.from_codes(small[codes], pd.Index(levels, dtype="str"), validate=False)
 
 
 def with_levels(values: Any, levels: Sequence[str], exact: bool) -> pd.Categorical:
@@ -50,20 +66,19 @@ def with_levels(values: Any, levels: Sequence[str], exact: bool) -> pd.Categoric
     if own == list(levels):
         return pd.Categorical(values)
     known = {level: number for number, level in enumerate(levels)}
-    occurring = np.flatnonzero(np.bincount(values.codes[values.codes >= 0]))
-    recoded = np.full(len(own) + 1, -1)
-    recoded[occurring] = [known.get(own[code], -1) for code in occurring]
+    occurring = np.flatnonzero(level_counts(values.codes, len(own)))
+    places = np.full(len(own), -1)
+    places[occurring] = [known.get(own[code], -1) for code in occurring]
     keys: tuple[Callable[[str], Hashable], ...] = (_value,) if exact else (_folded, _value)
     for key in keys:
-        if (unmatched := occurring[recoded[occurring] < 0]).size:
+        if (unmatched := occurring[places[occurring] < 0]).size:
             by_key: dict[Hashable, int] = {}
             for number, each in enumerate(map(key, levels)):
                 by_key[each] = -1 if each in by_key else number
-            recoded[unmatched] = [by_key.get(key(own[code]), -1) for code in unmatched]
-    new = occurring[recoded[occurring] < 0]
-    recoded[new] = len(levels) + np.arange(len(new))
-    categories = pd.Index([*levels, *(own[code] for code in new)], dtype="str")
-    return pd.Categorical.from_codes(recoded[values.codes], categories)
+            places[unmatched] = [by_key.get(key(own[code]), -1) for code in unmatched]
+    new = occurring[places[occurring] < 0]
+    places[new] = len(levels) + np.arange(len(new))
+    return recoded(values.codes, places, [*levels, *(own[code] for code in new)])
 
 
 def _folded(level: str) -> str:

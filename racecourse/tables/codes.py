@@ -1,7 +1,7 @@
 """Numbers that are no quantities: codes for "no value" such as -999, and labels such as 02139."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
@@ -69,11 +69,22 @@ def missing_codes(columns: Mapping[str, Vector]) -> dict[str, MissingCodes]:
     shared = {code for code in rows if len(rows[code]) > 1}
     for name, codes in found.items():
         found[name] = MissingCodes(codes.values, codes.certain or bool(shared & {*codes.values}))
-    in_use = {code for codes in found.values() if codes.certain for code in codes.values}
+    in_use = certain_codes(found)
     for name in columns.keys() - found.keys():
-        if suspects := tuple(code for code in sorted(in_use) if _stands_out(code, columns[name])):
+        if suspects := tuple(code for code in in_use if _stands_out(code, columns[name])):
             found[name] = MissingCodes(suspects, certain=False)
     return found
+
+
+def certain_codes(found: Mapping[str, MissingCodes]) -> list[float]:
+    return sorted({code for codes in found.values() if codes.certain for code in codes.values})
+
+
+def would_stand_apart(codes: Sequence[float], column: Vector) -> tuple[float, ...]:
+    """Those of a table's codes that could be no values of this column, if they came up in it."""
+    low, high = np.fmin.reduce(column), np.fmax.reduce(column)
+    floor, ceiling = low - _FAR_BELOW * (high - low), high + _FAR_ABOVE * (high - low)
+    return tuple(x for x in codes if x < 0 <= low or x < min(floor, 0) or x > max(ceiling, 0))
 
 
 def _outlying(column: Vector) -> MissingCodes | None:

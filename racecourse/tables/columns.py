@@ -100,7 +100,15 @@ def read_columns(
         vars(column).pop("present", None)  # A trimmed copy of the whole column.
     numbers = {name: reading.values for name, reading in readings.items() if reading.is_number}
     absent = codes.missing_codes({n: x for n, x in numbers.items() if n not in options.numeric})
-    return [column.without_codes(readings[column.name], absent) for column in columns]
+    readings = {c.name: c.without_codes(readings[c.name], absent) for c in columns}
+    # Whatever wrote a code in one column may write it in another column of later rows.
+    in_use = codes.certain_codes(absent)
+    for name in numbers.keys() - set(options.numeric):
+        if (reading := readings[name]).is_number and in_use:
+            apart = codes.would_stand_apart(in_use, reading.values)
+            every = sorted({*apart, *reading.notation.missing_codes})
+            readings[name] = reading.noting(missing_codes=tuple(every))
+    return list(readings.values())
 
 
 def decimal_marks(

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from racecourse.errors import InputError
 from racecourse.support.plurals import count
 from racecourse.tables import dates
+from racecourse.tables.categories import recoded
 from racecourse.tables.cells import Cells, is_text, mask
 from racecourse.tables.columns import RawColumn, TypedColumn, decimal_marks, read_columns
 from racecourse.tables.names import find_column, plain
@@ -27,8 +28,10 @@ def reread_table(source: Any, notation: TableNotation, **options: Any) -> Table:
     `options` are the fields of `ReadOptions` but for `categorical` and `numeric`. They are for a
     table that is written otherwise than the first.
     """
-    settings = _settings(source, notation, options)
-    cells = named_cells(source, settings, next(iter(notation.columns)))
+    settings, names = _settings(source, notation, options), list(notation.columns)
+    if isinstance(source, pd.DataFrame) and set(names) <= set(source) and source.columns.is_unique:
+        source = source[names].reset_index(drop=True)  # so that no other column is converted
+    cells = named_cells(source, settings, next(iter(notation.needed or notation.columns)))
     if settings.header == 0 and notation.width not in (None, len(cells.names)):
         raise InputError(
             f"{cells.label} has {count(len(cells.names), 'column')} with no names, so it needs "
@@ -37,8 +40,7 @@ def reread_table(source: Any, notation: TableNotation, **options: Any) -> Table:
     if notation.has_totals and suffix_of(source):
         guessed = read_columns(cells, settings.model_copy(update={"categorical": ()}))
         cells = cells.without(find_totals(cells, guessed)[0])
-    places = _places(cells, list(notation.columns))
-    cells = replace(cells, names=list(places), columns=[cells.columns[i] for i in places.values()])
+    cells = _chosen(cells, notation)
     columns = [
         _KnownColumn(cells, position, settings, known)
         for position, known in enumerate(notation.columns.values())
@@ -85,15 +87,22 @@ def _settings(source: Any, notation: TableNotation, options: dict[str, Any]) -> 
     return first.model_copy(update=given.model_dump(exclude_unset=True) | update)
 
 
-def _places(cells: Cells, names: list[str]) -> dict[str, int]:
-    """Find where each column stands, whatever the spaces and letter case of its name."""
-    places = {name: place for place, name in enumerate(cells.names)}
-    others = sorted(places.keys() - set(names))
+def _chosen(cells: Cells, notation: TableNotation) -> Cells:
+    """Take the columns of `notation`, whatever the spaces and letter case of their names."""
+    given = dict(zip(cells.names, cells.columns, strict=True))
+    others = sorted(given.keys() - notation.columns.keys())
     loosely = set(map(plain, others))
-    if absent := [name for name in names if name not in places and plain(name) not in loosely]:
+    found = {
+        name: given[name if name in given else find_column(name, others)]
+        for name in notation.columns
+        if name in given or plain(name) in loosely
+    }
+    if absent := [name for name in notation.needed if name not in found]:
         listed = ", ".join(map(repr, absent[:12])) + ", …" * (len(absent) > 12)
         raise InputError(f"{cells.label} lacks {count(len(absent), 'needed column')}: {listed}.")
-    return {name: places[name if name in places else find_column(name, others)] for name in names}
+    empty = pa.chunked_array([pa.nulls(len(cells.lines), pa.string())])
+    columns = [found.get(name, empty) for name in notation.columns]
+    return replace(cells, names=list(notation.columns), columns=columns)
 
 
 class _KnownColumn(RawColumn):
@@ -101,6 +110,11 @@ class _KnownColumn(RawColumn):
 
     def __init__(self, table: Cells, position: int, options: ReadOptions, known: Notation) -> None:
         super().__init__(table, position, options)
+        if known.kind == "text":
+            # Only the distinct cells are read, and `_codes` says which of them each row has.
+            coded = pc.dictionary_encode(self.cells).combine_chunks()
+            self.cells = pa.chunked_array([coded.dictionary])
+            self._codes = np.asarray(coded.indices.fill_null(-1))
         self.known, kind = known, self.cells.type
         is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
         self.is_typed = {
@@ -127,7 +141,9 @@ class _KnownColumn(RawColumn):
         if self.is_typed:
             return self.typed()
         if known.kind == "text":
-            return self.text(known.gaps)
+            reading = self.text(known.gaps)
+            levels = pd.Categorical(reading.values)
+            return replace(reading, values=recoded(self._codes, levels.codes, levels.categories))
         if known.kind == "date":
             order = self.options.date_order or known.date_order
             read = dates.read_dates(dates.hyphenated(self.present), order, known.months)

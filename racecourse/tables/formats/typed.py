@@ -69,7 +69,7 @@ def _arrow(column: pd.Series) -> Any:
         )
     try:
         # Arrow would share memory with a frame that its owner may go on to edit.
-        return pa.array(column.copy(), from_pandas=True)
+        return pa.array(column if column.dtype == object else column.copy(), from_pandas=True)
     except pa.ArrowException, OverflowError:
         return pa.array(column.map(cell_text, na_action="ignore"), pa.string(), from_pandas=True)
 
