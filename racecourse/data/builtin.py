@@ -38,7 +38,7 @@ def prepare_entry(entry: Entry, fold_columns: Sequence[str] = ()) -> Dataset:
 
     y = cells[entry.target]
     if entry.lags:
-        lags = range(1, entry.lags + 1)
+        lags = dict.fromkeys(cells, range(1, entry.lags + 1))
         lagged = with_lags(pd.DataFrame(cells, dtype=np.float64), lags, np.arange(len(y)))
         cells = {str(name): column.to_numpy() for name, column in lagged.items()}
     else:

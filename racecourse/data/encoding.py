@@ -74,7 +74,9 @@ def with_dtypes(X: pd.DataFrame, dtypes: Mapping[str, str]) -> pd.DataFrame:
     Later rows may hold what a type cannot, such as a gap among integers. That column stays float.
     """
     text = dict.fromkeys(X.select_dtypes("category"), "str")
-    return X.astype(text | {n: dtype for n, dtype in dtypes.items() if n in X and _fits(X[n], dtype)})
+    return X.astype(
+        text | {n: dtype for n, dtype in dtypes.items() if n in X and _fits(X[n], dtype)}
+    )
 
 
 def _fits(column: pd.Series, dtype: str) -> bool:

@@ -19,6 +19,7 @@ from racecourse.tables.dates import NO_DATE, Moments
 from racecourse.tables.reading import Table
 
 Flags = NDArray[np.bool_]
+_ONE_PERIOD = {"M": " A month is one period at most.", "D": " A day is one period at most."}
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,8 @@ def join(history: History, lags: Lags, table: Table, exact: Collection[str]) -> 
     needed = np.flatnonzero(np.isin(old_units, units))
     old_keys = old_units[needed] * len(periods) + np.searchsorted(periods, history.times[needed])
     new_keys = units * len(periods) + np.searchsorted(periods, times)
-    refuse_repeats(table, np.arange(len(units)), new_keys, lags.time, bool(lags.unit), "Remove one.")
+    remedy = "Remove one." + _ONE_PERIOD.get(lags.spacing.grain, "")
+    refuse_repeats(table, np.arange(len(units)), new_keys, lags.time, bool(lags.unit), remedy)
     keys = np.union1d(old_keys, new_keys)
     given, in_old, in_new = np.searchsorted(keys, new_keys), *np.full((2, len(keys)), -1)
     in_old[np.searchsorted(keys, old_keys)], in_new[given] = needed, np.arange(len(given))
@@ -126,7 +128,10 @@ def join(history: History, lags: Lags, table: Table, exact: Collection[str]) -> 
         is_settled[given] = has_target
     is_later = ~pd.Series(is_settled[::-1]).groupby(units[::-1]).cummax().to_numpy()[::-1]
     timeline = Timeline(frame, units, _counted(units), periods[places], dates, is_later, given)
-    if not lags.counts_rows:
+    if not lags.time and is_later[given].all():
+        follows = "With no time column, the rows are taken to follow the training table's last."
+        timeline = replace(timeline, notes=(follows,))
+    elif not lags.counts_rows:
         steps, notes = _steps(history, lags, periods, table, times)
         end = int(steps[np.searchsorted(periods, history.times[-1])])
         timeline = replace(timeline, steps=steps[places], end=end, notes=notes)

@@ -21,8 +21,9 @@ _DAYS_IN: dict[Cycle, int] = {"hour": 1, "weekday": 7, "month": 365, "quarter": 
 class Lags(Record):
     """How far back features reach, and what tells which rows are a row's past."""
 
-    #: Ascending numbers of periods.
+    #: The target's lags, ascending, and those of them that the other columns have.
     back: tuple[int, ...]
+    of_others: tuple[int, ...]
     target: str
     #: With no time column, the rows are oldest first.
     time: tuple[str, ...] = ()
@@ -52,18 +53,25 @@ class Lags(Record):
         """Whether a unit's next row is its next period, however much later it comes."""
         return self.by_row or not self.time
 
-    def __str__(self) -> str:
-        """Such as "lag 1" or "lags 1 to 4, 12"."""
-        runs = np.split(self.back, np.flatnonzero(np.diff(self.back) > 1) + 1)
-        spans = (f"{r[0]} to {r[-1]}" if len(r) > 2 else ", ".join(map(str, r)) for r in runs)
-        return f"lag{'s' * (len(self.back) > 1)} {', '.join(spans)}"
+
+def in_words(lags: Sequence[int]) -> str:
+    """Such as "lag 1" or "lags 1 to 4, 12"."""
+    runs = np.split(lags, np.flatnonzero(np.diff(lags) > 1) + 1)
+    spans = (f"{run[0]} to {run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs)
+    return f"lag{'s' * (len(lags) > 1)} {', '.join(spans)}"
 
 
-def default_lags(periods: int, seasons: Sequence[int]) -> tuple[int, ...]:
-    """The latest periods and, for each season, the same period and the one before it."""
-    latest = range(1, min(_LATEST, max(1, periods // _PERIODS_PER_LAG)) + 1)
-    held = [season for season in seasons if periods >= _LEAST_SEASONS * season]
-    return tuple(sorted({*latest, *held, *(season + 1 for season in held)}))
+def latest_lags(periods: int) -> tuple[int, ...]:
+    """Those that every column has by default."""
+    return tuple(range(1, min(_LATEST, max(1, periods // _PERIODS_PER_LAG)) + 1))
+
+
+def seasonal_lags(periods: int, seasons: Sequence[int]) -> set[int]:
+    """The target's further ones: for each season, the same period and the one before it.
+
+    With lag 1, that one says how the latest period has changed since the season before.
+    """
+    return {lag for s in seasons if periods >= _LEAST_SEASONS * s for lag in (s, s + 1)}
 
 
 def implied_season(back: Sequence[int]) -> int | None:

@@ -1,6 +1,6 @@
 """Periods, units and lags."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -30,20 +30,20 @@ def earlier_rows(
 
 def with_lags(
     frame: pd.DataFrame,
-    lags: Iterable[int],
+    lags: Mapping[str, Iterable[int]],
     periods: NDArray[np.int64],
     units: NDArray[np.int64] | None = None,
 ) -> pd.DataFrame:
-    """Return each column as it stood each of `lags` periods earlier, in the same unit.
+    """Return each column as it stood each of its `lags` periods earlier, in the same unit.
 
     A lag is looked up by period and not by position, so where a unit skips a period it is missing.
     """
-    earlier = earlier_rows(lags, periods, units)
+    earlier = earlier_rows(set().union(*lags.values()), periods, units)
     return pd.DataFrame(
         {
-            lag_name(str(name), lag): column.array.take(rows, allow_fill=True)
-            for name, column in frame.items()
-            for lag, rows in earlier.items()
+            lag_name(name, lag): frame[name].array.take(earlier[lag], allow_fill=True)
+            for name in lags
+            for lag in lags[name]
         },
         copy=False,
     )

@@ -12,7 +12,7 @@ from racecourse.data.dataset import Column, Dataset
 from racecourse.data.dependence.search import Found, of_named_time, of_subjects, search
 from racecourse.data.disguises import check_for_leaks
 from racecourse.data.history import History
-from racecourse.data.lags import calendar_of
+from racecourse.data.lags import calendar_of, in_words
 from racecourse.data.periods import lag_name, numbered
 from racecourse.data.preparer import Input, Preparer
 from racecourse.data.screening import check_magnitude, hints, is_named_as_id, is_row_id
@@ -211,7 +211,10 @@ class _Preparation:
                 columns[name] = self._typed(name)
             elif name == self.target and timing.lags:
                 columns[name] = target.feature
-        inputs = [self._input(name, columns[name], bool(timing.lags)) for name in columns]
+        lags: dict[str, tuple[int, ...]] = {}
+        if timing.lags:
+            lags = dict.fromkeys(columns, timing.lags.of_others) | {self.target: timing.lags.back}
+        inputs = [self._input(name, columns[name], lags.get(name, ())) for name in columns]
         # A row's own time and unit are known before its period begins.
         own: dict[str, pd.Series] = {}
         if timing.ordering == "panel" or not timing.lags:
@@ -221,12 +224,11 @@ class _Preparation:
             own[self.unit] = unit
         own = {name: column for name, column in own.items() if name not in self.barred}
         self.roles |= {name: f"{self.roles[name]}, feature" for name in own}
-        if lags := timing.lags:
-            self.roles |= dict.fromkeys(columns, str(lags)) | {self.target: f"target, {lags}"}
-            known = {name: columns[name] for name in self.known if name in columns}
-            self.roles |= dict.fromkeys(known, f"feature, {lags}")
-            own = known | own
-        inputs += [self._input(name, column, False) for name, column in own.items()]
+        for name, back in lags.items():
+            has_role = name == self.target or name in self.known
+            self.roles[name] = f"{self.roles[name]}, " * has_role + in_words(back)
+        own = {name: columns[name] for name in self.known if name in lags} | own
+        inputs += [self._input(name, column, ()) for name, column in own.items()]
         columns |= own | ({} if unit is None else {str(self.unit): unit})
         preparer = Preparer(
             notation=table.notation,
@@ -249,7 +251,7 @@ class _Preparation:
         self.roles |= dict.fromkeys(self.time, ", ".join(["time", *cycles]))
         return features
 
-    def _input(self, name: str, column: pd.Series, lagged: bool) -> Input:
+    def _input(self, name: str, column: pd.Series, lags: tuple[int, ...]) -> Input:
         parts = date_parts(column) if column.dtype.kind == "M" else None
         for feature in (part_name(name, part) for part in parts or ()):
             if feature in self.table.frame:
@@ -257,7 +259,7 @@ class _Preparation:
         classes = {}
         if isinstance(column.dtype, pd.CategoricalDtype) and self.table.frame[name].dtype == float:
             classes = dict(column.groupby(self.table.frame[name]).first())
-        return Input(name=name, lagged=lagged, parts=parts, classes=classes)
+        return Input(name=name, lags=lags, parts=parts, classes=classes)
 
     def _screen(self, name: str) -> str | None:
         """Return the role of a column that is to be no feature."""

@@ -28,19 +28,22 @@ class Input(Record):
     """A column that gives features."""
 
     name: str
-    #: Whether its features are those of earlier periods, and not the row's own.
-    lagged: bool = False
+    #: The earlier periods whose values are its features. With none, those of the row's own are.
+    lags: tuple[int, ...] = ()
     #: For a date, the parts that it gives.
     parts: tuple[DatePart, ...] | None = None
     #: For a target whose numbers stand for classes, each number's class.
     classes: dict[float, str] = {}
 
-    def features(self, lags: Lags | None) -> list[str]:
+    @property
+    def names(self) -> list[str]:
+        """What it gives of one period."""
+        return [self.name] if self.parts is None else [part_name(self.name, p) for p in self.parts]
+
+    @property
+    def features(self) -> list[str]:
         """The names of all the features that it can give."""
-        names = [self.name] if self.parts is None else [part_name(self.name, p) for p in self.parts]
-        if not (lags and self.lagged):
-            return names
-        return [lag_name(name, lag) for name in names for lag in lags.back]
+        return [lag_name(name, lag) for name in self.names for lag in self.lags] or self.names
 
 
 class Preparer(Record):
@@ -93,10 +96,15 @@ class Preparer(Record):
 
     def timeline(self, table: Table) -> Timeline:
         """Set the rows of a series or a panel, as `reread_table` has read them, in its history."""
+        lags, history = self.series
+        typed = replace(table, frame=pd.DataFrame(self._typed(table), copy=False))
+        return join(history, lags, typed, self.exact)
+
+    @property
+    def series(self) -> tuple[Lags, History]:
         if self.lags is None or self.history is None:
             raise RuntimeError("This preparer lacks a history. `datasets.preparer_of` restores it.")
-        typed = replace(table, frame=pd.DataFrame(self._typed(table), copy=False))
-        return join(self.history, self.lags, typed, self.exact)
+        return self.lags, self.history
 
     def _typed(self, table: Table) -> dict[str, pd.Series]:
         columns = {
@@ -117,9 +125,10 @@ class Preparer(Record):
         own = self._gather(columns, timing, lagged=False)
         if self.lags is None or timing.steps is None:
             return own
-        X, lags = self._gather(columns, timing, lagged=True), self.lags.back
-        what = f"With {len(lags):,} lags, the table"
-        limits.check_size(len(X), X.shape[1] * len(lags), what, "Take fewer --lags.")
+        lags = {name: each.lags for each in self.inputs if each.lags for name in each.names}
+        what, width = f"With {len(self.lags.back):,} lags, the table", sum(map(len, lags.values()))
+        limits.check_size(len(own), width, what, "Take fewer --lags.")
+        X = self._gather(columns, timing, lagged=True)
         if (dates := timing.dates) is not None:
             own = own.assign(**{name: cycle_feature(dates, c) for name, c in self.calendar.items()})
         return pd.concat([with_lags(X, lags, timing.steps, timing.units), own], axis=1)
@@ -127,7 +136,7 @@ class Preparer(Record):
     def _gather(self, columns: Columns, at: Timing, lagged: bool) -> pd.DataFrame:
         features: dict[str, pd.Series] = {}
         for each in self.inputs:
-            if each.lagged == lagged:
+            if bool(each.lags) == lagged:
                 name, column, parts = each.name, columns[each.name], each.parts
                 features |= {name: column} if parts is None else date_features(name, column, parts)
         if not features:
@@ -142,9 +151,7 @@ class Preparer(Record):
             raise RuntimeError(
                 "This preparer lacks its levels. Restore them with `with_levels_of`."
             )
-        exact = {
-            f for each in self.inputs if each.name in self.exact for f in each.features(self.lags)
-        }
+        exact = {name for each in self.inputs if each.name in self.exact for name in each.features}
         columns = {name: column.array for name, column in derived.items()}
         features = {
             name: with_levels(columns[name], self.levels[name], name in exact)
@@ -159,11 +166,9 @@ class Preparer(Record):
         kept = set(features)
         target, keys = (self.lags.target, self.lags.keys) if self.lags else (None, ())
         inputs = tuple(
-            each
-            for each in self.inputs
-            if each.name == target or kept.intersection(each.features(self.lags))
+            each for each in self.inputs if each.name == target or kept.intersection(each.features)
         )
-        needed = {*keys, *(each.name for each in inputs if not each.lagged)}
+        needed = {*keys, *(each.name for each in inputs if not each.lags)}
         lagged_only = {each.name for each in inputs} - needed
         if history := self.history:
             used = [name for name in history.frame if name in needed | lagged_only]

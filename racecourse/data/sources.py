@@ -122,12 +122,13 @@ def _preparer_of_suite(dataset: Dataset, spec: DatasetSpec) -> Preparer:
     }
     lags = history = None
     if series:
-        lags = Lags(back=tuple(range(1, series.lags + 1)), target=dataset.target)
+        back = tuple(range(1, series.lags + 1))
+        lags = Lags(back=back, of_others=back, target=dataset.target)
         past = source_table(series)[list(notations)].astype(np.float64)
         history = History(past, np.arange(len(past)))
     preparer = Preparer(
         notation=TableNotation(columns=notations),
-        inputs=tuple(Input(name=name, lagged=bool(lags)) for name in notations),
+        inputs=tuple(Input(name=name, lags=lags.back if lags else ()) for name in notations),
         exact=text,
         lags=lags,
         history=history,

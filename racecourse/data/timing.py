@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from racecourse.data.clocks import times_of
-from racecourse.data.lags import Lags, default_lags, implied_season
+from racecourse.data.lags import Lags, implied_season, latest_lags, seasonal_lags
 from racecourse.data.periods import numbered
 from racecourse.data.spacing import Spacing
 from racecourse.errors import InputError
@@ -92,12 +92,14 @@ def arrange(
     seasons = spacing.seasons(times[firsts], time) if not by_row else ()
     if lags is None:
         length = int(pd.Series(steps).groupby(order.units).max().median()) + 1
-        back = default_lags(length, seasons)
+        of_others = latest_lags(length)
+        back = tuple(sorted({*of_others, *seasonal_lags(length, seasons)}))
     else:
-        back = _chosen(lags, int(steps.max()), table.label)
+        back = of_others = _chosen(lags, int(steps.max()), table.label)
     usable = [season for season in seasons if season in back] or seasons
     reach = Lags(
         back=back,
+        of_others=of_others,
         target=target,
         time=time,
         spacing=spacing,

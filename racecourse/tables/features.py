@@ -15,8 +15,8 @@ Cycle = Literal["hour", "weekday", "month", "quarter"]
 
 _LEVELS: dict[Cycle, list[str]] = {
     "hour": [f"{hour:02}" for hour in range(24)],
-    "weekday": "Mon Tue Wed Thu Fri Sat Sun".split(),
-    "month": "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(),
+    "weekday": ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"],
+    "month": ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"],
     "quarter": ["Q1", "Q2", "Q3", "Q4"],
 }
 _EPOCH = np.datetime64("1970-01-01")

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from racecourse.data.encoding import Encoding
+from racecourse.data.encoding import Encoding, with_dtypes
 from racecourse.data.preparer import Preparer
 from racecourse.data.sources import load
 from racecourse.data.spec import DatasetSpec
@@ -59,6 +59,7 @@ def stored(dataset):
     """The preparer as a run's manifest and stored dataset give it back."""
     digest, content = datasets.encode(dataset)
     preparer = Preparer.model_validate_json(dataset.preparer.without_levels().model_dump_json())
+    preparer = preparer.model_copy(update={"history": dataset.preparer.history})
     return preparer.with_levels_of(datasets.decode(content, digest, "stored").X)
 
 
@@ -193,6 +194,28 @@ def test_a_level_is_known_however_it_arrives(tmp_path, first, later, options, le
     np.testing.assert_equal(column[0], level)
 
 
+def test_a_tables_missing_code_counts_in_each_column_that_could_not_hold_it():
+    x = np.sin(np.arange(40))
+    frame = pd.DataFrame(
+        {"coded": np.where(x > 0.9, -999, x), "small": x[::-1], "y": x**3 + x[::-1] ** 2}
+    )
+    frame = frame.assign(wide=5000 * np.cos(np.arange(40)), exempt=np.roll(x, 7))
+    preparer = load_frame(frame, "y", numeric="exempt").preparer
+    features = preparer.transform(pd.DataFrame(-999, [0], frame.columns))
+    np.testing.assert_array_equal(features, [[np.nan, np.nan, -999, -999]])
+
+
+def test_declared_types_give_way_to_later_values_that_they_cannot_hold():
+    n = np.arange(30)
+    frame = pd.DataFrame({"int": n % 7, "small": (n % 5).astype("int8"), "flag": n % 2 == 0})
+    dataset = load_frame(frame.assign(y=np.sin(n)), "y")
+    same = with_dtypes(dataset.preparer.transform(frame), dataset.dtypes)
+    pd.testing.assert_frame_equal(same, frame)
+    for later in ([np.nan, np.nan, None], [2.5, 300, None]):
+        features = dataset.preparer.transform(pd.DataFrame([later], columns=frame.columns))
+        np.testing.assert_array_equal(with_dtypes(features, dataset.dtypes), [[*later[:2], np.nan]])
+
+
 def test_a_new_level_is_neither_a_known_one_nor_missing():
     frame = pd.DataFrame({"c": ["a", "b", None] * 4, "y": np.arange(12.0) ** 2})
     dataset = load_frame(frame, "y")
@@ -283,13 +306,15 @@ def test_lags_come_from_the_rows_that_are_given_in_any_order(seed):
 def test_a_series_is_continued_by_a_row_with_no_target():
     frame = pd.DataFrame({"year": range(1990, 2020), "y": np.sqrt(np.arange(30))})
     preparer = load_frame(frame, "y", time="year", lags=2).preparer
-    later = pd.DataFrame({"year": [2022, 2020, 2021], "y": [None, 5.0, 6.0]})
-    np.testing.assert_array_equal(preparer.transform(later), [[6, 5], [np.nan] * 2, [5, np.nan]])
+    later, last = pd.DataFrame({"year": [2022, 2020, 2021], "y": [None, 5.0, 6.0]}), np.sqrt(29)
+    expected = [[6, 5], [last, np.sqrt(28)], [5, last]]
+    np.testing.assert_array_equal(preparer.transform(later), expected)
     assert preparer.transform(later[:1]).isna().all(axis=None)
     with pytest.raises(InputError, match="row 2 and row 3, have the same 'year'"):
         preparer.transform(later.assign(year=[2022, 2021, 2021]))
-    with pytest.raises(InputError, match="lacks 1 needed column: 'y'"):
-        preparer.transform(later[["year"]])
+    np.testing.assert_array_equal(preparer.transform(later[["year"]])[2:], [[np.nan, last]])
+    with pytest.raises(InputError, match="lacks 1 needed column: 'year'"):
+        preparer.transform(later[["y"]])
 
 
 @pytest.mark.parametrize("time", ["period", "year,month"])

@@ -209,7 +209,7 @@ def test_openml_is_fetched_by_its_own_loader(server, tmp_path, monkeypatch):
         ({"target": "y"}, "either a path or a suite"),
         ({"suite": "economic"}, "Did you mean 'economics'"),
         ({"suite": "economics", "lags": 2}, "takes no 'lags'"),
-        ({"path": "x.csv", "target": "y", "lags": -1}, "greater than or equal to 0"),
+        ({"path": "x.csv", "target": "y", "lags": -1}, "whole number from 0"),
     ],
 )
 def test_a_wrong_spec_says_what_is_wrong(given, words):

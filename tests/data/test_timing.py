@@ -26,14 +26,14 @@ def panel():
 def test_a_series_is_sorted_and_has_only_lags():
     frame = series()
     shuffled = frame.sample(frac=1, random_state=0)
-    dataset = load_frame(shuffled, time="Month")
+    dataset = load_frame(shuffled, time="Month", lags=4, drop="month")
     lags = {f"{c} (lag {k})": frame[c].shift(k) for c in ("x", "price") for k in (1, 2, 3, 4)}
     pd.testing.assert_frame_equal(dataset.X, pd.DataFrame(lags)[4:].reset_index(drop=True))
     np.testing.assert_array_equal(dataset.y, frame["price"][4:])
     np.testing.assert_array_equal(dataset.y, shuffled["price"].iloc[dataset.row_ids])
     assert (dataset.ordering, dataset.last_value) == ("time_series", "price (lag 1)")
     assert dataset.periods.tolist() == list(range(56))
-    assert "4 rows too early" in dataset.notes[-1]
+    assert "4 rows too early to have lag 4" in dataset.notes[-1]
 
 
 def test_text_dates_are_ordered_as_dates(tmp_path):

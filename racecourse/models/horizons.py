@@ -1,0 +1,97 @@
+"""How much wider a series' intervals are for rows that lie further ahead than the race scored.
+
+The strategy is fitted once more, to the earlier periods, and forecasts the later ones from many
+starting points. Its mean error at each distance, over that at one step, is the widening.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from racecourse.data.history import Timeline
+from racecourse.data.periods import earlier_rows
+from racecourse.data.preparer import Preparer
+from racecourse.data.timing import Numbers
+from racecourse.metrics.metric import Floats
+from racecourse.models.predictor import fit_predictor
+from racecourse.models.series import Forecast, Recursion
+from racecourse.strategies.registry import resolve
+from racecourse.strategies.strategy import Strategy
+from racecourse.trials.trial import Trial
+
+#: The share of the periods that is forecast. Less would do for a fit, and more for a long horizon.
+_HELD_OUT = 1 / 3
+#: Errors are measured up to so many periods ahead, or two seasons, from so many starting points.
+_HORIZON, _STARTS = 48, 300
+#: A distance's mean error counts if it is of this many forecasts.
+_LEAST_FORECASTS = 5
+#: If this share of the race's rows lacked a lag, its intervals know what that costs.
+_OFTEN_BLIND = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Widening:
+    #: For 1, 2, 3, … steps ahead. It never falls.
+    factors: Floats
+    #: For a row that lacks a lag of the target: as wide as a guess with no feature would be.
+    when_blind: float
+
+    @classmethod
+    def learn(cls, strategy: Strategy, trial: Trial, preparer: Preparer, error: float) -> Self:
+        """`trial` trains on all rows, and `error` is the race's mean absolute error."""
+        dataset, lags = trial.dataset, preparer.series[0]
+        spread = float(np.abs(dataset.y - np.median(dataset.y)).mean())
+        is_blind = dataset.X[list(dataset.target_lags.values())].isna().any(axis=1)
+        when_blind = spread / error if error and is_blind.mean() < _OFTEN_BLIND else 1.0
+
+        periods = np.arange(len(dataset.y)) if dataset.periods is None else dataset.periods
+        held = int(_HELD_OUT * (periods[-1] + 1))
+        if (horizon := min(held // 2, max(_HORIZON, 2 * (lags.season or 0)))) < 2:
+            return cls(np.ones(1), when_blind)
+        early = replace(trial, train=np.flatnonzero(periods <= periods[-1] - held))
+        # A second search would double a tool's budget, so a quick learner stands in for it.
+        predictor = fit_predictor(resolve("ridge") if strategy.tool else strategy, early)
+        timeline, actual = _past_forecasts(preparer, held, horizon)
+        recursion = Recursion(preparer, timeline, (), predictor.predict)
+        rows = np.flatnonzero(timeline.is_later & ~np.isnan(actual))
+        if not rows.size:
+            return cls(np.ones(1), when_blind)
+        errors = np.abs(actual[rows] - recursion.predict(rows)[1].values)
+        return cls(_growth(recursion.ahead[rows], errors), when_blind)
+
+    def __call__(self, forecast: Forecast) -> Floats:
+        """Past the distances that were measured, errors are taken to grow as a random walk's."""
+        measured = np.minimum(forecast.ahead, len(self.factors))
+        factors = self.factors[measured - 1] * np.sqrt(forecast.ahead / measured)
+        return np.where(forecast.is_blind, np.maximum(factors, self.when_blind), factors)
+
+
+def _past_forecasts(preparer: Preparer, held: int, horizon: int) -> tuple[Timeline, Floats]:
+    """Stretches of the history, each as a unit whose future is hidden, and their true targets.
+
+    Each starts from a row in the last `held` periods that have a target.
+    """
+    lags, history = preparer.series
+    past = history.timeline(lags)
+    has_target = past.frame[lags.target].notna().to_numpy()
+    starts = np.flatnonzero(has_target & (past.times >= np.unique(past.times[has_target])[-held]))
+    starts = np.sort(np.random.default_rng(0).permutation(starts)[:_STARTS])
+    past = past.take(kept := np.flatnonzero(np.isin(past.units, past.units[starts])))
+    # A negative lag looks ahead, and the spare unit numbers keep it out of the next unit's rows.
+    around = earlier_rows(range(lags.memory - 1, -horizon - 1, -1), past.steps, 2 * past.units)
+    stretches = np.column_stack([rows[np.searchsorted(kept, starts)] for rows in around.values()])
+    units, places = np.nonzero(stretches >= 0)
+    timeline, is_later = past.take(stretches[units, places]), places >= lags.memory
+    hidden = {name: timeline.frame[name].mask(is_later) for name in preparer.notation.optional}
+    return (
+        replace(timeline, frame=timeline.frame.assign(**hidden), units=units, is_later=is_later),
+        timeline.frame[lags.target].to_numpy(),
+    )
+
+
+def _growth(ahead: Numbers, errors: Floats) -> Floats:
+    counts, totals = np.bincount(ahead)[1:], np.bincount(ahead, errors)[1:]
+    measured = np.logical_and.accumulate(counts >= _LEAST_FORECASTS)
+    means = totals[measured] / counts[measured]
+    return np.maximum.accumulate(means / means[0]) if means[:1].any() else np.ones(1)
