@@ -6,6 +6,7 @@ from .errors import InputError as InputError
 from .errors import RunStopped as RunStopped
 from .models.extent import OutsideTrainingWarning as OutsideTrainingWarning
 from .models.model import Model as Model
+from .models.series import ForecastWarning as ForecastWarning
 from .report import compare as compare
 from .report import error_bound as error_bound
 from .study.spec import Study as Study

@@ -29,7 +29,7 @@ class UserColumns:
     def _sources(self) -> dict[str, str]:
         if (preparer := self.record.preparer) is None:
             return self._sources_by_name()
-        raw = {f: each.name for each in preparer.inputs for f in each.features(preparer.lags)}
+        raw = {f: each.name for each in preparer.inputs for f in each.features}
         return raw | {cue.name: raw.get(cue.feature, cue.feature) for cue in preparer.cues}
 
     def _sources_by_name(self) -> dict[str, str]:

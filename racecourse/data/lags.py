@@ -82,7 +82,7 @@ def implied_season(back: Sequence[int]) -> int | None:
 def calendar_of(dates: Moments) -> tuple[Cycle, ...]:
     """The cycles that tell these ascending dates of periods apart, and that come round again."""
     days = (dates[-1] - dates[0]) / np.timedelta64(1, "D")
-    step = np.median(np.diff(dates)) / np.timedelta64(1, "D")
+    step = float(np.median(np.diff(dates)) / np.timedelta64(1, "D"))
     # A weekday says nothing of a month, nor an hour of a day.
     suits: dict[Cycle, bool] = {
         "hour": step < 0.9,

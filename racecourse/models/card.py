@@ -23,7 +23,7 @@ class Card(Record):
     digest: str
     target: str
     classes: tuple[str, ...]
-    #: The columns that new rows must have.
+    #: The columns that it reads. A series' new rows may lack those that give only lags.
     columns: tuple[str, ...]
     strategy: str
     summary: str

@@ -15,7 +15,7 @@ from racecourse.data.preparer import Preparer
 from racecourse.data.timing import Numbers
 from racecourse.metrics.metric import Floats
 from racecourse.models.predictor import fit_predictor
-from racecourse.models.series import Forecast, Recursion
+from racecourse.models.series import Reach, Recursion
 from racecourse.strategies.registry import resolve
 from racecourse.strategies.strategy import Strategy
 from racecourse.trials.trial import Trial
@@ -36,35 +36,47 @@ class Widening:
     factors: Floats
     #: For a row that lacks a lag of the target: as wide as a guess with no feature would be.
     when_blind: float
+    #: 0 if no target was negative, since no interval is then stretched below that.
+    floor: float
 
     @classmethod
     def learn(cls, strategy: Strategy, trial: Trial, preparer: Preparer, error: float) -> Self:
         """`trial` trains on all rows, and `error` is the race's mean absolute error."""
-        dataset, lags = trial.dataset, preparer.series[0]
+        dataset = trial.dataset
         spread = float(np.abs(dataset.y - np.median(dataset.y)).mean())
-        is_blind = dataset.X[list(dataset.target_lags.values())].isna().any(axis=1)
-        when_blind = spread / error if error and is_blind.mean() < _OFTEN_BLIND else 1.0
+        is_blind = dataset.X[list(dataset.target_lags.values())].isna().to_numpy().any(axis=1)
+        return cls(
+            factors=_growth(*_errors_ahead(strategy, trial, preparer)),
+            when_blind=spread / error if error and is_blind.mean() < _OFTEN_BLIND else 1.0,
+            floor=0.0 if dataset.y.min() >= 0 else -np.inf,
+        )
 
-        periods = np.arange(len(dataset.y)) if dataset.periods is None else dataset.periods
-        held = int(_HELD_OUT * (periods[-1] + 1))
-        if (horizon := min(held // 2, max(_HORIZON, 2 * (lags.season or 0)))) < 2:
-            return cls(np.ones(1), when_blind)
-        early = replace(trial, train=np.flatnonzero(periods <= periods[-1] - held))
-        # A second search would double a tool's budget, so a quick learner stands in for it.
-        predictor = fit_predictor(resolve("ridge") if strategy.tool else strategy, early)
-        timeline, actual = _past_forecasts(preparer, held, horizon)
-        recursion = Recursion(preparer, timeline, (), predictor.predict)
-        rows = np.flatnonzero(timeline.is_later & ~np.isnan(actual))
-        if not rows.size:
-            return cls(np.ones(1), when_blind)
-        errors = np.abs(actual[rows] - recursion.predict(rows)[1].values)
-        return cls(_growth(recursion.ahead[rows], errors), when_blind)
+    def widened(
+        self, bounds: tuple[Floats, Floats], predicted: Floats, reach: Reach
+    ) -> tuple[Floats, Floats]:
+        """Stretch one-step intervals. Past the measured distances, they grow as a random walk's."""
+        measured = np.minimum(reach.ahead, len(self.factors))
+        factors = self.factors[measured - 1] * np.sqrt(reach.ahead / measured)
+        factors = np.where(reach.is_blind, np.maximum(factors, self.when_blind), factors)
+        low, high = (bound + (factors - 1) * (bound - predicted) for bound in bounds)
+        return np.maximum(low, np.minimum(bounds[0], self.floor)), high
 
-    def __call__(self, forecast: Forecast) -> Floats:
-        """Past the distances that were measured, errors are taken to grow as a random walk's."""
-        measured = np.minimum(forecast.ahead, len(self.factors))
-        factors = self.factors[measured - 1] * np.sqrt(forecast.ahead / measured)
-        return np.where(forecast.is_blind, np.maximum(factors, self.when_blind), factors)
+
+def _errors_ahead(strategy: Strategy, trial: Trial, preparer: Preparer) -> tuple[Numbers, Floats]:
+    """How far ahead each held-out forecast is, and its error. A very short series has none."""
+    dataset, lags = trial.dataset, preparer.series[0]
+    periods = np.arange(len(dataset.y)) if dataset.periods is None else dataset.periods
+    held, none = int(_HELD_OUT * (periods[-1] + 1)), (np.zeros(0, np.int64), np.zeros(0))
+    if (horizon := min(held // 2, max(_HORIZON, 2 * (lags.season or 0)))) < 2:
+        return none
+    timeline, actual = _past_forecasts(preparer, held, horizon)
+    if not (rows := np.flatnonzero(timeline.is_later & ~np.isnan(actual))).size:
+        return none
+    early = replace(trial, train=np.flatnonzero(periods <= periods[-1] - held))
+    # A second search would double a tool's budget, so a quick learner stands in for it.
+    predictor = fit_predictor(resolve("ridge") if strategy.tool else strategy, early)
+    recursion = Recursion(preparer, timeline, (), predictor.predict)
+    return recursion.ahead[rows], np.abs(actual[rows] - recursion.predict(rows)[1].values)
 
 
 def _past_forecasts(preparer: Preparer, held: int, horizon: int) -> tuple[Timeline, Floats]:
@@ -94,4 +106,4 @@ def _growth(ahead: Numbers, errors: Floats) -> Floats:
     counts, totals = np.bincount(ahead)[1:], np.bincount(ahead, errors)[1:]
     measured = np.logical_and.accumulate(counts >= _LEAST_FORECASTS)
     means = totals[measured] / counts[measured]
-    return np.maximum.accumulate(means / means[0]) if means[:1].any() else np.ones(1)
+    return np.asarray(np.maximum.accumulate(means / means[0])) if means[:1].any() else np.ones(1)

@@ -13,6 +13,7 @@ from racecourse.errors import InputError
 from racecourse.metrics.metric import Predictions
 from racecourse.models.card import LIBRARIES, Card, versions_here
 from racecourse.models.entrant import Entrant
+from racecourse.models.horizons import Widening
 from racecourse.models.model import ClassificationModel, Model, Recipe, RegressionModel
 from racecourse.support.wording import Notation
 
@@ -44,6 +45,9 @@ def keep(entrant: Entrant, trial: int | None = None) -> Model:
     # Other trials' fits have seen a trial's test rows, so a model of that trial goes without.
     if trial is None and (held_out := _held_out(entrant)):
         model.calibrate(*held_out)
+        if preparer.lags and model.intervals_:
+            error = float(np.abs(held_out[0].y - held_out[1].values).mean())
+            model.widening_ = Widening.learn(entrant.strategy, rows, preparer, error)
     return model
 
 

@@ -20,9 +20,11 @@ from racecourse.errors import InputError
 from racecourse.metrics.metric import Metric, Predictions
 from racecourse.models import extent, files, labels
 from racecourse.models.card import Card, versions_here
+from racecourse.models.horizons import Widening
 from racecourse.models.intervals import Intervals
 from racecourse.models.predictor import fit_predictor
 from racecourse.models.recalibration import Recalibration
+from racecourse.models.series import Forecast, ForecastWarning, forecast
 from racecourse.strategies.strategy import Strategy
 from racecourse.tables.reading import Table
 from racecourse.tables.rereading import reread_table
@@ -104,6 +106,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
         self.predictor_ = fit_predictor(recipe.strategy, trial, recipe.limits)
         self.extent_ = extent.Extent.of(X)
         self.intervals_: Intervals | None = None
+        self.widening_: Widening | None = None
         self.recalibration_: Recalibration | None = None
         self.feature_names_in_ = np.array(recipe.card.columns, object)
         self.n_features_in_ = len(recipe.card.columns)
@@ -127,18 +130,21 @@ class Model(BaseEstimator):  # type: ignore[misc]
     def predict_frame(self, X: Any, interval: float | None = None, **options: Any) -> pd.DataFrame:
         """The columns that `racecourse predict` adds, with the index of `X` if it has one."""
         self._check_interval(interval)
-        features, predictions = self._predictions(X, options)
+        features, predictions, reach = self._predictions(X, options)
         columns = self.recipe.blank.task.columns(predictions.values, predictions)
         del columns["actual"]
         if self.intervals_ and interval:
             bounds = self.intervals_.around(features, predictions.values, interval)
+            if self.widening_ and reach:
+                bounds = self.widening_.widened(bounds, predictions.values, reach)
             columns["low"], columns["high"] = bounds
         return pd.DataFrame(columns, _index_of(X))
 
     def outside(self, X: Any, **options: Any) -> pd.DataFrame:
         """For each row and feature, whether the training rows had nothing like its value."""
         check_is_fitted(self)
-        features = self.recipe.preparer.features_of(self._read(X, **options))
+        table, preparer = self._read(X, **options), self.recipe.preparer
+        features = self._forecast(table)[0] if preparer.lags else preparer.features_of(table)
         flags = {name: np.zeros(len(features), bool) for name in features}
         for departure in self.extent_.departures(features):
             flags[departure.feature] |= departure.rows
@@ -162,16 +168,27 @@ class Model(BaseEstimator):  # type: ignore[misc]
         rows = pd.DataFrame(X) if isinstance(X, list) else X
         return reread_table(rows, self.recipe.preparer.notation, **options)
 
-    def _predictions(self, X: Any, options: dict[str, Any]) -> tuple[pd.DataFrame, Predictions]:
+    def _predictions(self, X: Any, options: dict[str, Any]) -> Forecast:
         check_is_fitted(self)
-        features = self.recipe.preparer.features_of(self._read(X, **options))
-        predictions = self.predictor_.predict(features)
-        if departures := list(self.extent_.departures(features)):
+        made = self._forecast(self._read(X, **options))
+        for note in made.reach.notes if made.reach else ():
+            warnings.warn(note, ForecastWarning, stacklevel=3)
+        if departures := list(self.extent_.departures(made.features)):
             warnings.warn(extent.in_words(departures), extent.OutsideTrainingWarning, stacklevel=3)
+        return made
+
+    def _forecast(self, table: Table) -> Forecast:
+        if (preparer := self.recipe.preparer).lags:
+            return forecast(preparer, table, self.recipe.card.classes, self._from_features)
+        features = preparer.features_of(table)
+        return Forecast(features, self._from_features(features))
+
+    def _from_features(self, features: pd.DataFrame) -> Predictions:
+        predictions = self.predictor_.predict(features)
         if self.recalibration_ and predictions.probabilities is not None:
             corrected = self.recalibration_(predictions.probabilities)
             predictions = predictions._replace(probabilities=corrected)
-        return features, predictions
+        return predictions
 
     def _check_interval(self, level: float | None) -> None:
         check_is_fitted(self)

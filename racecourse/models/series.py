@@ -25,15 +25,21 @@ class ForecastWarning(UserWarning):
     """Some rows are predicted from less than the race's rows were."""
 
 
-class Forecast(NamedTuple):
-    """A series' rows, in the order in which they were given."""
+class Reach(NamedTuple):
+    """How far past what is known each row lies, as in `Recursion`, and what the user is told."""
 
-    features: pd.DataFrame
-    predictions: Predictions
-    #: As in `Recursion`.
     ahead: Numbers
     is_blind: Flags
     notes: tuple[str, ...]
+
+
+class Forecast(NamedTuple):
+    """Predicted rows, in the order in which they were given."""
+
+    features: pd.DataFrame
+    predictions: Predictions
+    #: None unless the features hold lags.
+    reach: Reach | None = None
 
 
 def forecast(
@@ -45,8 +51,8 @@ def forecast(
     _refuse_gaps(preparer, timeline, table)
     recursion, rows = Recursion(preparer, timeline, classes, predict), timeline.given
     notes = (*timeline.notes, *_notes(recursion, rows, table))
-    features, predictions = recursion.predict(rows)
-    return Forecast(features, predictions, recursion.ahead[rows], recursion.is_blind[rows], notes)
+    reach = Reach(recursion.ahead[rows], recursion.is_blind[rows], notes)
+    return Forecast(*recursion.predict(rows), reach)
 
 
 def _refuse_new_units(preparer: Preparer, timeline: Timeline, table: Table) -> None:
@@ -125,7 +131,9 @@ class Recursion:
         self._slots = np.cumsum(self._is_forecast) - 1
         self._paths = _PATHS if classes else 1
         self._forecasts = np.zeros((self._paths, self._is_forecast.sum()))
-        self._codes = self._target.cat.categories.get_indexer(classes) if classes else None
+        self._codes = (
+            self._target.cat.categories.get_indexer(pd.Index(classes)) if classes else None
+        )
         is_unknown = np.any([self._is_forecast, *self.stood_in.values()], axis=0)
         lacks = self._target.isna().to_numpy() & ~self._is_forecast
         #: How many forecasts in a row each row's prediction rests on, its own included.
@@ -149,9 +157,8 @@ class Recursion:
         if probabilities is not None and self._codes is not None:
             # All units share the draws, so that none's forecast depends on which others are given.
             draws = ((random.permutation(self._paths) + 0.5) / self._paths).repeat(len(rows))
-            values = self._codes[
-                (probabilities.cumsum(axis=1)[:, :-1] < draws[:, None]).sum(axis=1)
-            ]
+            drawn = (probabilities.cumsum(axis=1)[:, :-1] < draws[:, None]).sum(axis=1)
+            values = self._codes[drawn].astype(np.float64)
         self._forecasts[:, self._slots[rows]] = values.reshape(self._paths, -1)
 
     def _features(self, rows: Numbers, paths: int = 1) -> pd.DataFrame:
@@ -166,7 +173,7 @@ class Recursion:
                 X[name] = (
                     values.ravel()
                     if self._codes is None
-                    else pd.Categorical.from_codes(values.ravel(), dtype=X[name].dtype)
+                    else pd.Categorical.from_codes(values.ravel(), X[name].cat.categories)
                 )
         return self._preparer.select(X)
 

@@ -31,7 +31,7 @@ def reread_table(source: Any, notation: TableNotation, **options: Any) -> Table:
     settings, names = _settings(source, notation, options), list(notation.columns)
     if isinstance(source, pd.DataFrame) and set(names) <= set(source) and source.columns.is_unique:
         source = source[names].reset_index(drop=True)  # so that no other column is converted
-    cells = named_cells(source, settings, next(iter(notation.needed or notation.columns)))
+    cells = named_cells(source, settings, _sought(notation))
     if settings.header == 0 and notation.width not in (None, len(cells.names)):
         raise InputError(
             f"{cells.label} has {count(len(cells.names), 'column')} with no names, so it needs "
@@ -69,7 +69,12 @@ def cells_as_written(source: Any, notation: TableNotation, **options: Any) -> Ce
     """Every column of what `reread_table` reads. All cells of a text file stay text."""
     # Under a decimal comma, a text file's reader leaves all numbers to a later step.
     settings = _settings(source, notation, options).model_copy(update={"decimal": ","})
-    return named_cells(source, settings, next(iter(notation.columns)))
+    return named_cells(source, settings, _sought(notation))
+
+
+def _sought(notation: TableNotation) -> str:
+    """The column by which a workbook's sheet is chosen."""
+    return next(iter(notation.needed or notation.columns))
 
 
 def _settings(source: Any, notation: TableNotation, options: dict[str, Any]) -> ReadOptions:

@@ -100,7 +100,7 @@ def test_known_columns_give_a_panel_lags_of_the_others():
 def test_a_known_column_that_gives_the_target_away_is_refused():
     frame = series(DAYS).assign(cents=lambda f: 100 * f["price"])
     assert "cents (lag 1)" in load_frame(frame, time="t").X
-    with pytest.raises(InputError, match="'cents' is .* gives the answer away"):
+    with pytest.raises(InputError, match=r"'cents' is .* gives the answer away"):
         load_frame(frame, time="t", known="cents")
     assert "cents" in load_frame(frame, time="t", known="cents", keep="cents").X
 
