@@ -50,7 +50,7 @@ def test_a_mistake_is_named(store, command, arguments, message):
 
 
 @pytest.mark.parametrize(
-    ("what", "rows"), [("strategies", 31), ("metrics", 10), ("datasets", 185), ("studies", 4)]
+    ("what", "rows"), [("strategies", 32), ("metrics", 10), ("datasets", 185), ("studies", 4)]
 )
 def test_list_has_a_line_for_each(command, what, rows):
     assert len(command("list", what).out.splitlines()) == 1 + rows
