@@ -23,13 +23,15 @@ StrategyOption = Annotated[
 DatasetOption = Annotated[
     str | None, Option(metavar="NAME", help="Which dataset, if the run has several.")
 ]
+_DEFAULT_FILE = Path("model.joblib")
 
 
 def fit(
     run: Run = None,
-    out: Annotated[Path, Option(help="The model's file.", callback=on_this_machine)] = Path(
-        "model.joblib"
-    ),
+    out: Annotated[
+        Path | None,
+        Option(help="The model's file.", show_default=str(_DEFAULT_FILE), callback=on_this_machine),
+    ] = None,
     strategy: StrategyOption = None,
     dataset: DatasetOption = None,
     trial: Annotated[
@@ -41,7 +43,9 @@ def fit(
     """Fit a run's leader to all rows, and keep it in a file."""
     from racecourse.models.files import check_name
 
-    check_name(out)
+    if out is None and _DEFAULT_FILE.exists():
+        raise InputError(f"{_DEFAULT_FILE} is there already. To replace it, name it with --out.")
+    check_name(out := out or _DEFAULT_FILE)
     with _telling_warnings():
         model = _fitted(store, run, strategy, dataset, trial)
     model.save(out)

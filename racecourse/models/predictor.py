@@ -16,7 +16,7 @@ from racecourse.models.tools import KeptTool
 from racecourse.strategies.strategy import Strategy
 from racecourse.trials.trial import Trial
 
-#: Many rows are shared among the cores in parts of this size, which stay in a core's cache.
+#: Many rows are shared among the cores in parts of this size.
 _ROWS_AT_ONCE = 10_000
 
 
@@ -34,7 +34,9 @@ def fit_predictor(strategy: Strategy, trial: Trial, limits: Limits | None = None
         return _Constant(trial.null(trial.metric).take(slice(1)))
     if strategy.tool and limits:
         return KeptTool.fit(strategy, trial, limits)
-    fitted = fit_trial(strategy, strategy.prototype(dataset), trial)
+    # As on a worker. A built-in strategy's matrices are too small to gain from threads.
+    with threadpool_limits(1 if strategy.builtin else None):
+        fitted = fit_trial(strategy, strategy.prototype(dataset), trial)
     encoding = None
     if fitted.inputs != "raw":
         encoding = Encoding.learn(dataset.X, trial.train, impute=fitted.inputs == "encoded")

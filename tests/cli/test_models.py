@@ -35,6 +35,8 @@ def in_folder(tmp_path, monkeypatch):
 def test_predict_adds_to_the_rows_as_they_are_written(store, command):
     race(store)
     assert json.loads(command("fit", "--json").out)["strategy"] == "ols"
+    with pytest.raises(InputError, match="is there already"):
+        command("fit")
     said = command(
         "predict", "new.csv", "--model", "model.joblib", "--interval", 0.8, "--out", "p.csv"
     )

@@ -1,9 +1,9 @@
 """Boosting by LightGBM, which is imported at its first use, since a machine may lack it."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from racecourse.data.splits import Indices
 from racecourse.metrics.metric import Floats
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 #: A held-out loss that falls by less than this share is not worth the rounds.
 _LEAST_GAIN = 5e-4
+#: From this many rows on, it pays to read the trees out of the library and sum them here.
+_MANY_ROWS = 5000
 
 
 class _LightGBM(Booster):
@@ -60,7 +62,9 @@ class _LightGBM(Booster):
                     best = done if curve[done] < curve[best] * (1 - _LEAST_GAIN) else best
                     if done - best > course.patience:
                         break
-            return Boosted(partial(_predict, model.free_dataset()), curve)
+            return Boosted(
+                _Predictor(model.free_dataset(), problem.classes, not self.options), curve
+            )
 
         def subset(rows: Any) -> lightgbm.Dataset:
             return table.subset(rows)
@@ -105,8 +109,24 @@ def _params(course: Course) -> dict[str, Any]:
     )
 
 
-def _predict(model: lightgbm.Booster, matrix: Floats, rounds: int) -> Any:
-    return model.predict(matrix, num_iteration=rounds, num_threads=1)
+class _Predictor:
+    """`is_plain` is whether no option of the user's may have changed what a tree means."""
+
+    def __init__(self, model: lightgbm.Booster, classes: int, is_plain: bool) -> None:
+        self.model, self.classes, self.is_plain = model, classes, is_plain
+        self._trees: dict[int, Any] = {}
+
+    def __call__(self, matrix: Floats, rounds: int) -> Any:
+        if len(matrix) < _MANY_ROWS or not self.is_plain:
+            return self.model.predict(matrix, num_iteration=rounds, num_threads=1)
+        from racecourse.strategies.learners.tree_sums import Trees
+
+        if rounds not in self._trees:
+            self._trees[rounds] = Trees.parse(self.model.model_to_string(rounds))
+        sums = self._trees[rounds].sums(matrix, self.model.num_model_per_iteration())
+        if not self.classes:
+            return sums
+        return expit(sums) if self.classes == 2 else softmax(sums, axis=1)
 
 
 class LightGBM(_LightGBM, LearnerOfNumbers):
