@@ -13,9 +13,13 @@ from racecourse.report.templating import fill
 ROWS_ON_A_PAGE = 40
 
 
-def render(analysis: Analysis) -> dict[str, bytes]:
-    """Give the content of report.html, tables/* and figures/*, by relative path."""
-    files = {"report.html": fill("page.html", analysis=analysis, shades=SHADES, dark=DARK)}
+def render(analysis: Analysis, lead: str = "Verdict") -> dict[str, bytes]:
+    """Give the content of report.html, tables/* and figures/*, by relative path.
+
+    `lead` is what the page calls its first section.
+    """
+    page = fill("page.html", analysis=analysis, lead=lead, shades=SHADES, dark=DARK)
+    files = {"report.html": page}
     frames = {
         "summary": analysis.summary,
         "tests": analysis.tests,

@@ -1,5 +1,6 @@
 """Writing a finished run's report: beside the run in the store, or where the user asks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,16 +28,21 @@ def stored(results: Results) -> Published:
 
 
 def publish(results: Results, out: Path | None = None) -> Published:
-    """Write the page, tables and figures; or, if `out` ends in .html, only the page."""
     analysis = report.analyse(results)
-    files = report.render(analysis)
-    if out is None:
-        folder = Store(results.store.location(f"runs/{results.manifest.id}"))
-        for name, content in files.items():
-            folder.write(name, content)
-        page = folder.location(PAGE)
-    elif out.suffix.lower() == ".html":
-        page = str(write_page(files, out))
-    else:
-        page = str(write_folder(files, out))
+    page = write_report(report.render(analysis), results, out)
     return Published(results.manifest, analysis, page)
+
+
+def write_report(
+    files: Mapping[str, bytes], results: Results, out: Path | None, subfolder: str = ""
+) -> str:
+    """Write the page, tables and figures; or, if `out` ends in .html, only the page.
+
+    With no `out`, they go into the run's folder in the store, or into a `subfolder` of it.
+    """
+    if out is not None:
+        return str((write_page if out.suffix.lower() == ".html" else write_folder)(files, out))
+    folder = Store(results.store.location(f"runs/{results.manifest.id}/{subfolder}".rstrip("/")))
+    for name, content in files.items():
+        folder.write(name, content)
+    return folder.location(PAGE)

@@ -20,12 +20,16 @@ ROW = 28
 
 
 def interval_chart(
-    rows: Sequence[tuple[str, float, float, float]], x_label: str, width: int = WIDE
+    rows: Sequence[tuple[str, float, float, float]],
+    x_label: str,
+    width: int = WIDE,
+    from_zero: bool = False,
 ) -> str:
-    """Draw (name, mean, low, high) rows."""
+    """Draw (name, mean, low, high) rows. `from_zero`, the axis holds 0 and even extreme values."""
     canvas = Canvas(width, x_label)
     left, levels = _name_rows(canvas, [row[0] for row in rows], 4, ROW)
-    x = Scale.covering(without_extremes(v for row in rows for v in row[1:]), left, width - 8)
+    values = [value for row in rows for value in row[1:]]
+    x = Scale.covering([0, *values] if from_zero else without_extremes(values), left, width - 8)
     height = canvas.x_axis(x, 4, 4 + ROW * len(rows), x_label)
     for (_, mean, low, high), y in zip(rows, levels, strict=True):
         if not math.isnan(low):

@@ -1,6 +1,6 @@
 """Where the leader errs, from its stored predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any
 
@@ -29,7 +29,7 @@ from racecourse.report.figures import line_chart
 from racecourse.report.sections import by_split
 from racecourse.report.sections.classes import rests_on
 from racecourse.store.results import Results
-from racecourse.support.wording import PERCENT, Notation, sentences
+from racecourse.support.wording import PERCENT, Notation, listed, say, sentences
 
 #: The page shows this many dots, this many of the worst rows' features, and error by this many.
 MOST_DOTS, MOST_FEATURES, MOST_UNEVEN = 1_000, 12, 3
@@ -94,13 +94,14 @@ def of_rows(found: Errors) -> list[Element]:
     return [*scatter, _worst_rows(found)]
 
 
-def of_uneven_columns(found: Errors) -> list[Element]:
+def of_uneven_columns(found: Errors, already_shown: Collection[str] = ()) -> list[Element]:
     if not found.uneven:
         none = "No column is shown to set rows with larger errors apart from the others."
         return [] if found.are_nil else [prose(none)]
-    which = "this column" if len(found.uneven) == 1 else "these columns"
-    tables = [error_table(found, found.values(f), FEW_LEVELS) for f in found.uneven[:MOST_UNEVEN]]
-    return [prose(f"The error differs most along {which}."), *tables]
+    columns = [found.values(feature) for feature in found.uneven[:MOST_UNEVEN]]
+    said = say("The error differs most by {}.", listed(str(column.name) for column in columns))
+    new = (column for column in columns if column.name not in already_shown)
+    return [prose(said), *(error_table(found, column, FEW_LEVELS) for column in new)]
 
 
 def _predicted_against_actual(found: Errors) -> Figure:

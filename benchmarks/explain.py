@@ -1,0 +1,149 @@
+"""Whether `explain` finds known effects, and how fast: `python -m benchmarks.explain`.
+
+ranks [FIRST_SEED] [SEEDS]    simulations. Seeds below 100 were used in development
+noise [FIRST_SEED] [SEEDS]    a target of pure noise, under learners that overfit
+speed                         CPU time beside scikit-learn's inspection functions
+"""
+
+import sys
+import tempfile
+import time
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.inspection import partial_dependence, permutation_importance
+from sklearn.linear_model import Ridge
+
+from racecourse.models.entrant import Entrant
+from racecourse.report.explanation import explain
+from racecourse.store import Store
+from tests.racing import race
+
+SIZES = (200, 1_000, 5_000)
+
+
+def _levels(rng, rows, levels):
+    return pd.Series(rng.integers(levels, size=rows)).map("level {}".format)
+
+
+def _step(column, sizes):
+    return column.str.removeprefix("level ").astype(int).map(dict(enumerate(sizes)))
+
+
+#: The signal in a, b and c. Each is clearly less important than the one before, except that the
+#: two sides of a product are equal.
+SHAPES = {
+    "linear": lambda t: 2 * t.a + t.b + 0.5 * t.c,
+    "curved": lambda t: 3 * np.sin(2 * t.a) + 2 * t.b.abs() + 1.2 * (t.c > 0),
+    "interaction": lambda t: 2 * t.a * t.b + 0.8 * t.c,
+    "categories": lambda t: _step(t.a, [-3, -1, 0, 1, 3]) + t.b + _step(t.c, [0, 1]),
+    "many-level noise": lambda t: 2 * t.a + t.b + 0.5 * t.c,
+    "two classes": lambda t: 3 * t.a + 1.8 * t.b + t.c,
+    "three classes": lambda t: 3 * t.a + 1.8 * t.b + t.c,
+}
+
+
+def simulate(shape, rows, seed):
+    """Three columns with effects and seven of noise, of which two or more are categories."""
+    rng = np.random.default_rng([seed, rows, *shape.encode()])
+    names = ["a", "b", "c", *(f"noise {n}" for n in range(7))]
+    table = pd.DataFrame(rng.normal(size=(rows, len(names))), columns=names)
+    levels = {"noise 0": 2, "noise 1": 6}
+    if shape == "categories":
+        levels |= {"a": 5, "c": 2}
+    if shape == "many-level noise":
+        levels |= {"noise 2": 30, "noise 3": rows // 10, "noise 4": rows // 3}
+    table = table.assign(**{name: _levels(rng, rows, n) for name, n in levels.items()})
+    signal = SHAPES.get(shape, lambda _: 0)(table)
+    if "classes" not in shape:
+        return table.assign(y=signal + rng.normal(size=rows))
+    cuts = [0] if shape == "two classes" else [-1.5, 1.5]
+    codes = np.digitize(signal + rng.logistic(size=rows), cuts)
+    return table.assign(y=np.array(["low", "middle", "high"])[codes])
+
+
+def raced(table, strategies, strategy=None, then=explain, split="kfold:5"):
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"strategies": strategies, "split": split, "keep": list(table.columns[:-1])}
+        return then(Entrant.of(race(Store.open(folder), table, target="y", **options), strategy))
+
+
+def outcome(shape, rows, seed):
+    linear = "logistic" if "classes" in shape else "ridge"
+    found = raced(simulate(shape, rows, seed), [linear, "lightgbm"]).findings.ranked
+    real = "".join(column for column in found if not column.startswith("noise"))
+    orders = ["abc", "bac"] if shape == "interaction" else ["abc"]
+    return {
+        "shape": shape,
+        "rows": rows,
+        "all three in order": real in orders,
+        "none out of order": any(real == "".join(c for c in o if c in real) for o in orders),
+        "effects found": len(real) / 3,
+        "noise columns ranked": (len(found) - len(real)) / 7,
+        "tables with any": len(found) > len(real),
+    }
+
+
+def ranks(first=100, seeds=10):
+    table = pd.DataFrame(
+        outcome(shape, rows, seed)
+        for seed in range(first, first + seeds)
+        for shape in SHAPES
+        for rows in SIZES
+    )
+    for by in (["shape", "rows"], ["rows"]):
+        print(table.groupby(by, sort=False).mean(numeric_only=True).round(3).to_string())
+    print(f"{len(table)} tables", table.iloc[:, 2:].mean().round(4).to_string(), sep="\n")
+
+
+def noise(first=100, seeds=100):
+    neighbours = {"name": "knn", "estimator": "sklearn.neighbors:KNeighborsRegressor"}
+    for strategy, name in (("ols", "ols"), ("cart", "cart"), (neighbours, "knn")):
+        tables = (simulate("nothing", 200, seed) for seed in range(first, first + seeds))
+        found = np.array([len(raced(t, [strategy], name).findings.ranked) for t in tables])
+        print(f"{name}: {found.sum()} of {10 * seeds} columns, in {(found > 0).sum()} of {seeds}")
+
+
+def _beside_scikit_learn(estimator, entrant):
+    """The same fits, rows and shuffles, and a curve for each column that `explain` draws."""
+    explain(entrant)  # imports
+    start = time.process_time()
+    findings = explain(entrant).findings
+    ours, start = time.process_time() - start, time.process_time()
+    X, y = entrant.dataset.X.to_numpy(), entrant.dataset.y
+    for trial in map(entrant.trial, range(findings.trials)):
+        model = clone(estimator).fit(X[trial.train], y[trial.train])
+        test = trial.test[: findings.rows // findings.trials]
+        options = {"scoring": "neg_mean_absolute_error", "n_repeats": findings.shuffles}
+        permutation_importance(model, X[test], y[test], **options)
+        for column in findings.effects:
+            place, rows = (
+                entrant.dataset.X.columns.get_loc(column),
+                X[test[: 2_000 // findings.trials]],
+            )
+            partial_dependence(model, rows, [place], grid_resolution=21)
+    return ours, time.process_time() - start
+
+
+def speed():
+    estimators = Ridge(), HistGradientBoostingRegressor(), RandomForestRegressor(30, max_depth=8)
+    for rows, columns in ((1_000, 10), (20_000, 30)):
+        rng = np.random.default_rng(rows)
+        X = rng.normal(size=(rows, columns))
+        table = (
+            pd.DataFrame(X).add_prefix("x").assign(y=X[:, :5].sum(axis=1) + rng.normal(size=rows))
+        )
+        for estimator in estimators:
+            then = partial(_beside_scikit_learn, estimator)
+            split = "kfold:5" if rows < 10_000 else "holdout:0.5"
+            ours, theirs = raced(table, [estimator], then=then, split=split)
+            name = type(estimator).__name__
+            print(f"{rows:,} × {columns}, {name}: {ours:.2f} s against {theirs:.2f} s", flush=True)
+
+
+if __name__ == "__main__":
+    part, *numbers = sys.argv[1:] or ["ranks"]
+    {"ranks": ranks, "noise": noise, "speed": speed}[part](*map(int, numbers))
