@@ -22,7 +22,7 @@ from racecourse.report.explanation import explain
 from racecourse.store import Store
 from tests.racing import race
 
-SIZES = (200, 1_000, 5_000)
+SIZES = (200, 1_000, 4_000)
 
 
 def _levels(rng, rows, levels):
@@ -72,8 +72,12 @@ def raced(table, strategies, strategy=None, then=explain, split="kfold:5"):
 
 
 def outcome(shape, rows, seed):
-    linear = "logistic" if "classes" in shape else "ridge"
-    found = raced(simulate(shape, rows, seed), [linear, "lightgbm"]).findings.ranked
+    """The leader of a linear model and of boosted trees, which overfit as nothing stops them."""
+    linear, kind = ("logistic", "Classifier") if "classes" in shape else ("ridge", "Regressor")
+    params = {"n_estimators": 60, "num_leaves": 15, "min_child_samples": 10}
+    params |= {"verbose": -1, "n_jobs": 1}
+    trees = {"name": "trees", "estimator": f"lightgbm:LGBM{kind}", "params": params}
+    found = raced(simulate(shape, rows, seed), [linear, trees]).findings.ranked
     real = "".join(column for column in found if not column.startswith("noise"))
     orders = ["abc", "bac"] if shape == "interaction" else ["abc"]
     return {
@@ -139,8 +143,10 @@ def speed():
         for estimator in estimators:
             then = partial(_beside_scikit_learn, estimator)
             split = "kfold:5" if rows < 10_000 else "holdout:0.5"
-            ours, theirs = raced(table, [estimator], then=then, split=split)
             name = type(estimator).__name__
+            path = f"{type(estimator).__module__}:{name}"
+            spec = {"name": name, "estimator": path, "params": estimator.get_params()}
+            ours, theirs = raced(table, [spec], then=then, split=split)
             print(f"{rows:,} × {columns}, {name}: {ours:.2f} s against {theirs:.2f} s", flush=True)
 
 

@@ -1,6 +1,7 @@
 """`racecourse.run` and `racecourse.load`, and what they return."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ from racecourse.study.request import describe_call, make_study
 
 if TYPE_CHECKING:
     from racecourse.models.model import Model
+    from racecourse.report.explanation import Explanation
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,6 +91,22 @@ class Result:
         from racecourse.models.keeping import keep
 
         return keep(self._entrant(strategy, dataset), trial)
+
+    def explain(
+        self, strategy: Any = None, *, dataset: str | None = None, by: str | Sequence[str] = ()
+    ) -> Explanation:
+        """Find which columns the leader relies on, how they act, and where it errs.
+
+        Parameters
+        ----------
+        strategy, dataset
+            As for `model`.
+        by
+            Columns by which the explanation's page breaks the error down.
+        """
+        from racecourse.report.explanation import explain
+
+        return explain(self._entrant(strategy, dataset), [by] if isinstance(by, str) else by)
 
     def _entrant(self, strategy: Any, dataset: str | None) -> Entrant:
         contests = self.published.analysis.contests

@@ -9,7 +9,7 @@ from typing import Annotated, cast
 
 import typer
 
-from racecourse.cli import bound, compare, listing, models, racing, serving, stored
+from racecourse.cli import bound, compare, explain, listing, models, racing, serving, stored
 from racecourse.cli.options import with_groups
 from racecourse.errors import InputError, RunCancelled, RunStopped
 
@@ -17,7 +17,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Race and compare": [racing.run, racing.plan, bound.bound, compare.compare, listing.list_],
-    "Use the winner": [models.fit, models.predict],
+    "Use the winner": [models.fit, models.predict, explain.explain],
     "Stored runs": [stored.runs, stored.report, stored.export, stored.diff, stored.prune],
     "Clusters and schedules": [serving.schedule, serving.ui, serving.worker, serving.prepare],
 }

@@ -101,7 +101,7 @@ def _errors(errors: Errors) -> Phrase | None:
 
 
 def _caveats(findings: Findings) -> Phrase:
-    entrant = findings.entrant
+    entrant, target = findings.entrant, findings.entrant.dataset.target
     asked = entrant.results.manifest.metric
     other_metric = (
         f"Your metric {asked.title} cannot be loaded here, so {entrant.metric.title} stands in."
@@ -115,6 +115,9 @@ def _caveats(findings: Findings) -> Phrase:
         other_metric if asked.name != entrant.metric.name else None,
         None if findings.repeats_the_race else other_model,
         in_time if entrant.dataset.is_timed else None,
+        f"As a column, {target} means its earlier values."
+        if target in findings.importances
+        else None,
     )
 
 

@@ -179,7 +179,8 @@ def effects(findings: Findings) -> Section:
     blocks = [_effect(findings, each) for effects in findings.effects.values() for each in effects]
     introduction = (
         "How the prediction moves with one feature, against the average prediction. An effect that "
-        "depends on another column is averaged over it, and may look flat."
+        "depends on another column is averaged over it, and may look flat. Each figure "
+        "has its own scale."
     )
     return Section("effects", "How they move the prediction", blocks, introduction)
 
