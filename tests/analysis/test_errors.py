@@ -71,6 +71,7 @@ def test_the_worst_rows_of_classes_are_the_surest_mistakes_whatever_the_metric(s
     assert not any("predicted-against" in name for name in render(analysis))
 
 
+@pytest.mark.slow
 def test_a_shuffled_series_names_rows_and_dates_as_the_table_has_them(store):
     rng = np.random.default_rng(0)
     days = pd.date_range("2019-03-01 06:30", periods=90)
@@ -82,6 +83,7 @@ def test_a_shuffled_series_names_rows_and_dates_as_the_table_has_them(store):
     assert worst[["day", "actual"]].values.tolist() == own.values.tolist()
 
 
+@pytest.mark.slow
 def test_a_perfect_fit_has_no_worst_rows(store):
     table = houses().assign(price=lambda t: 2 * t["area"] + t["age"])
     files = render(analyse(race(store, table, strategies=["ols"], keep=["area", "age"])))

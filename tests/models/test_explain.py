@@ -177,6 +177,7 @@ def test_related_columns_are_found_among_numbers_and_categories(seed):
     assert sets == [["a", "twin"], ["b", "band"]]
 
 
+@pytest.mark.slow
 def test_known_effects_are_ranked_noise_gets_nothing_and_text_stays_text(store):
     X, rng = normal(6, 300, ["a", HOSTILE[0], "noise"])
     X[HOSTILE[1]] = rng.choice(HOSTILE, 300)
@@ -202,6 +203,7 @@ def test_known_effects_are_ranked_noise_gets_nothing_and_text_stays_text(store):
     assert "a and twin are strongly related" in repr(explained(store, table))
 
 
+@pytest.mark.slow
 def test_a_dates_parts_and_a_columns_lags_move_together(store):
     table, _ = normal(7, 150, ["heat", "noise", "price"])
     table["day"] = pd.date_range("2020-01-01", periods=150)
@@ -215,6 +217,7 @@ def test_a_dates_parts_and_a_columns_lags_move_together(store):
     assert dated.error_by("day")["group"][0] == "2020-02-20 to 2020-03-10"
 
 
+@pytest.mark.slow
 def test_of_many_columns_those_that_move_the_predictions_are_measured(store, monkeypatch):
     monkeypatch.setattr(importance, "MOST_COLUMNS", 2)
     table, _ = normal(8, 120, [*"abcde", "price"])
@@ -223,6 +226,7 @@ def test_of_many_columns_those_that_move_the_predictions_are_measured(store, mon
     assert len(found.importance) == 5
 
 
+@pytest.mark.slow
 def test_a_column_that_no_trials_rows_differ_in_is_not_called_unimportant(store):
     table = houses().assign(fold=np.arange(60) % 3, floor=np.arange(60) % 3 * 2.5)
     assert "floor cannot be measured" in repr(explained(store, table, split="column:fold"))
@@ -254,12 +258,14 @@ def test_classes_get_the_change_in_each_probability(store, classes):
 @pytest.mark.slow
 def test_a_budgeted_strategy_of_the_first_release_is_fitted_once_after_a_warning(tmp_path, capsys):
     folder = shutil.copytree(Path(__file__).parents[1] / "store/format-1", tmp_path / "store")
-    found = explain(Entrant.of(Results.open(Store.open(folder)), "cart"))
+    with pytest.warns(UserWarning, match="have changed since run"):
+        found = explain(Entrant.of(Results.open(Store.open(folder)), "cart"))
     assert "cart again for one trial, with its budget" in capsys.readouterr().err
     assert found.findings.trials == 1
     assert set(found.importance["column"]) == {"area", "age", "town"}
 
 
+@pytest.mark.slow
 def test_the_command_breaks_the_error_down_by_a_column_that_the_store_lacks(
     store, tmp_path, capsys
 ):
