@@ -121,6 +121,6 @@ def _fitted(
 @contextmanager
 def _telling_warnings() -> Iterator[None]:
     """Print each warning as a plain line, and not with the code that raised it."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(action="default", category=UserWarning):
         warnings.showwarning = lambda message, *_, **__: print(message, file=sys.stderr)
         yield

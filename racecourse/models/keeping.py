@@ -26,8 +26,8 @@ def keep(entrant: Entrant, trial: int | None = None) -> Model:
     dataset, manifest = entrant.dataset, entrant.results.manifest
     if (preparer := dataset.preparer) is None:
         raise InputError(
-            f"Run {manifest.id} does not record how it read its table, as no run of racecourse "
-            f"{manifest.versions.get('racecourse')} on it does. Run it again: {manifest.command}"
+            f"Run {manifest.id} does not record how it read {dataset.name}, so new rows cannot be "
+            f"read alike. Run it again: {manifest.command}"
         )
     rows = entrant.trial(trial)
     recipe = Recipe(

@@ -22,7 +22,7 @@ from racecourse.models import extent, files, labels
 from racecourse.models.card import Card, versions_here
 from racecourse.models.horizons import Widening
 from racecourse.models.intervals import Intervals
-from racecourse.models.predictor import fit_predictor
+from racecourse.models.predictor import blamed, fit_predictor
 from racecourse.models.recalibration import Recalibration
 from racecourse.models.series import Forecast, ForecastWarning, forecast
 from racecourse.strategies.strategy import Strategy
@@ -184,7 +184,8 @@ class Model(BaseEstimator):  # type: ignore[misc]
         return Forecast(features, self._from_features(features))
 
     def _from_features(self, features: pd.DataFrame) -> Predictions:
-        predictions = self.predictor_.predict(features)
+        with blamed(self.recipe.strategy, "predict these rows"):
+            predictions = self.predictor_.predict(features)
         if self.recalibration_ and predictions.probabilities is not None:
             corrected = self.recalibration_(predictions.probabilities)
             predictions = predictions._replace(probabilities=corrected)

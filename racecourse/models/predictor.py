@@ -1,7 +1,8 @@
 """A fitted strategy apart from its trial: it predicts any rows of features, and holds none."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -10,9 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from racecourse.budget.limits import Limits, this_machine
 from racecourse.data.encoding import Encoding, with_dtypes
+from racecourse.errors import InputError, RunStopped
 from racecourse.metrics.metric import Floats, Predictions
 from racecourse.metrics.task import Task
 from racecourse.models.tools import KeptTool
+from racecourse.secrecy.text import hide
+from racecourse.strategies.automl.adapters.exchange import explain
+from racecourse.strategies.seeding import globals_restored
 from racecourse.strategies.strategy import Strategy
 from racecourse.trials.trial import Trial
 
@@ -35,7 +40,11 @@ def fit_predictor(strategy: Strategy, trial: Trial, limits: Limits | None = None
     if strategy.tool and limits:
         return KeptTool.fit(strategy, trial, limits)
     # As on a worker. A built-in strategy's matrices are too small to gain from threads.
-    with threadpool_limits(1 if strategy.builtin else None):
+    with (
+        threadpool_limits(1 if strategy.builtin else None),
+        globals_restored(),
+        blamed(strategy, "be fitted"),
+    ):
         fitted = fit_trial(strategy, strategy.prototype(dataset), trial)
     encoding = None
     if fitted.inputs != "raw":
@@ -44,6 +53,18 @@ def fit_predictor(strategy: Strategy, trial: Trial, limits: Limits | None = None
     return _Estimator(
         fitted.model, encoding, dtypes, dataset.task, trial.classes_seen, bool(strategy.builtin)
     )
+
+
+@contextmanager
+def blamed(strategy: Strategy, task: str) -> Iterator[None]:
+    """Say that what goes wrong is the strategy's doing, as when it cannot take a new level."""
+    try:
+        yield
+    except InputError, RunStopped, Warning:
+        raise
+    except Exception as error:
+        why = hide(explain(error), strategy.secrets)
+        raise InputError(f"{strategy.name} could not {task}: {why}") from error
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,8 @@
 """Seeding a model and all that is nested in it."""
 
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
@@ -24,6 +26,17 @@ def seed_globals(seed: int, trial: int) -> None:
     """Seed the global generators of Python and NumPy, for models that draw from them."""
     random.seed(derive_seed(seed, trial))
     np.random.seed(derive_seed(seed, trial))
+
+
+@contextmanager
+def globals_restored() -> Iterator[None]:
+    """Leave the global generators as they were, for a fit in the user's own process."""
+    of_python, of_numpy = random.getstate(), np.random.get_state()
+    try:
+        yield
+    finally:
+        random.setstate(of_python)
+        np.random.set_state(of_numpy)
 
 
 def parts(model: Any) -> list[Any]:

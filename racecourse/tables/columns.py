@@ -189,12 +189,16 @@ class RawColumn:
         doubtful = np.flatnonzero(matches(digits.digits, AMBIGUOUS))
         if not doubtful.size:
             return own, None
+        is_money = not own and digits.unit in ("$", "£")
+        # $19,400 beside columns with decimal commas may well have been left as text.
+        if is_money and not given and usual == {","} and matches(digits.digits, ",").any():
+            return ".", int(doubtful[0])
         if given or (len(usual) == 1 and not self._looks_grouped(digits, min(usual))):
             return given or min(usual), None
         marked = matches(digits.digits, "[.,]")
         if own and 2 * len(doubtful) < marked.sum():
             return own, None
-        if not own and digits.unit in ("$", "£"):
+        if is_money:
             return ".", None
         # Three decimals throughout, between commas, is how programs write; 950 beside 1.250 is not.
         written_by_program = digits.plain is not None and self.table.delimiter in (",", " ")

@@ -19,7 +19,7 @@ from racecourse.tables.notation import Notation, TableNotation
 from racecourse.tables.numerals import Numerals, is_scale, numerals, plain_numerals
 from racecourse.tables.options import ReadOptions
 from racecourse.tables.reading import Table, named_cells, suffix_of
-from racecourse.tables.totals import find_totals
+from racecourse.tables.totals import ends_in_total, find_totals
 
 
 def reread_table(source: Any, notation: TableNotation, **options: Any) -> Table:
@@ -37,9 +37,10 @@ def reread_table(source: Any, notation: TableNotation, **options: Any) -> Table:
             f"{cells.label} has {count(len(cells.names), 'column')} with no names, so it needs "
             f"the same {notation.width} as the first table."
         )
-    if notation.has_totals and suffix_of(source):
+    if suffix_of(source) and (notation.has_totals or ends_in_total(cells)):
         guessed = read_columns(cells, settings.model_copy(update={"categorical": ()}))
-        cells = cells.without(find_totals(cells, guessed)[0])
+        totals, notes = find_totals(cells, guessed)
+        cells = cells.without(totals, *notes)
     cells = _chosen(cells, notation)
     columns = [
         _KnownColumn(cells, position, settings, known)

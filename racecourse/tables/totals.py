@@ -85,6 +85,11 @@ def find_totals(cells: Cells, readings: Sequence[TypedColumn]) -> tuple[list[int
     return totals, notes
 
 
+def ends_in_total(cells: Cells) -> bool:
+    """Whether the last row is labelled as a total, which `find_totals` may bear out."""
+    return any(map(_TOTAL.fullmatch, cells.row(len(cells.lines) - 1)))
+
+
 def _subtotals(columns: list[NDArray[np.float64]], labelled: NDArray[np.bool_]) -> Iterator[int]:
     """Yield the labelled rows that add up the block above them, or all the blocks above them."""
     rows = np.flatnonzero(labelled)

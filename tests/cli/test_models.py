@@ -8,8 +8,6 @@ import racecourse
 from racecourse.errors import InputError
 from tests.racing import customers, houses, race
 
-pytestmark = pytest.mark.filterwarnings("default::racecourse.OutsideTrainingWarning")
-
 NEW = """Houses for sale
 
 id;Town;area;age;predicted;note
@@ -49,6 +47,27 @@ def test_predict_adds_to_the_rows_as_they_are_written(store, command):
     rows = [{"town": "east", "area": 101.5, "age": 3}]
     expected = racecourse.load("model.joblib").predict_frame(rows, 0.8)
     np.testing.assert_allclose(found[["predicted", "low", "high"]][:1], expected)
+
+
+def test_a_row_of_totals_is_no_new_row(store, command):
+    race(store)
+    rows = houses(3, rows=6).drop(columns="price")
+    rows.loc[6] = [rows["area"].sum(), rows["age"].sum(), "Total"]
+    rows.to_csv("new.csv", index=False)
+    assert "Skipped 1 row of totals" in command("predict", "new.csv", "--out", "p.csv").err
+    assert len(pd.read_csv("p.csv")) == 6
+
+
+def test_dollars_beside_decimal_commas_are_not_guessed_at(store, command, tmp_path):
+    table = houses().assign(land=[f"${n},400" for n in np.arange(60) * 7 % 50 + 1])
+    table.to_csv("old.csv", index=False)
+    race(store, "old.csv")
+    table.to_csv("new.csv", index=False, sep=";", decimal=",")
+    with pytest.raises(InputError, match="could have a decimal mark or a thousands separator"):
+        command("predict", "new.csv")
+    command("predict", "new.csv", "--decimal", ".", "--out", "p.csv")
+    expected = racecourse.load().model().predict(table)
+    np.testing.assert_allclose(pd.read_csv("p.csv")["predicted"], expected)
 
 
 def test_predict_fits_a_runs_leader_and_gives_each_class_a_column(store, command):

@@ -6,9 +6,12 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import racecourse
 from racecourse import InputError, OutsideTrainingWarning
@@ -179,6 +182,26 @@ def test_an_object_that_raced_is_given_again_and_must_be_the_same(tmp_path):
     with pytest.raises(InputError, match="Race it first"):
         result.model(Ridge(alpha=4))
     assert result.model(Ridge(alpha=3)).predictor_.estimator.alpha == 3
+
+
+def test_an_own_pipeline_takes_raw_rows_and_its_fault_is_named(tmp_path):
+    def pipeline():
+        return make_pipeline(make_column_transformer((OneHotEncoder(), ["town"])), Ridge())
+
+    result, drawn = loaded(tmp_path, HOUSES, strategies=[pipeline()]), np.random.get_state()[1]
+    kept = result.model(pipeline())
+    assert (np.random.get_state()[1] == drawn).all()
+    expected = pipeline().fit(HOUSES, HOUSES["price"]).predict(HOUSES[:1])
+    assert kept.predict(HOUSES[:1]) == pytest.approx(expected)
+    with pytest.raises(InputError, match=r"could not predict these rows.*unknown.*Rome"):
+        kept.predict(HOUSES.assign(town="Rome"))
+
+
+def test_binary_features_are_kept_with_their_cuts(tmp_path):
+    result = loaded(tmp_path, HOUSES, features="binary", strategies=["zig-qest"])
+    expected, kept = stored(result, "zig-qest", 0), result.model(trial=0)
+    np.testing.assert_allclose(kept.predict(HOUSES.loc[expected.index]), expected["predicted"])
+    assert result.model().predict_interval(HOUSES[:3]).notna().all(axis=None)
 
 
 def test_a_stored_run_cannot_have_an_installed_function_called(numbers, tmp_path):
