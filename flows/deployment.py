@@ -37,6 +37,8 @@ class Nightly:
     cluster: str | None
     task_per: str
     fresh: bool
+    fail_if_worse: str | None
+    strategy: str | None
 
     def parameters(self) -> dict[str, Any]:
         """Spelled so that they mean the same from any folder."""

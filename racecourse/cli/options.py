@@ -21,6 +21,13 @@ StoreOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+FailIfWorseOption = Annotated[
+    str | None,
+    Option(metavar="5%", help="Fail if a dataset's leader is worse than before by more than this."),
+]
+WatchedOption = Annotated[
+    str | None, Option(metavar="NAME", help="Follow this strategy, and not whichever leads.")
+]
 
 
 def _option(panel: str, help: str, metavar: str | None = None) -> Any:

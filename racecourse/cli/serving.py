@@ -6,7 +6,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from racecourse.cli.options import Choices, Columns, FileOptions, Running
+from racecourse.cli.options import (
+    Choices,
+    Columns,
+    FailIfWorseOption,
+    FileOptions,
+    Running,
+    WatchedOption,
+)
 from racecourse.cli.racing import Sources, make_plan
 from racecourse.errors import InputError, unknown
 from racecourse.services import keep_traffic_local
@@ -29,16 +36,30 @@ def schedule(
     port: Annotated[
         int, Option(min=0, max=65535, help="The embedded server's port.", show_default="a free one")
     ] = 0,
+    fail_if_worse: FailIfWorseOption = None,
+    strategy: WatchedOption = None,
 ) -> None:
     """Rerun a study on a schedule, computing what changed, until this command is stopped."""
     keep_traffic_local()
+    from racecourse.analysis.gate import allowed_share
     from racecourse.flows.deployment import Nightly, serve
 
     # A mistake shows now, and not at two in the morning.
+    if fail_if_worse is not None:
+        allowed_share(fail_if_worse)
     plan = make_plan(sources, choices, columns, running, reading)
+    if strategy and strategy not in plan.strategies:
+        raise unknown("strategy", strategy, plan.strategies, "the study")
     options = choices.given() | columns.given() | reading.given()
     nightly = Nightly(
-        sources, plan.store.url, options, running.cluster, running.task_per, running.fresh
+        sources,
+        plan.store.url,
+        options,
+        running.cluster,
+        running.task_per,
+        running.fresh,
+        fail_if_worse,
+        strategy,
     )
     serve(nightly, name or plan.manifest.settings.name, cron, timezone, port, _say)
 

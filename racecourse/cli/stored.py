@@ -7,9 +7,16 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from racecourse.cli.options import JsonOption, StoreOption, names, on_this_machine
+from racecourse.cli.options import (
+    FailIfWorseOption,
+    JsonOption,
+    StoreOption,
+    WatchedOption,
+    names,
+    on_this_machine,
+)
 from racecourse.errors import InputError
 from racecourse.support.plurals import count
 
@@ -25,6 +32,7 @@ def runs(store: StoreOption = None, as_json: JsonOption = False) -> None:
     from racecourse.store import Store, runs
 
     where = Store.open(store)
+    whole, damaged = runs.survey(where)
     rows = [
         {
             "run": manifest.id,
@@ -36,13 +44,14 @@ def runs(store: StoreOption = None, as_json: JsonOption = False) -> None:
             "reused": manifest.fits_reused,
             "failed": manifest.fits_failed,
         }
-        for manifest in runs.newest_first(where)
+        for manifest in whole
     ][::-1]
+    _tell_of_damage(damaged)
     if as_json:
-        print(json.dumps({"runs": rows}))
+        print(json.dumps({"runs": rows} | ({"damaged": list(damaged)} if damaged else {})))
     elif rows:
         show_table(console(), list(rows[0]), [list(row.values()) for row in rows])
-    else:
+    elif not damaged:
         print(f"There are no runs at {where.url}.")
 
 
@@ -118,30 +127,34 @@ def export(
 def diff(
     before: Annotated[str | None, Argument(show_default="the study's run before AFTER")] = None,
     after: Run = None,
+    fail_if_worse: FailIfWorseOption = None,
+    strategy: WatchedOption = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Say what moved between two runs, and why: data, version or parameter."""
+    from racecourse.analysis.difference import Difference
+    from racecourse.analysis.gate import allowed_share
     from racecourse.progress.terminal import console, show_table
     from racecourse.store import runs
-    from racecourse.store.changes import between
     from racecourse.store.results import Results
 
+    allowed = None if fail_if_worse is None else allowed_share(fail_if_worse)
     later = open_run(store, after)
     earlier = (
         runs.finished(later.store, before) if before else runs.previous(later.store, later.manifest)
     )
     if earlier is None:
         raise InputError(f"Run {later.manifest.id} is the first of its study. Name two runs.")
-    changes = between(Results(later.store, earlier), later)
-    if as_json:
-        print(json.dumps(changes.to_dict()))
-        return
-    print(*changes.sentences(), sep="\n")
-    headers, rows = changes.table(most=25)
-    if rows:
+    difference = Difference.of(Results(later.store, earlier), later, strategy)
+    headers, rows = difference.changes.table(most=25)
+    print(json.dumps(difference.to_dict()) if as_json else "\n".join(difference.sentences()))
+    if rows and not as_json:
         print("\nThe largest moves (--json gives all):")
         show_table(console(), headers, rows)
+    if allowed is not None and (failure := difference.gate.failure(allowed)):
+        print(failure, file=sys.stderr)
+        raise Exit(3)
 
 
 def prune(
@@ -159,6 +172,7 @@ def prune(
         raise InputError(f"--older-than takes days, such as 30d, not {older_than!r}.")
     age = None if older_than is None else timedelta(days=float(older_than.rstrip("d")))
     pruned = pruning.prune(Store.open(store, must_exist=True), keep, age, dry_run)
+    _tell_of_damage(pruned.damaged)
     verb = "Would remove" if dry_run else "Removed"
     removed = count(len(pruned.runs), "run"), count(len(pruned.objects), "unused object")
     print(*pruned.runs, f"{verb} {' and '.join(removed)}.", sep="\n")
@@ -173,6 +187,11 @@ def open_run(store: str | None, run: str | None) -> Results:
     if run is None and newest != used:
         print(f"The latest run, {newest}, has not finished. Using {used}.", file=sys.stderr)
     return results
+
+
+def _tell_of_damage(damaged: dict[str, str]) -> None:
+    for message in damaged.values():
+        print(message, file=sys.stderr)
 
 
 def _trials(parts: list[str]) -> set[int]:

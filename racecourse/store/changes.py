@@ -1,5 +1,6 @@
 """What moved between two runs, and why: data, version or parameter."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -32,7 +33,21 @@ class Change:
     def moved(self) -> bool:
         if self.before is None or self.after is None:
             return self.before != self.after
-        return abs(self.after - self.before) > _SAME * max(abs(self.before), abs(self.after))
+        return bool(relative_change(self.before, self.after))
+
+    @property
+    def percent(self) -> float | None:
+        """None unless there was a value other than 0, and is one."""
+        if not self.before or self.after is None:
+            return None
+        return 100 * relative_change(self.before, self.after)
+
+
+def relative_change(before: float, after: float) -> float:
+    """As a share of the earlier value's size. Rounding is no change."""
+    if abs(after - before) <= _SAME * max(abs(before), abs(after)):
+        return 0.0
+    return (after - before) / abs(before) if before else math.copysign(math.inf, after)
 
 
 @dataclass(frozen=True)
@@ -65,14 +80,25 @@ class Changes:
     def table(self, most: int) -> tuple[list[str], list[list[str]]]:
         """The headers and rows of the `most` largest moves."""
         rows = [
-            [c.dataset, c.strategy, c.split, _text(c.before), _text(c.after), ", ".join(c.causes)]
+            [
+                c.dataset,
+                c.strategy,
+                c.split,
+                _text(c.before),
+                _text(c.after),
+                "–" if c.percent is None else f"{c.percent:+.1f}%",
+                ", ".join(c.causes),
+            ]
             for c in self.changes
             if c.moved
         ]
-        return ["dataset", "strategy", "split", "before", "after", "cause"], rows[:most]
+        return ["dataset", "strategy", "split", "before", "after", "change", "cause"], rows[:most]
 
     def to_dict(self) -> dict[str, Any]:
-        changes = [vars(change) | {"moved": change.moved} for change in self.changes]
+        changes = [
+            vars(change) | {"moved": change.moved, "percent": change.percent}
+            for change in self.changes
+        ]
         runs = {"before": self.before.id, "after": self.after.id}
         return runs | {
             "metric": self.after.settings.metric,

@@ -10,10 +10,11 @@ import time
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from racecourse.errors import InputError
 from racecourse.store import runs
 from racecourse.store.manifest import Manifest
 from racecourse.store.objects import Store
@@ -25,6 +26,8 @@ _DIGEST = re.compile(r"[0-9a-f]{32}")
 class Pruned:
     runs: list[str]
     objects: list[str]
+    #: What is wrong with each run that was left alone, since its manifest cannot be read.
+    damaged: dict[str, str]
 
 
 def prune(
@@ -38,16 +41,21 @@ def prune(
     With neither, every run stays and only unused objects go.
     """
     with nullcontext() if dry_run else runs.beating(store, f"pruning/{uuid.uuid4().hex}.json"):
-        manifests = list(runs.newest_first(store))
+        manifests, damaged = runs.survey(store)
         old = (
             [] if keep is None and older_than is None else _old(store, manifests, keep, older_than)
         )
-        unused = _unused(store, (manifest for manifest in manifests if manifest.id not in old))
+        kept = [manifest for manifest in manifests if manifest.id not in old]
+        for run in damaged:
+            # Its first manifest has the keys of all its results.
+            with suppress(InputError):
+                kept += filter(None, [runs.load(store, run, ["started"])])
+        unused = _unused(store, kept)
         if not dry_run:
             # Runs go first, so that being cut short leaves no run without its objects.
             store.remove([f"runs/{run}" for run in old])
             store.remove(unused)
-    return Pruned(old, unused)
+    return Pruned(old, unused, damaged)
 
 
 def wait_for_pruning(store: Store, tell: Callable[[str], None]) -> None:

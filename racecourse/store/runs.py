@@ -4,7 +4,7 @@ import re
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from io import BytesIO
@@ -61,10 +61,10 @@ def has_started(store: Store, run: str) -> bool:
     return store.exists(f"runs/{run}/started.json")
 
 
-def load(store: Store, run: str) -> Manifest | None:
+def load(store: Store, run: str, names: Sequence[str] = ("manifest", "started")) -> Manifest | None:
     """A run's last manifest, or None if it has written none."""
-    for name in (f"runs/{run}/manifest.json", f"runs/{run}/started.json"):
-        if (content := store.read(name)) is not None:
+    for name in names:
+        if (content := store.read(f"runs/{run}/{name}.json")) is not None:
             try:
                 return without_secrets(Manifest.model_validate_json(content))
             except ValidationError:
@@ -77,6 +77,17 @@ def load(store: Store, run: str) -> Manifest | None:
 
 def newest_first(store: Store) -> Iterator[Manifest]:
     return filter(None, (load(store, run) for run in reversed(ids(store))))
+
+
+def survey(store: Store) -> tuple[list[Manifest], dict[str, str]]:
+    """The manifests that can be read, newest first, and what is wrong with each other run."""
+    whole, damaged = [], {}
+    for run in reversed(ids(store)):
+        try:
+            whole.append(load(store, run))
+        except InputError as error:
+            damaged[run] = str(error)
+    return list(filter(None, whole)), damaged
 
 
 def finished(store: Store, run: str | None = None) -> Manifest:

@@ -18,7 +18,7 @@ def test_a_first_run_needs_no_setup_and_a_second_computes_nothing(alone):
     for name in ("flows", "tasks", "random"):
         (alone.folder / f"{name}.py").write_text("raise SystemExit('shadowed')")
     alone.env["http_proxy"] = NOBODY
-    alone.env.pop("no_proxy", None)
+    alone.env |= {"ALL_PROXY": NOBODY.replace("http:", "socks5:"), "no_proxy": "fd00::/8, [::1]"}
     alone.env["PREFECT_CLIENT_CUSTOM_HEADERS"] = '{"Authorization": "Bearer for-another-server"}'
     first = alone.run("run", "houses.csv", "--target", "Price", "--trials", 3)
     assert "town" in first.err()

@@ -52,7 +52,9 @@ def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone,
     port = free_port()
     alone.env |= {"PYTHONPATH": str(wheel), "RACECOURSE_HOME": str(alone.folder / "home")}
     every_20_seconds = ["--cron", "* * * * * */20", "--timezone", "Asia/Tokyo"]
-    server = alone.start("schedule", "prices.toml", *every_20_seconds, "--port", port)
+    server = alone.start(
+        "schedule", "prices.toml", *every_20_seconds, "--port", port, "--fail-if-worse", "5%"
+    )
     password = until(lambda: printed_password(server))
     prefect = Prefect(f"http://127.0.0.1:{port}/api", password)
     store = alone.folder / "racecourse-store"
@@ -68,13 +70,16 @@ def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone,
     )
 
     until(lambda: list(store.glob("runs/*/started.json")), 180)
-    houses(9).to_csv(alone.folder / "data" / "south.csv", index=False)
+    houses(9).eval("price = 2 * price").to_csv(alone.folder / "data" / "south.csv", index=False)
     assert "prefect" in assert_closed(alone, with_ui=True)
     (artifact,) = until(
         lambda: prefect.post("artifacts/filter", artifacts={"key": {"any_": ["changes"]}}), 300
     )
     assert "south" in artifact["data"]
     assert "north" not in artifact["data"]
+    failed = {"state": {"type": {"any_": ["FAILED"]}}}
+    (worse,) = until(lambda: prefect.post("flow_runs/filter", flow_runs=failed))
+    assert worse["state"]["message"].startswith("Worse by more than 5%. On south")
     assert_hidden(password, alone)
     os.killpg(server.pid, signal.SIGINT)
     server.wait(60)
@@ -82,7 +87,7 @@ def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone,
 
     first, second = alone.json("runs")["runs"][:2]
     assert [(run["computed"], run["reused"]) for run in (first, second)] == [(20, 0), (10, 10)]
-    said = alone.run("diff", first["run"], second["run"]).out()
+    said = alone.run("diff", first["run"], second["run"], "--fail-if-worse=5%", code=3).out()
     assert "Data: the prepared rows or columns changed (south)." in said
 
 
