@@ -158,6 +158,9 @@ class Choices(OptionGroup):
     no_bound: Annotated[
         bool, Option("--no-bound", help="Leave out the error bound.", rich_help_panel=_STUDY)
     ] = False
+    no_curve: Annotated[
+        bool, Option("--no-curve", help="Leave out the learning curve.", rich_help_panel=_STUDY)
+    ] = False
     budget: Annotated[str | None, _option(_BUDGET, "Wall-clock time; 30m by default.", "TIME")] = (
         None
     )
@@ -168,6 +171,7 @@ class Choices(OptionGroup):
 
     def given(self) -> dict[str, Any]:
         given = super().given()
+        given |= {"curve": False} if given.pop("no_curve") else {}
         return given | {"bound": False} if given.pop("no_bound") else given
 
 

@@ -17,7 +17,7 @@ from racecourse.tables.locations import redact
 _TABLE = [key for key in DatasetSpec.model_fields if key not in ("path", "suite", "frame", "only")]
 _TABLE.remove("name")
 _STUDY = ["name", "seed", "splits", "trials", "features", "metric", "reference"]
-_STUDY += ["alpha", "margin", "anova", "correction", "variance", "bound"]
+_STUDY += ["alpha", "margin", "anova", "correction", "variance", "bound", "curve"]
 _BUDGET = {"budget": "time", "cores": "cores", "memory": "memory"}
 OPTIONS = [*_TABLE, *_STUDY, *_BUDGET, "split", "strategies", "datasets"]
 

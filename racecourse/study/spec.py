@@ -52,6 +52,8 @@ class Study(Spec):
     variance: Literal["rows", "trials"] = "rows"
     #: Whether to bound the error of each dataset with raw features.
     bound: bool = True
+    #: Whether to forecast, on a lone table, what the leader would gain from more rows.
+    curve: bool = True
     budget: Budget = Budget()
     bounds: tuple[BoundSpec, ...] = ()
     datasets: tuple[DatasetSpec, ...] = Field(min_length=1)
