@@ -1,8 +1,9 @@
 """Which rows of a dataset train a strategy, and which test it, in each trial."""
 
 import hashlib
+import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Self
 
@@ -17,13 +18,17 @@ if TYPE_CHECKING:
     from racecourse.data.dataset import Dataset
 
 MAX_TRIALS = 100_000
-#: A row's role in a trial. Under `rolling`, the rows after the test window are unused.
+#: A row's role in a trial. Unused are those after a rolling test window, and those past a `share`.
 TEST, TRAIN, UNUSED = 0, 1, 2
 #: The classes of each side are checked in about this many trials.
 _CHECKED_TRIALS = 20
 #: No strategy can predict a class that its training rows lack, so with over this share of such
 #: test rows, the scores would be mostly about them.
 _MOST_UNSEEN = 0.25
+#: Predicting more test rows than these can cost more than a fit to a share of the training rows.
+MOST_TESTED = 10_000
+#: The splits that take a table's order for time, if it has no other.
+_IN_ORDER = ("ordered", "rolling")
 
 _FORMS = {
     "random": "random:0.75, with a training share between 0 and 1",
@@ -60,6 +65,8 @@ class Split:
     >>> split = Split.parse("kfold:5x2")
     >>> split.kind, split.folds, split.repeats
     ('kfold', 5, 2)
+    >>> str(replace(split, share=0.25))
+    '0.25 of kfold:5x2'
     """
 
     kind: str
@@ -67,9 +74,13 @@ class Split:
     folds: int = 1
     repeats: int = 1
     column: str | None = None
+    #: The part of each trial's training rows that it keeps; a larger share keeps those and more.
+    #: All shares under 1 have the same test rows: the trial's, or `MOST_TESTED` of them.
+    share: float = 1.0
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """Read a split as a user names it, which is with all its training rows."""
         kind, _, argument = (part.strip() for part in text.partition(":"))
         kind = kind.casefold()
         if kind not in _FORMS:
@@ -89,7 +100,16 @@ class Split:
                 return cls(kind, folds=folds, repeats=repeats)
         raise InputError(f"Cannot read the split {text!r}. Write it like {_FORMS[kind]}.")
 
+    @classmethod
+    def from_label(cls, label: str) -> Self:
+        """Read what `str` gives."""
+        if part := re.match(r"([\d.e-]+) of ", label):
+            return replace(cls.parse(label[part.end() :]), share=float(part[1]))
+        return cls.parse(label)
+
     def __str__(self) -> str:
+        if self.share < 1:
+            return f"{self.share} of {replace(self, share=1.0)}"
         if self.kind == "full":
             return self.kind
         if self.kind in ("kfold", "rolling"):
@@ -133,7 +153,7 @@ class Split:
                 f"2 rows to train on and 1 to test. Use {remedy}, or more rows."
             )
         if (strata := dataset.task.strata(dataset.y)) is not None:
-            self._check_classes(dataset, strata)
+            replace(self, share=1.0)._check_classes(dataset, strata)
 
     def rows(self, dataset: Dataset, seed: int, trial: int) -> tuple[Indices, Indices]:
         """The positions of one trial's training rows and test rows, ascending."""
@@ -145,6 +165,31 @@ class Split:
         numbers = np.arange(trials.start, trials.stop, trials.step, dtype=np.int64)
         if ((numbers < 0) | (numbers >= self.count(dataset, MAX_TRIALS))).any():
             raise InputError(f"The split {self} of {dataset.name} has no trial {trials[-1]}.")
+        roles = self._whole_roles(dataset, seed, numbers)
+        if self.share < 1:
+            self._thin(roles, dataset, seed, numbers)
+        return roles
+
+    def _thin(self, roles: Roles, dataset: Dataset, seed: int, trials: Indices) -> None:
+        """Leave only the `share` in training, rounded up to whole groups.
+
+        Where order matters those are the last. Else they are drawn from each stratum.
+        """
+        groups = _groups(dataset)
+        size, is_ordered = int(groups.max()) + 1, dataset.is_timed or self.kind in _IN_ORDER
+        strata = (None if is_ordered else _strata(dataset, groups)) or [np.arange(size)]
+        for column, trial in zip(roles.T, trials, strict=True):
+            trains = np.bincount(groups[column == TRAIN], minlength=size) > 0
+            shuffled = np.random.RandomState(derive_seed(seed, trial, size)).permutation
+            column[shuffled(np.flatnonzero(column == TEST))[MOST_TESTED:]] = UNUSED
+            is_dropped = np.zeros(size, bool)
+            for stratum in strata:
+                line = stratum[trains[stratum]]
+                line = line[::-1] if is_ordered else shuffled(line)
+                is_dropped[line[math.ceil(Fraction(str(self.share)) * len(line)) :]] = True
+            column[is_dropped[groups] & (column == TRAIN)] = UNUSED
+
+    def _whole_roles(self, dataset: Dataset, seed: int, numbers: Indices) -> Roles:
         if self.kind == "column":
             folds = self._own_folds(dataset)
             return np.array(folds[:, None] != np.unique(folds)[numbers], np.uint8)
@@ -163,7 +208,7 @@ class Split:
     def _drawn(self, dataset: Dataset) -> bool:
         return self.kind == "random" or (self.kind == "holdout" and not dataset.is_timed)
 
-    def _share(self, size: int) -> int:
+    def _drawn_size(self, size: int) -> int:
         """round(F·size), halves up, in exact arithmetic: 0.35 × 90 is 31.4999… in floats."""
         return int(Fraction(str(self.fraction)) * size + Fraction(1, 2))
 
@@ -181,7 +226,7 @@ class Split:
     def _random(self, groups: int, strata: Strata, seed: int, trials: Indices) -> Roles:
         from racecourse.data.draws import draw
 
-        size = self._share(groups)
+        size = self._drawn_size(groups)
         if strata is None:
             return draw(_hash(seed, groups, size), trials, groups, size)
         roles = np.empty((groups, len(trials)), np.uint8)
@@ -215,7 +260,7 @@ class Split:
             kept = len(sizes) - -(-len(sizes) // self.folds)
             return int(np.sort(sizes)[:kept].sum()) if len(sizes) >= self.folds else 0
         if self._drawn(dataset):
-            kept = self._share(len(sizes))
+            kept = self._drawn_size(len(sizes))
             return int(np.sort(sizes)[:kept].sum()) if kept < len(sizes) else 0
         start, stop = self._window(sizes, np.zeros(1, np.int64))
         return int(sizes[: start[0]].sum()) if start[0] < stop[0] or self.kind == "full" else 0
@@ -227,7 +272,7 @@ class Split:
             return self.roles(dataset, 0, range(0, trials, 1 + trials // _CHECKED_TRIALS))
         groups = _groups(dataset)
         parts = members(strata, groups)
-        shares = quotas(tuple(map(len, parts)), self._share(int(groups.max()) + 1))
+        shares = quotas(tuple(map(len, parts)), self._drawn_size(int(groups.max()) + 1))
         trained = np.concatenate([part[:share] for part, share in zip(parts, shares, strict=True)])
         return np.isin(groups, trained).astype(np.uint8)[:, None]
 

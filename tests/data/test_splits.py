@@ -2,6 +2,7 @@ import pickle
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ from scipy.stats import chisquare
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from racecourse.data.draws import draw
-from racecourse.data.splits import MAX_TRIALS, Split, derive_seed
+from racecourse.data.splits import MAX_TRIALS, MOST_TESTED, Split, derive_seed
 from racecourse.errors import InputError
+from racecourse.metrics.task import Classification
 from tests.strategies.conformance import as_dataset
 
 
@@ -215,3 +217,59 @@ print([name for name in ("numba", "sklearn", "scipy") if name in sys.modules])
 """
     sent = pickle.dumps(table(9))
     assert subprocess.check_output([sys.executable, "-c", script], input=sent).strip() == b"[]"
+
+
+def part(text, share, dataset, trial=0, seed=0):
+    return replace(Split.parse(text), share=share).rows(dataset, seed, trial)
+
+
+@pytest.mark.parametrize("text", ["random:0.7", "kfold:3x2", "holdout:0.8", "column:fold"])
+@pytest.mark.parametrize("seed", range(3))
+def test_shares_are_nested_whole_units_beside_the_same_test_rows(text, seed):
+    units = np.random.default_rng(seed).integers(0, 60, 300)
+    dataset = table(300, units=units, folds={"fold": units % 3})
+    whole, test = part(text, 1, dataset, seed=seed)
+    larger = whole
+    for share in (0.5, 0.25, 0.1):
+        train, tested = part(text, share, dataset, seed=seed)
+        assert tested.tolist() == test.tolist()
+        assert set(train) < set(larger)
+        assert train.tolist() == whole[np.isin(units[whole], units[train])].tolist()
+        assert len(set(units[train])) == np.ceil(round(share * len(set(units[whole])), 9))
+        larger = train
+
+
+def test_a_share_keeps_every_class_in_proportion():
+    y = np.random.default_rng(0).permutation(np.repeat([0.0, 1, 2], [400, 95, 5]))
+    dataset = replace(table(500), y=y, task=Classification(("a", "b", "c")))
+    for trial in range(5):
+        train, _ = part("kfold:5", 0.25, dataset, trial)
+        assert Counter(y[train]) == {0: 80, 1: 19, 2: 1}
+
+
+def test_a_share_of_a_panel_is_its_latest_whole_periods():
+    panel = table(90, ordering="panel", periods=np.arange(90) // 3, units=np.arange(90) % 3)
+    train, test = part("rolling:2", 0.25, panel, 1)
+    assert (train.tolist(), test.tolist()) == (list(range(45, 60)), list(range(60, 90)))
+
+
+def test_a_share_is_pinned_and_does_not_depend_on_the_other_trials():
+    split = replace(Split.parse("kfold:3"), share=0.25)
+    together = split.roles(table(24), 7, range(3))
+    assert together[:, 2].tolist() == split.roles(table(24), 7, range(2, 3))[:, 0].tolist()
+    assert split.rows(table(24), 7, 2)[0].tolist() == [10, 12, 13, 20]
+
+
+def test_the_shares_of_a_long_table_test_one_sample_of_its_test_rows():
+    dataset = table(3 * MOST_TESTED)
+    whole, half, tenth = (part("kfold:2", share, dataset)[1] for share in (1, 0.5, 0.1))
+    assert len(half) == MOST_TESTED < len(whole)
+    assert set(half) == set(tenth) < set(whole)
+
+
+def test_a_share_has_a_label_that_users_cannot_name():
+    split = Split("column", column="0.5 of a", share=1 / 32)
+    assert Split.from_label(str(split)) == split
+    assert Split.from_label("column:0.5 of a") == replace(split, share=1)
+    with pytest.raises(InputError):
+        Split.parse("0.25 of kfold:5")
