@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from racecourse.analysis.measures import RESOLUTION, ErrorMeasure, measures_of
+from racecourse.data.splits import Split
 from racecourse.metrics.catalogue import R_SQUARED
 from racecourse.stats.fits import Fits, Means, average, fits_by_cohort
 from racecourse.stats.pairs import Criteria
@@ -41,7 +43,7 @@ class Tally:
     #: Every trial, by split, where a split has only one dataset.
     fits: dict[str, dict[str, Fits]] = field(default_factory=dict)
     messages: list[Message] = field(default_factory=list)
-    #: By split and cohort, where the split has only one dataset: each strategy's mean R².
+    #: By split and cohort, where the split has only one dataset: each strategy's R².
     r_squared: dict[tuple[str, str], dict[str, float]] = field(default_factory=dict)
 
     @cached_property
@@ -109,12 +111,21 @@ def tally_scores(results: Results) -> Tally:
 
 
 def _r_squared(block: SplitScores, cohort: str) -> dict[str, float]:
-    """As scikit-learn's cross-validation gives it, and NaN if any trial has none."""
+    """Over all trials' rows together, since a few rows' R² is wild. NaN if a fit failed.
+
+    A series' trend would flatter that, so there it is the mean of the trials' own.
+    """
     if R_SQUARED.column not in block.scores:
         return {}
-    rows = block.scores[block.scores["cohort"] == cohort]
-    groups = rows.groupby("strategy", observed=True)[R_SQUARED.column]
-    return {str(strategy): float(values.mean(skipna=False)) for strategy, values in groups}
+    rows, variance = block.scores[block.scores["cohort"] == cohort], block.dataset.variance
+    is_pooled = Split.parse(block.split).kind != "rolling" and rows["trial"].nunique() > 1
+
+    def of(fits: pd.DataFrame) -> float:
+        if not is_pooled:
+            return float(fits[R_SQUARED.column].mean(skipna=False))
+        return float(1 - np.average(fits["mse"], weights=fits["n"]) / (variance or np.nan))
+
+    return {str(name): of(fits) for name, fits in rows.groupby("strategy", observed=True)}
 
 
 def _messages(block: SplitScores) -> list[Message]:

@@ -34,7 +34,7 @@ class InUnits:
     best: float
     floor: float
     span: float
-    #: Each strategy's mean R² over trials, for a numeric target.
+    #: Each strategy's R², for a numeric target.
     r_squared: Mapping[str, float]
 
     def value(self, score: float) -> float:

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 from rich.console import Console
+from sklearn.metrics import r2_score
 
 from racecourse.api import Result
 from racecourse.report import analyse, notebook_html, render
@@ -14,7 +15,7 @@ from racecourse.report.terminal import show
 from racecourse.stats.designs import Trials
 from racecourse.stats.ttests import interval
 from racecourse.support.wording import Notation
-from tests.racing import customers, houses, race
+from tests.racing import customers, houses, predicted, race
 from tests.report.runs import table_of
 
 NUMBERS, CLASSES = ["mean", "ols", "qest"], ["prior", "logistic"]
@@ -65,11 +66,13 @@ def test_one_table_is_told_in_the_targets_unit(store, features):
     assert set(analysis.summary["metric"]) == {metric}
 
 
-def test_r2_is_the_mean_of_the_trials_own(store):
-    run = race(store, strategies=NUMBERS)
+@pytest.mark.parametrize("split", ["kfold:7", "holdout:0.6"])
+def test_r2_is_that_of_all_test_rows_together(store, split):
+    run = race(store, {"houses": houses(rows=15)}, strategies=NUMBERS, split=split)
     board = table_of(analyse(run), "leaderboard")
     shown = {row[1].text: row[board.headers.index("R²")].value for row in board.rows}
-    assert shown == pytest.approx(dict(trials_of(run, "r2").mean()))
+    fits = predicted(run).groupby("strategy")
+    assert shown == pytest.approx({name: r2_score(f["actual"], f["predicted"]) for name, f in fits})
     assert shown["mean"] < 0
 
 
