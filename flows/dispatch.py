@@ -14,6 +14,7 @@ from racecourse.flows.context import RunContext
 from racecourse.flows.monitor import Monitor
 from racecourse.plan import work
 from racecourse.plan.packing import Pack
+from racecourse.plan.planner import Plan
 from racecourse.plan.survey import survey
 from racecourse.plan.units import Job, Receipt
 from racecourse.services.cluster import Cluster, Worker
@@ -47,7 +48,6 @@ class Dispatcher:
 
     def __init__(self, context: RunContext, cluster: Cluster, monitor: Monitor) -> None:
         self.plan, self.cluster, self.monitor = context.plan, cluster, monitor
-        self.queue = self.plan.queue()
         self.retries: deque[tuple[Pack, int]] = deque()
         self.running: dict[Future[Any], _Running] = {}
         self.ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
@@ -62,10 +62,13 @@ class Dispatcher:
         self.context = task_context(self.settings)
         if not cluster.own:
             self._admit()
+        cluster.client.subscribe_topic(manifest.id, lambda event: monitor.watcher.tell(event[1]))  # type: ignore[no-untyped-call]
 
-    def run(self) -> list[Receipt]:
-        client, run = self.cluster.client, self.plan.manifest.id
-        client.subscribe_topic(run, lambda event: self.monitor.watcher.tell(event[1]))  # type: ignore[no-untyped-call]
+    def run(self, plan: Plan) -> list[Receipt]:
+        """Compute what is missing of the run's plan, or of that of its curves."""
+        if not plan.stored.missing:
+            return []
+        self.plan, self.queue, self.receipts = plan, plan.queue(), []
         workers, staffed = self.cluster.wait_for_workers(), time.monotonic()
         try:
             while self.queue or self.retries or self.running:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from racecourse.budget.limits import this_machine
 from racecourse.errors import RunStopped
+from racecourse.flows.finish import Finish
 from racecourse.plan import record
 from racecourse.plan.planner import Plan, make_plan
 from racecourse.plan.units import TaskPer
@@ -54,10 +55,13 @@ def launch(plan: Plan, cluster: str | None, watcher: Watcher) -> Published:
         # Before the run is entered, so that a cluster or server that is not there leaves no trace.
         services = stack.enter_context(_services(plan, cluster)) if plan.stored.missing else None
         with record.opened(plan, watcher.tell) as plan:
+            first = plan
             if not plan.stored.missing:
-                return publish(Results(plan.store, record.close(plan, [])))
-            # There is work after all if a pruning has just taken results that the plan reuses.
-            api, connect = services or stack.enter_context(_services(plan, cluster))
+                finish = Finish.after(plan, [])
+                if not (first := finish.curves).stored.missing:
+                    return publish(Results(plan.store, finish.close([])))
+            # There is work after all if a curve is missing, or a pruning has just taken results.
+            api, connect = services or stack.enter_context(_services(first, cluster))
             from racecourse.flows.context import RunContext
 
             # Needed only later, but this process is now waiting for the servers anyway.

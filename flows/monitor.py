@@ -42,6 +42,9 @@ class Monitor:
         get_run_logger().warning("%s", message)
         self.watcher.tell(message)
 
+    def curves_planned(self, curves: Plan) -> None:
+        self._tracker.begin_curves(curves.fits_left)
+
     def finished(self, receipts: Sequence[Receipt]) -> None:
         self._tracker.add(receipts)
 

@@ -1,6 +1,7 @@
 """The race flow: fan a planned study out over the cluster, record it, and aggregate it."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, cast
 
 from prefect import State, flow, get_run_logger
@@ -16,10 +17,9 @@ from racecourse.errors import InputError, RunCancelled, RunStopped
 from racecourse.flows.aggregate import aggregate, show
 from racecourse.flows.context import RunContext
 from racecourse.flows.dispatch import Dispatcher
+from racecourse.flows.finish import Finish
 from racecourse.flows.monitor import PREFECT_AWAY, Monitor
-from racecourse.plan import record
 from racecourse.plan.planner import Plan
-from racecourse.plan.units import Receipt
 from racecourse.services.watchdog import settle, watched
 from racecourse.support.plurals import count
 from racecourse.tasks.checks import send_queued
@@ -35,7 +35,11 @@ def race(study: str, run: str, store: str) -> State[Any]:
     log.info("%s fits to compute, and %s in the store.", plan.fits_left, plan.fits_stored)
     with watched(here.api, flow_run.id):
         try:
-            manifest = record.close(plan, _fan_out(here, monitor))
+            with _fanning_out(here, monitor) as dispatcher:
+                finish = Finish.after(plan, dispatcher.run(plan))
+                monitor.curves_planned(finish.curves)
+                curve_receipts = dispatcher.run(finish.curves)
+            manifest = finish.close(curve_receipts)
             # The results show on the race, where users look for them, and not on its subflow.
             published = aggregate(run, store, artifacts=False)
             show(published.content)
@@ -72,10 +76,11 @@ def _enter(parameters: dict[str, str]) -> FlowRun | None:
     return None
 
 
-def _fan_out(here: RunContext, monitor: Monitor) -> list[Receipt]:
+@contextmanager
+def _fanning_out(here: RunContext, monitor: Monitor) -> Iterator[Dispatcher]:
     try:
         with monitor.in_prefect():
-            receipts = Dispatcher(here, here.cluster, monitor).run()
+            yield Dispatcher(here, here.cluster, monitor)
     except BaseException as error:
         ending = Cancelled if isinstance(error, RunCancelled | KeyboardInterrupt) else Crashed
         with suppress(*PREFECT_AWAY):
@@ -83,4 +88,3 @@ def _fan_out(here: RunContext, monitor: Monitor) -> list[Receipt]:
         raise
     with suppress(OSError):
         here.cluster.client.run(send_queued, on_error="ignore")
-    return receipts

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from racecourse.flows.finish import Finish
 from racecourse.plan import record, work
 from racecourse.plan.planner import make_plan
 from racecourse.store.predictions import predictions_of
@@ -27,7 +28,8 @@ def houses(seed=0, rows=60):
 
 def plan(store, source=None, task_per="auto", fresh=False, **options):
     source = {"houses": houses()} if source is None else source
-    defaults = {"target": "price", "strategies": ["ols", "zig-qest"], "trials": 6, "bound": False}
+    defaults = {"target": "price", "strategies": ["ols", "zig-qest"], "trials": 6}
+    defaults |= {"bound": False, "curve": False}
     study = make_study(source, defaults | options)
     return make_plan(study, store, "racecourse run", task_per, fresh)
 
@@ -44,7 +46,8 @@ def compute(planned, workers=2):
 
 def race(store, source=None, workers=2, **options):
     with record.opened(plan(store, source, **options), print) as planned:
-        return Results(store, record.close(planned, compute(planned, workers)))
+        finish = Finish.after(planned, compute(planned, workers))
+        return Results(store, finish.close(compute(finish.curves, workers)))
 
 
 def assert_same_scores(left, right):

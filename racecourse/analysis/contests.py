@@ -1,5 +1,6 @@
 """Every comparison of a run: by split, cohort and measure, of strategies and of groups."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from racecourse.analysis.lone import LoneDataset
 from racecourse.analysis.measures import RESOLUTION, ErrorMeasure
 from racecourse.analysis.race import Contest, Guess, Race
 from racecourse.analysis.settling import more_trials
-from racecourse.analysis.tally import Tally
+from racecourse.analysis.tally import Tally, tally_scores
 from racecourse.analysis.units import InUnits, MetricValues
 from racecourse.data.splits import Split
 from racecourse.metrics.metric import Metric
@@ -29,35 +30,48 @@ _IMBALANCE = 1.5
 
 def hold_contests(tally: Tally, results: Results) -> list[Contest]:
     """Compare on everything. The first contest on a split's test or full cohort is a `Race`."""
+    return [each for place in tally.means for each in _contests_on(*place, tally, results)]
+
+
+def clean_leaders(results: Results) -> dict[str, str]:
+    """By split, the verdict's leader, if it beats guessing on the run's metric and never failed."""
+    tally, leaders = tally_scores(results), {}
+    for split in (split for split, cohort in tally.means if cohort == "test"):
+        race = next(_contests_on(split, "test", tally, results), None)
+        if isinstance(race, Race) and race.guess and race.has_leader:
+            leader = race.order[0]
+            if race.metric == results.manifest.metric.name and not race.fits_failed[leader]:
+                leaders[split] = leader
+    return leaders
+
+
+def _contests_on(split: str, cohort: str, tally: Tally, results: Results) -> Iterator[Contest]:
     settings = tally.criteria
     members = members_of({s: g for s, g in tally.groups.items() if g}, tally.strategies)
     grouped = 1 < len(members) < sum(map(len, members.values()))
-    contests: list[Contest] = []
-    for split, cohort in tally.means:
-        lone = LoneDataset(tally, results, split) if split in tally.fits else None
-        decided = cohort == "train"
-        for measure in tally.measures:
-            scores = tally.scores(split, cohort, measure).without_empty()
-            if not scores.rows:
-                continue
-            if lone and cohort == "test":
-                comparison = lone.compare(scores, measure)
-            elif lone:
-                reason = "Errors on the rows that were fitted are not tested."
-                comparison = describe(scores, settings, reason)
-            else:
-                comparison = compare_datasets(scores, settings)
-            contest = Contest(split, cohort, measure, comparison)
-            if not decided:
-                guess = _guess(contest, measure, lone, tally) if cohort == "test" else None
-                contest = _as_race(contest, measure, scores, guess, tally)
-            contests.append(contest)
-            decided = True
-            if grouped and not lone:
-                best = best_of_groups(tally.scores(split, cohort, measure), members)
-                comparison = compare_datasets(best, replace(settings, reference=None))
-                contests.append(Contest(split, cohort, measure, comparison, "groups"))
-    return contests
+    lone = LoneDataset(tally, results, split) if split in tally.fits else None
+    decided = cohort == "train"
+    for measure in tally.measures:
+        scores = tally.scores(split, cohort, measure).without_empty()
+        if not scores.rows:
+            continue
+        if lone and cohort == "test":
+            comparison = lone.compare(scores, measure)
+        elif lone:
+            reason = "Errors on the rows that were fitted are not tested."
+            comparison = describe(scores, settings, reason)
+        else:
+            comparison = compare_datasets(scores, settings)
+        contest = Contest(split, cohort, measure, comparison)
+        if not decided:
+            guess = _guess(contest, measure, lone, tally) if cohort == "test" else None
+            contest = _as_race(contest, measure, scores, guess, tally)
+        yield contest
+        decided = True
+        if grouped and not lone:
+            best = best_of_groups(tally.scores(split, cohort, measure), members)
+            comparison = compare_datasets(best, replace(settings, reference=None))
+            yield Contest(split, cohort, measure, comparison, "groups")
 
 
 def _guess(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from racecourse.analysis import caveats
+from racecourse.analysis.more_rows import Forecast
 from racecourse.analysis.performance import performance
 from racecourse.analysis.questions import asked_in_brief, asked_in_words, leak_in_words
 from racecourse.analysis.race import Guess, Race
@@ -50,6 +51,7 @@ class Verdict:
     method: Sequence[Phrase] = ()
     metric: str | None = None
     outcome: Outcome = field(default_factory=Outcome)
+    more_rows: Forecast | None = None
 
     @property
     def how_tested(self) -> Phrase:
@@ -70,11 +72,12 @@ def judge(
     questions: Sequence[Question] = (),
     room: Phrase | None = None,
     bound: Phrase | None = None,
+    more_rows: Forecast | None = None,
 ) -> Verdict:
     """State what a race shows.
 
     `questions` are those of the race's split. `room` says how much better any model could do, and
-    `bound` gives the figures behind that.
+    `bound` gives the figures behind that. `more_rows` is what the leader's learning curve says.
     """
     comparison = race.comparison
     setting = ", ".join(filter(None, [race.split, asked_in_brief(race, questions)]))
@@ -109,6 +112,7 @@ def judge(
         "Weights": caveats.weights(race),
         "Left out": caveats.trials_left_out(race),
         "Rare class": caveats.rare_class(race),
+        "More rows": more_rows.in_words if more_rows else None,
         "Room left": room,
         "Scope": caveats.scope(race),
     }
@@ -121,6 +125,7 @@ def judge(
         [*filter(None, [_tests(race)]), *map(routine, filter(None, details))],
         race.metric,
         _outcome(race) if race.has_leader else Outcome(),
+        more_rows,
     )
 
 

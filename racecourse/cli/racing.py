@@ -9,6 +9,7 @@ from typer import Argument, Exit
 
 from racecourse.cli.options import Choices, Columns, FileOptions, JsonOption, Running
 from racecourse.support.plurals import count
+from racecourse.support.wording import sentences
 
 if TYPE_CHECKING:
     from racecourse.plan.planner import Plan
@@ -46,7 +47,13 @@ def run(
     manifest = published.manifest
     if as_json:
         counts = manifest.model_dump(
-            include={"outcome", "fits_computed", "fits_reused", "fits_failed"}
+            include={
+                "outcome",
+                "fits_computed",
+                "fits_reused",
+                "fits_failed",
+                "curve_fits_computed",
+            }
         )
         failed = sorted({omission.dataset for omission in manifest.omissions if omission.failed})
         about = {
@@ -60,9 +67,14 @@ def run(
         from racecourse.report.terminal import show
 
         show(published.analysis)
+        curve_fits = manifest.curve_fits_computed
         print(
-            f"Run {manifest.id}: {count(manifest.fits_computed, 'fit')} computed, "
-            f"{manifest.fits_reused:,} reused. {manifest.failures}".rstrip()
+            sentences(
+                f"Run {manifest.id}: {count(manifest.fits_computed, 'fit')} computed, "
+                f"{manifest.fits_reused:,} reused.",
+                manifest.failures,
+                f"The learning curve took {count(curve_fits, 'more fit')}." if curve_fits else None,
+            )
         )
         print(f"Report: {published.report}")
     if manifest.failures:

@@ -11,6 +11,7 @@ from racecourse.bounds import spec as bounds
 from racecourse.budget.limits import Limits, size_text, this_machine
 from racecourse.errors import InputError, unknown
 from racecourse.metrics.metric import Metric
+from racecourse.plan.curve_size import curve_seconds, curve_share
 from racecourse.plan.entries import UnitPlanner, resolve_metric, resolve_strategies
 from racecourse.plan.forecast import overhead
 from racecourse.plan.intake import Prepared, name_datasets, read_datasets
@@ -20,7 +21,6 @@ from racecourse.plan.units import Job, TaskPer, Unit
 from racecourse.store import Store, runs
 from racecourse.store.manifest import (
     BoundEntry,
-    Cell,
     Manifest,
     Omission,
     OwnMetric,
@@ -108,7 +108,8 @@ class Plan:
             return 0.0
         machines = max((self.cluster_workers or 0) // self.machine[0], 1) if self.machine else 1
         work = self.queue().seconds_left(self.workers, machines * self._budgeted_on_a_machine)
-        return overhead(len(self.manifest.cells)) + (work or 0.0)
+        curves = curve_seconds(self.stored.missing, self.manifest.curve_share, self.workers)
+        return overhead(len(self.manifest.cells)) + (work or 0.0) + curves
 
     @property
     def budgeted_left(self) -> int:
@@ -256,16 +257,13 @@ def _manifest(
             )
             for strategy in planner.strategies.values()
         ),
-        cells=tuple(
-            Cell(dataset=u.dataset, strategy=u.strategy, split=u.split, key=u.key, trials=u.fits)
-            for u in units
-            if u.strategy and u.split
-        ),
+        cells=tuple(unit.cell for unit in units if unit.fits),
         bounds=tuple(
             BoundEntry(dataset=u.dataset, split=u.split, spec=u.bound, key=u.key)
             for u in units
             if u.bound
         ),
+        curve_share=curve_share(study, datasets[0].record) if planner.has_one_dataset else None,
         omissions=tuple(omissions),
         questions=tuple(planner.questions),
     )

@@ -11,6 +11,7 @@ from racecourse.bounds.spec import BoundRecord, BoundSpec
 from racecourse.budget.limits import Limits
 from racecourse.metrics.metric import Floats, Metric
 from racecourse.store import Store
+from racecourse.store.manifest import Cell
 from racecourse.strategies.registry import Strategy
 
 TaskPer = Literal["auto", "dataset", "strategy", "trial"]
@@ -44,6 +45,14 @@ class Unit:
     @property
     def fits(self) -> int:
         return 0 if self.bound else len(self.trials)
+
+    @property
+    def cell(self) -> Cell:
+        """The manifest's entry for a unit of all a strategy's trials."""
+        strategy, split = str(self.strategy), str(self.split)
+        return Cell(
+            dataset=self.dataset, strategy=strategy, split=split, key=self.key, trials=self.fits
+        )
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ def _bound(job: Job, dataset: Dataset, unit: Unit) -> Receipt:
 def _batch(
     job: Job, dataset: Dataset, unit: Unit, check: Callable[[], None] = lambda: None
 ) -> Batch:
-    split, metric = Split.parse(str(unit.split)), for_task(job.metric, dataset.task)
+    split, metric = Split.from_label(str(unit.split)), for_task(job.metric, dataset.task)
     return Batch(dataset, split, job.seed, unit.trials, metric, check)
 
 

@@ -16,8 +16,11 @@ def status(progress: Progress) -> str:
     parts = [f"{progress.percent}%"]
     if fits:
         parts.append(f"{fits_done:,} of {count(fits, 'fit')}")
-    if not fits or (fits_done == fits and bounds_done < bounds):
+    curve_done, curve_fits = progress.curve_fits
+    if not (fits or curve_fits) or (fits_done == fits and bounds_done < bounds):
         parts.append(f"{bounds_done:,} of {count(bounds, 'bound')}")
+    if curve_done < curve_fits or (curve_fits and not fits):
+        parts.append(f"{curve_done:,} of {count(curve_fits, 'fit')} for the learning curve")
     if progress.seconds_left is not None and not progress.is_finished:
         parts.append(f"about {rough_duration(progress.seconds_left)} left")
     return ", ".join(parts)

@@ -24,6 +24,7 @@ class Tracker:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._fits, self._bounds = (0, plan.fits_left), (0, plan.bounds_left)
+        self._curve_fits = (0, 0)
         self._standings = Standings(plan.manifest.cells, plan.metric)
         self._unranked = list(plan.stored.found)
         self._thread = ThreadPoolExecutor(1, "standings")
@@ -31,8 +32,15 @@ class Tracker:
         self._boards: tuple[Board, ...] = ()
         self._is_closed = False
 
+    def begin_curves(self, fits: int) -> None:
+        """The race's own work is done, and all further receipts are of learning curves."""
+        self._curve_fits = (0, fits)
+
     def add(self, receipts: Sequence[Receipt]) -> None:
         fits = sum(receipt.unit.fits for receipt in receipts)
+        if self._curve_fits[1]:
+            self._curve_fits = (self._curve_fits[0] + fits, self._curve_fits[1])
+            return
         bounds = sum(receipt.unit.bound is not None for receipt in receipts)
         self._fits = (self._fits[0] + fits, self._fits[1])
         self._bounds = (self._bounds[0] + bounds, self._bounds[1])
@@ -44,7 +52,7 @@ class Tracker:
         if self._ranking:
             with suppress(TimeoutError):
                 self._boards, self._ranking = self._ranking.result(_PATIENCE), None
-        return Progress(self._fits, self._bounds, seconds_left, self._boards)
+        return Progress(self._fits, self._bounds, seconds_left, self._boards, self._curve_fits)
 
     def close(self) -> None:
         self._is_closed = True

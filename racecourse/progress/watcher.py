@@ -43,15 +43,18 @@ class Progress:
     #: None while there is no telling.
     seconds_left: float | None = None
     standings: tuple[Board, ...] = ()
+    #: The same for the learning curves, which come last.
+    curve_fits: tuple[int, int] = (0, 0)
 
     @property
     def is_finished(self) -> bool:
-        return self.fits[0] == self.fits[1] and self.bounds[0] == self.bounds[1]
+        return all(done == total for done, total in (self.fits, self.bounds, self.curve_fits))
 
     @property
     def percent(self) -> int:
-        """Of the fits, or of the bounds if there are no fits. It is 100 only when all is done."""
-        done, total = self.fits if self.fits[1] else self.bounds
+        """Of the fits, else the bounds, else the curves' fits. It is 100 only when all is done."""
+        counts = (self.fits, self.bounds, self.curve_fits)
+        done, total = next((each for each in counts if each[1]), (0, 0))
         return min(100 * done // total, 100 if self.is_finished else 99) if total else 0
 
 

@@ -42,6 +42,7 @@ class Analysis:
         return [
             {"split": each.split, "metric": each.metric, **vars(each.outcome)}
             | {"caveats": [*self.warnings, *each.caveats]}
+            | {"more_rows": each.more_rows and each.more_rows.to_dict()}
             for each in self.verdicts
         ]
 

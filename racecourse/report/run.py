@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from racecourse.analysis.contests import hold_contests
+from racecourse.analysis.more_rows import forecast
 from racecourse.analysis.race import Race
 from racecourse.analysis.tally import Tally, tally_scores
 from racecourse.analysis.verdict import Verdict, judge
@@ -11,6 +12,7 @@ from racecourse.report.analysis import Analysis
 from racecourse.report.sections import (
     automl,
     classes,
+    curve,
     datasets,
     differences,
     ecology,
@@ -52,12 +54,14 @@ def analyse(results: Results) -> Analysis:
     races.sort(key=lambda race: race.cohort != "test")
     judged = [race for race in races if race.cohort == "test"] or races
     bounds = simulations.solved_bounds(manifest)
+    forecasts = {race.split: forecast(race, manifest.curves) for race in judged}
     verdicts = [
         judge(
             race,
             [question for question in manifest.questions if question.split == race.split],
             room.room_left(race, rooms[race.split]),
             room.bound_figures(race, rooms[race.split]),
+            forecasts[race.split],
         )
         for race in judged
     ]
@@ -79,6 +83,7 @@ def analyse(results: Results) -> Analysis:
         leaderboard.time(races),
         ecology.ecology(races, _properties(manifest)),
         datasets.dominating(races),
+        curve.curve(races, manifest.curves, forecasts),
         room.room(races, rooms),
         simulations.looseness(bounds),
         simulations.all_bounds([] if shown else bounds),

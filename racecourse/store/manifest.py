@@ -19,6 +19,7 @@ from racecourse.metrics.task import Regression, Task, task_of
 from racecourse.stats.structure import Structure
 from racecourse.strategies.catalogue import BUILTINS
 from racecourse.strategies.definition import Definition
+from racecourse.support.fingerprint import digest
 from racecourse.support.plurals import count
 from racecourse.support.schema import Record
 
@@ -146,6 +147,35 @@ class Cell(Record):
     pieces: tuple[Piece, ...] = ()
 
 
+class CurvePoint(Record):
+    """A strategy's fits to one share of the training rows, a fit for each trial."""
+
+    #: The mean number of training rows.
+    rows: float
+    #: How far each fit's value of the run's metric lies from that of perfect predictions.
+    errors: tuple[float, ...]
+
+
+class Curve(Record):
+    """The learning curve of the strategy that leads on a split of a run's only dataset."""
+
+    split: str
+    #: Its fits to a share of the training rows, which no leaderboard, export or diff shows.
+    cell: Cell
+    #: Whether that share is the latest rows.
+    is_timed: bool = False
+    #: Those fits, then the race's own fits in the same trials. None after a `failure`.
+    points: tuple[CurvePoint, CurvePoint] | None = None
+    #: The rows on which both are scored, summed over the trials.
+    test_rows: int = 0
+    failure: str | None = None
+
+
+def curve_key(key: str, share: float) -> str:
+    """The key of the fits that differ from those under `key` only in their share of the rows."""
+    return digest([key, share])
+
+
 class Omission(Record):
     """What was not raced, and why: a whole dataset if `strategy` is None."""
 
@@ -196,6 +226,11 @@ class Manifest(Record):
     #: What each split of each of the user's own tables asks.
     questions: tuple[Question, ...] = ()
     bounds: tuple[BoundEntry, ...] = ()
+    #: The share of the training rows to which leaders are fitted again, if they get curves.
+    curve_share: float | None = None
+    curves: tuple[Curve, ...] = ()
+    #: The other counts of fits leave these out.
+    curve_fits_computed: int = 0
     omissions: tuple[Omission, ...] = ()
     fits_computed: int = 0
     fits_reused: int = 0
@@ -222,6 +257,20 @@ class Manifest(Record):
     def metrics(self) -> list[Metric]:
         """Its metric, then the others that every report on its task compares."""
         return list(dict.fromkeys([self.metric, *self.task.usual]))
+
+    @property
+    def objects(self) -> set[str]:
+        """The result objects that it names."""
+        cells = [*self.cells, *(curve.cell for curve in self.curves)]
+        named = {piece.object for cell in cells for piece in cell.pieces}
+        return named | {entry.object for entry in self.bounds if entry.object}
+
+    @property
+    def possible_keys(self) -> set[str]:
+        """All under which it may use a result, whichever strategies turn out to lead."""
+        keys, share = {cell.key for cell in self.cells}, self.curve_share
+        curves = {curve_key(key, share) for key in keys} if share else set()
+        return keys | curves | {entry.key for entry in self.bounds}
 
     @property
     def failures(self) -> str:

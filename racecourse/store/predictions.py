@@ -111,7 +111,7 @@ def _again(
 ) -> Iterator[HeldOut]:
     (record,) = (record for record in manifest.strategies if record.name == cell.strategy)
     strategy = resolve({"name": record.name, "estimator": record.builtin})
-    metric, split = dataset.task.usual[0], Split.parse(cell.split)
+    metric, split = dataset.task.usual[0], Split.from_label(cell.split)
     stored, noise = scores[metric.column].to_dict(), 1e-13 * np.abs(dataset.y).max()
     for _, adjacent in groupby(enumerate(trials), lambda at: at[1] - at[0]):
         numbers = [trial for _, trial in adjacent]

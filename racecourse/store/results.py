@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -43,6 +43,8 @@ class Results:
 
     store: Store
     manifest: Manifest
+    #: What `runs.rescored` would give, for a run that has not yet stored it.
+    rescored: pd.DataFrame | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def open(cls, store: Store, run: str | None = None) -> Results:
@@ -114,7 +116,7 @@ class Results:
         cells = [
             c for c in manifest.cells if c.dataset in kept and c.strategy in (strategies or known)
         ]
-        return Results(self.store, manifest.model_copy(update={"cells": tuple(cells)}))
+        return replace(self, manifest=manifest.model_copy(update={"cells": tuple(cells)}))
 
     def dataset(self, name: str) -> Dataset:
         """A dataset as the strategies saw it."""
@@ -148,7 +150,9 @@ class Results:
 
     @cached_property
     def _rescored(self) -> dict[Hashable, pd.DataFrame]:
-        frame = runs.rescored(self.store, self.manifest.id)
+        frame = self.rescored
+        if frame is None:
+            frame = runs.rescored(self.store, self.manifest.id)
         return dict(iter(frame.groupby(["dataset", "split", "strategy"])))
 
     def _with_rescored(self, cell: Cell, table: pa.Table) -> pa.Table:

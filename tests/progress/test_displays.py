@@ -28,6 +28,11 @@ def at(done, fits=100):
         (Progress((210, 210), (0, 1), 3), "99%, 210 of 210 fits, 0 of 1 bound, about 3 s left"),
         (Progress((210, 210), (1, 1), 0), "100%, 210 of 210 fits"),
         (Progress((0, 0), (1, 4)), "25%, 1 of 4 bounds"),
+        (
+            Progress((40, 40), (1, 1), curve_fits=(2, 5)),
+            "99%, 40 of 40 fits, 2 of 5 fits for the learning curve",
+        ),
+        (Progress((0, 0), (0, 0), curve_fits=(2, 5)), "40%, 2 of 5 fits for the learning curve"),
     ],
 )
 def test_the_percent_is_that_of_the_count(progress, said):

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -8,6 +9,8 @@ import pandas as pd
 import pytest
 
 from racecourse.budget.limits import this_machine
+from racecourse.store import Store
+from racecourse.store.results import Results
 from tests.racing import assert_same_scores, customers, race
 from tests.system.shell import BIN, HOUSES, NOBODY, SLOW, until
 from tests.system.strangers import assert_closed, assert_hidden, is_private, listeners
@@ -29,7 +32,7 @@ def test_a_first_run_needs_no_setup_and_a_second_computes_nothing(alone):
     second = alone.json("run", "houses.csv", "--target", "Price", "--trials", 3)
     assert (second["fits_computed"], second["fits_reused"], second["fits_failed"]) == (0, 24, 0)
     (verdict,) = second["verdicts"]
-    assert list(verdict) == ["split", "metric", "leader", "error", "beats", "undecided", "caveats"]
+    assert " ".join(verdict) == "split metric leader error beats undecided caveats more_rows"
     assert f"{verdict['leader']} is off by" in second["verdict"][0]
     assert second["seconds"] > 0
     assert [run["outcome"] for run in alone.json("runs")["runs"]] == ["done", "done"]
@@ -39,7 +42,7 @@ def test_a_first_run_needs_no_setup_and_a_second_computes_nothing(alone):
     assert (alone.folder / "again.html").read_bytes() == written
 
 
-def test_a_churn_table_needs_only_its_target_and_an_own_metric_needs_no_fit(shell):
+def test_a_churn_table_needs_only_its_target_and_an_own_metric_needs_no_fit(shell, prefect_server):
     customers(rows=300).to_csv(shell.folder / "churn.csv", index=False)
     (shell.folder / "costs.py").write_text("def missed(y, said):\n    return (y > said).mean()\n")
     first = shell.json("run", "churn.csv", "--target", "churn")
@@ -47,6 +50,22 @@ def test_a_churn_table_needs_only_its_target_and_an_own_metric_needs_no_fit(shel
     assert (verdict["leader"], verdict["metric"]) == ("logistic", "log-loss")
     assert "prior" in verdict["beats"]
     assert "ROC" in Path(first["report"]).read_text()
+    forecast = verdict["more_rows"]
+    assert first["curve_fits_computed"] == 5
+    assert forecast["error_low"] < forecast["error"] <= verdict["error"]
+    tasks = prefect_server.of(prefect_server.flow_run(first["run"]), "task_runs")
+    assert any("logistic · 0.25 of kfold:5x3" in task["name"] for task in tasks)
+    stored = shell.run("run", "churn.csv", "--target", "churn", PYTHONPROFILEIMPORTTIME="1")
+    assert "Twice the rows might" in stored.out()
+    assert not re.search(r"\| +(prefect|dask|distributed)\b", stored.err())
+    # With the race stored, the curve alone is a flow run.
+    results = shell.folder / "racecourse-store" / "results"
+    key = Results.open(Store.open(results.parent)).manifest.curves[0].cell.key
+    for path in results.glob(f"*/{key}.*"):
+        path.unlink()
+    again = shell.json("run", "churn.csv", "--target", "churn")
+    assert (again["fits_computed"], again["curve_fits_computed"]) == (0, 5)
+    assert again["verdicts"][0]["more_rows"] == pytest.approx(forecast)
     second = shell.json("run", "churn.csv", "--target", "churn", "--metric", "costs:missed")
     assert (second["fits_computed"], second["fits_reused"]) == (0, first["fits_computed"])
     assert shell.scores().query("strategy == 'prior'")["missed"].max() == pytest.approx(

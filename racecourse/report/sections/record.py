@@ -187,6 +187,9 @@ def data_notes(tally: Tally) -> Section:
 def provenance(manifest: Manifest) -> Section:
     settings = manifest.settings
     finished = manifest.finished or manifest.started
+    computed = manifest.curve_fits_computed
+    reused = sum(curve.cell.trials for curve in manifest.curves) - computed
+    curve_fits = f"{computed:,} computed, {reused:,} reused from the store"
     facts = {
         "Run": manifest.id,
         "Started": f"{manifest.started:%Y-%m-%d %H:%M:%S %Z}".strip(),
@@ -196,6 +199,7 @@ def provenance(manifest: Manifest) -> Section:
         "Outcome": manifest.outcome,
         "Fits": f"{manifest.fits_computed:,} computed, {manifest.fits_reused:,} reused from the "
         f"store, {manifest.fits_failed:,} failed",
+        "Fits for the learning curve": curve_fits if manifest.curves else "",
         "Settings": ", ".join(
             f"{key} = {value}"
             for key, value in settings.model_dump(exclude={"name"}, exclude_none=True).items()
