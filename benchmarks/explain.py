@@ -1,7 +1,7 @@
 """Whether `explain` finds known effects, and how fast: `python -m benchmarks.explain`.
 
 ranks [FIRST_SEED] [SEEDS]    simulations. Seeds below 100 were used in development
-noise [FIRST_SEED] [SEEDS]    a target of pure noise, under learners that overfit
+noise [FIRST_SEED] [SEEDS]    a target of pure noise, also in units, a series and a panel
 speed                         CPU time beside scikit-learn's inspection functions
 """
 
@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.inspection import partial_dependence, permutation_importance
@@ -65,10 +66,11 @@ def simulate(shape, rows, seed):
     return table.assign(y=np.array(["low", "middle", "high"])[codes])
 
 
-def raced(table, strategies, strategy=None, then=explain, split="kfold:5"):
+def raced(table, strategies, strategy=None, then=explain, **options):
+    keep = [name for name in table if name not in ("y", "unit", "time")]
+    options = {"target": "y", "strategies": strategies, "split": "kfold:5", "keep": keep} | options
     with tempfile.TemporaryDirectory() as folder:
-        options = {"strategies": strategies, "split": split, "keep": list(table.columns[:-1])}
-        return then(Entrant.of(race(Store.open(folder), table, target="y", **options), strategy))
+        return then(Entrant.of(race(Store.open(folder), table, **options), strategy))
 
 
 def outcome(shape, rows, seed):
@@ -103,12 +105,40 @@ def ranks(first=100, seeds=10):
     print(f"{len(table)} tables", table.iloc[:, 2:].mean().round(4).to_string(), sep="\n")
 
 
+def tied(units, periods, seed):
+    """Ten columns and a target that have nothing to do with each other, but each of which has a
+    level for each unit, and drifts in time both within each unit and in all at once."""
+    rng = np.random.default_rng([seed, units, periods])
+
+    def drift(*shape):
+        return lfilter([0.5], [1, -0.9], rng.normal(size=shape), axis=1)
+
+    values = rng.normal(size=(units, 1, 11)) + drift(units, periods, 11) + drift(1, periods, 11) / 2
+    table = pd.DataFrame(values.reshape(-1, 11), columns=[*"abcdefghij", "y"])
+    unit, period = np.divmod(np.arange(len(table)), periods)
+    return table.assign(unit=unit, time=period)
+
+
 def noise(first=100, seeds=100):
     neighbours = {"name": "knn", "estimator": "sklearn.neighbors:KNeighborsRegressor"}
-    for strategy, name in (("ols", "ols"), ("cart", "cart"), (neighbours, "knn")):
-        tables = (simulate("nothing", 200, seed) for seed in range(first, first + seeds))
-        found = np.array([len(raced(t, [strategy], name).findings.ranked) for t in tables])
-        print(f"{name}: {found.sum()} of {10 * seeds} columns, in {(found > 0).sum()} of {seeds}")
+    in_time = {"time": "time", "lags": 0, "split": "rolling:5"}
+    cases = {
+        "rows": (partial(simulate, "nothing", 200), {}),
+        "units": (partial(tied, 40, 8), {"unit": "unit", "drop": ["time"]}),
+        "series": (partial(tied, 1, 300), in_time | {"drop": ["unit"]}),
+        "panel": (partial(tied, 40, 12), in_time | {"unit": "unit"}),
+    }
+    for case, (make, options) in cases.items():
+        for name, strategy in {"ols": "ols", "knn": neighbours}.items():
+            runs = (
+                raced(make(seed), [strategy], name, **options)
+                for seed in range(first, first + seeds)
+            )
+            found = np.array([len(set(run.findings.ranked) - {"unit", "time"}) for run in runs])
+            said = (
+                f"{found.sum()} of {10 * seeds} columns, in {(found > 0).sum()} of {seeds} tables"
+            )
+            print(f"{case}, {name}: {said}", flush=True)
 
 
 def _beside_scikit_learn(estimator, entrant):
@@ -134,7 +164,7 @@ def _beside_scikit_learn(estimator, entrant):
 
 def speed():
     estimators = Ridge(), HistGradientBoostingRegressor(), RandomForestRegressor(30, max_depth=8)
-    for rows, columns in ((1_000, 10), (20_000, 30)):
+    for rows, columns in ((1_000, 10), (20_000, 30), (2_000, 300)):
         rng = np.random.default_rng(rows)
         X = rng.normal(size=(rows, columns))
         table = (
@@ -142,7 +172,7 @@ def speed():
         )
         for estimator in estimators:
             then = partial(_beside_scikit_learn, estimator)
-            split = "kfold:5" if rows < 10_000 else "holdout:0.5"
+            split = "kfold:5" if columns == 10 else "holdout:0.5"
             name = type(estimator).__name__
             path = f"{type(estimator).__module__}:{name}"
             spec = {"name": name, "estimator": path, "params": estimator.get_params()}

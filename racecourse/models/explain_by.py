@@ -34,7 +34,7 @@ def values_by(entrant: Entrant, errors: Errors, by: Any) -> pd.Series:
         return pd.Series(target, name=name)
     if roles[name] == "weight" and dataset.weights is not None:
         return pd.Series(dataset.weights[errors.rows], name=name)
-    return _of_rows(_read_again(entrant, name, roles[name]), errors)
+    return _of_rows(_read_again(entrant, errors, name, roles[name]), errors)
 
 
 def _of_rows(column: pd.Series, errors: Errors) -> pd.Series:
@@ -53,11 +53,13 @@ def _of_rows(column: pd.Series, errors: Errors) -> pd.Series:
     return as_category(column.astype("str"))[0].rename(str(column.name))
 
 
-def _read_again(entrant: Entrant, name: str, role: str) -> pd.Series:
+def _read_again(entrant: Entrant, errors: Errors, name: str, role: str) -> pd.Series:
     """The store keeps only features. The file serves while those are still in the same rows."""
     dataset, source = entrant.dataset, entrant.dataset_record.source
     lack = f"The store does not keep {name!r}, which is no feature as it stands,"
     remedy = f"In Python, pass its values, as in explanation.error_by(table[{name!r}])."
+    if features := errors.columns.features.get(name):
+        remedy = f"Name a feature of it, such as {features[0]!r}. {remedy}"
     if dataset.preparer is None or not Path(source).is_file():
         raise InputError(f"{lack} and its table cannot be read again from here. {remedy}")
     now = dataset.preparer.transform(source)

@@ -36,6 +36,9 @@ _MOST_SHUFFLES = 5
 #: Where one fit trains on another's test rows, both can find the same chance pattern. This share
 #: is added to the variance for that.
 _ADDED_FOR_OVERLAP = 0.25
+#: A short panel's periods are taken as independent, and this share is added for a drift that all
+#: units have in common. It was set on simulated panels.
+_ADDED_FOR_DRIFT = 2.0
 #: A metric with no term for each row is worked out again without each of this many sets of rows.
 _JACKKNIFE_SETS = 20
 #: A change below this share of the metric, or of the largest change, is one of rounding.
@@ -100,14 +103,23 @@ class _Shuffled:
             total[donors] += rises - rises.mean()
         return total / len(answers)
 
-    def rise_within(self, answers: Sequence[Predictions], kept: Flags) -> float:
-        """The importance from only the pairs of which both rows are kept. NaN if there are none."""
-        rises = [
-            np.mean(self.errors(answer, both) - self.errors(self.refit.unaltered, both))
-            for donors, answer in zip(self.donors, answers, strict=True)
-            if (both := kept & kept[donors]).sum() > 1
-        ]
-        return float(np.mean(rises)) if rises else np.nan
+    def rises_within(self, kept: Flags, sets: Sequence[Sequence[str]]) -> Floats:
+        """Each set's importance (down), from only the pairs within each line of `kept` (across).
+
+        It is NaN where a line leaves no pairs.
+        """
+        pairs = [[line & line[donors] for line in kept] for donors in self.donors]
+
+        def errors(answers: Sequence[Predictions]) -> Floats:
+            return np.array(
+                [
+                    [self.errors(answer, both).mean() if both.sum() > 1 else np.nan for both in own]
+                    for answer, own in zip(answers, pairs, strict=True)
+                ]
+            )
+
+        before = errors([self.refit.unaltered] * len(self.donors))
+        return np.array([(errors(answers) - before).mean(axis=0) for answers in self.answers(sets)])
 
 
 class Shuffling:
@@ -141,41 +153,68 @@ class Shuffling:
 
     def measure(self, sets: Sequence[Sequence[str]], alpha: float) -> list[Importance]:
         """The importance of each set of features, which are shuffled together."""
-        has_terms = self.fits[0].before.ndim > 0
-        values = self._by_row(sets) if has_terms else self._by_jackknife(sets)
+        values = self._by_row(sets) if self._has_terms else self._by_jackknife(sets)
         scale = max(abs(self.unshuffled), np.abs(values.mean(axis=1)).max())
         values[np.abs(values).max(axis=1) <= _ROUNDING * scale] = 0
-        design = self._design(has_terms, values.shape[1])
-        tests = [ttests.paired(each, design, alpha) for each in values]
+        tests = [
+            max(
+                (ttests.paired(each, design, alpha) for design in self._designs(names)),
+                key=lambda test: test.p,
+            )
+            for names, each in zip(sets, values, strict=True)
+        ]
         adjusted, means = holm(np.array([test.p for test in tests])), values.mean(axis=1)
         return [
             Importance(mean, test.low, test.high, p, mean > 0 and p < alpha)
             for mean, test, p in zip(means.tolist(), tests, adjusted.tolist(), strict=True)
         ]
 
-    def _design(self, has_terms: bool, observations: int) -> Rows | Periods:
-        added, most_df = _ADDED_FOR_OVERLAP * (len(self.fits) > 1), None
-        if self.dataset.task.classes:
-            sizes = classes.class_sizes(self.dataset.y[self.rows], self.clusters)
-            most_df = classes.most_df(self.metric, sizes)
-        if not has_terms:
-            return Rows(np.arange(observations), added, most_df)
-        is_table = self.dataset.ordering == "cross_section"
-        return (Rows if is_table else Periods)(self.clusters, added, most_df)
+    @property
+    def _has_terms(self) -> bool:
+        return self.fits[0].before.ndim > 0
+
+    @property
+    def _jackknife_sets(self) -> int:
+        return min(_JACKKNIFE_SETS, int(self.clusters.max()) + 1)
+
+    @cached_property
+    def _most_df(self) -> int | None:
+        if not self.dataset.task.classes:
+            return None
+        sizes = classes.class_sizes(self.dataset.y[self.rows], self.clusters)
+        return classes.most_df(self.metric, sizes)
+
+    def _designs(self, features: Sequence[str]) -> list[Rows | Periods]:
+        """The ways in which rows may depend on each other. The most cautious test counts."""
+        dataset, limits = self.dataset, (_ADDED_FOR_OVERLAP * (len(self.fits) > 1), self._most_df)
+        if not self._has_terms:
+            return [Rows(np.arange(self._jackknife_sets), *limits)]
+        if dataset.ordering == "cross_section":
+            return [Rows(self.clusters, *limits)]
+        if dataset.units is not None:
+            # A short panel has too few periods for a test of a series, but units to make up for
+            # them. That does not help a column that all units share, such as the year.
+            units = np.unique(dataset.units[self.rows], return_inverse=True)[1]
+            if units.max() > self.clusters.max() and self._differs_within_periods(features):
+                return [Rows(self.clusters, _ADDED_FOR_DRIFT, self._most_df), Rows(units, *limits)]
+        return [Periods(self.clusters, *limits)]
+
+    def _differs_within_periods(self, features: Sequence[str]) -> bool:
+        values = self.dataset.X[list(features)].take(self.rows).groupby(self.clusters).nunique()
+        return bool((values > 1).any(axis=0).all())
 
     def _by_row(self, sets: Sequence[Sequence[str]]) -> Floats:
         return np.hstack([[fit.by_row(each) for each in fit.answers(sets)] for fit in self.fits])
 
     def _by_jackknife(self, sets: Sequence[Sequence[str]]) -> Floats:
         """Pseudo-values. The rows that are left out together are whole units, or a span of time."""
-        clusters = int(self.clusters.max()) + 1
-        parts = min(_JACKKNIFE_SETS, clusters)
+        clusters, parts = int(self.clusters.max()) + 1, self._jackknife_sets
         part = self.clusters * parts // clusters if self.dataset.is_timed else self.clusters % parts
         # The last line leaves nothing out.
         kept, sums, sizes = part != np.arange(parts + 1)[:, None], [], []
         ends = np.cumsum([len(fit.refit.rows) for fit in self.fits])[:-1]
         for fit, own in zip(self.fits, np.split(kept, ends, axis=1), strict=True):
-            rises = np.array([[fit.rise_within(a, k) for k in own] for a in fit.answers(sets)])
+            rises = fit.rises_within(own, sets)
             sizes.append(own.sum(axis=1) * ~np.isnan(rises))
             sums.append(np.nan_to_num(rises) * sizes[-1])
         means = np.sum(sums, axis=0) / np.maximum(np.sum(sizes, axis=0), 1)

@@ -125,6 +125,14 @@ def test_rows_of_one_unit_count_as_one():
     assert together.high - together.low > 3 * (alone.high - alone.low)
 
 
+def test_a_short_panels_units_are_evidence_only_for_columns_that_differ_between_them():
+    (X, rng), (periods, units) = normal(2, 300), np.divmod(np.arange(300), 50)
+    X["b"] = rng.normal(size=6)[periods]
+    panel = {"ordering": "panel", "periods": periods, "units": units}
+    fit = refit(X, X.a + X.b + rng.normal(size=300), lambda X: X.a + X.b, **panel)
+    assert [each.matters for each in measured(fit, METRICS["mae"])] == [True, False, False]
+
+
 def test_shapes_are_partial_dependence_where_effects_add_up():
     X, rng = normal(3, 600)
     X["c"] = rng.integers(4, size=600).astype(float)
