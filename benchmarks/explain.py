@@ -163,7 +163,8 @@ def _beside_scikit_learn(estimator, entrant):
 
 
 def speed():
-    estimators = Ridge(), HistGradientBoostingRegressor(), RandomForestRegressor(30, max_depth=8)
+    forest = RandomForestRegressor(30, max_depth=8, max_features=0.2)
+    estimators = Ridge(), HistGradientBoostingRegressor(max_iter=50), forest
     for rows, columns in ((1_000, 10), (20_000, 30), (2_000, 300)):
         rng = np.random.default_rng(rows)
         X = rng.normal(size=(rows, columns))

@@ -80,12 +80,13 @@ def examine(entrant: Entrant, errors: Errors, tell: Callable[[str], None]) -> Fi
         )
     X = entrant.dataset.X
     sets = related_sets(X.take(sample(len(X), _ROWS_FOR_RELATIONS)), features, columns)
-    unmoved = [column for column in columns if not shuffling.can_move(features[column])]
     members = [(column,) for column in columns] + [tuple(each) for each in sets]
     shuffled = [[name for column in each for name in features[column]] for each in members]
     measured = zip(members, shuffling.measure(shuffled, settings.alpha), strict=True)
     ordered = sorted(measured, key=lambda pair: -pair[1].value)
-    importances = {m[0]: each for m, each in ordered if len(m) == 1 and m[0] not in unmoved}
+    alone = {names[0]: each for names, each in ordered if len(names) == 1}
+    unmoved = [c for c in columns if not alone[c].value and not shuffling.can_move(features[c])]
+    importances = {column: each for column, each in alone.items() if column not in unmoved}
     leading = [column for column, each in importances.items() if each.matters][:MOST_EFFECTS]
     return Findings(
         entrant,

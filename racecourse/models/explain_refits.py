@@ -23,8 +23,10 @@ ENOUGH_ROWS = 10_000
 _ENOUGH_OF_A_CLASS, _MOST_ROWS = 200, 100_000
 #: A split's folds are all fitted, up to the second number. Random trials stop at the first.
 _USUAL_TRIALS, _MOST_TRIALS = 5, 10
-#: A call to `predict` gets about this many cells: 32 MB.
-_CELLS_IN_A_CALL = 4_000_000
+#: A call to `predict` gets about this many cells, which stay in the processor's cache. A tool
+#: starts a process for each call, and gets 160 MB. A wide frame takes long to build, and gets rows
+#: enough to be worth it.
+_CELLS_IN_A_CALL, _CELLS_FOR_A_TOOL, _ROWS_IN_A_CALL = 400_000, 20_000_000, 3_000
 
 
 class Swap(NamedTuple):
@@ -42,6 +44,7 @@ class Refit:
     stored: HeldOut
     #: The positions of test rows in the dataset.
     rows: Counts
+    rows_in_a_call: int = _ROWS_IN_A_CALL
 
     @cached_property
     def unaltered(self) -> Predictions:
@@ -63,8 +66,9 @@ class Refit:
     def predict(self, swaps: Iterable[Swap]) -> Iterator[Predictions]:
         """Predict each swap. Many go into one call, since a call costs more than a few rows do."""
         X, size = self.dataset.X, len(self.rows)
-        own, at_once = X.take(self.rows), _CELLS_IN_A_CALL // (size * width_of(self.dataset))
-        for batch in batched(swaps, max(at_once, 1), strict=False):
+        # pandas is slow to look up names in its own string type.
+        own = X.take(self.rows).set_axis(X.columns.astype(object), axis=1)
+        for batch in batched(swaps, max(self.rows_in_a_call // size, 1), strict=False):
             stacked = own.take(np.tile(np.arange(size), len(batch))).reset_index(drop=True)
             for name in {name for swap in batch for name in swap.features}:
                 sources = [swap.donors if name in swap.features else self.rows for swap in batch]
@@ -102,11 +106,12 @@ def refit_trials(entrant: Entrant, finished: Sequence[HeldOut]) -> list[Refit]:
         most = 1
     elif entrant.split.kind == "kfold":
         most = min(entrant.split.folds, most)
-    refits: list[Refit] = []
+    cells = _CELLS_FOR_A_TOOL if entrant.record.limits else _CELLS_IN_A_CALL
+    in_a_call, refits = max(cells // width_of(dataset), _ROWS_IN_A_CALL), list[Refit]()
     # The last trial of a series has learned the most.
     for stored in (finished[::-1] if dataset.is_timed else finished)[:most]:
         trial = entrant.trial(stored.trial)
-        refits.append(Refit(dataset, entrant.fit(trial), stored, trial.test))
+        refits.append(Refit(dataset, entrant.fit(trial), stored, trial.test, in_a_call))
         if sum(len(refit.rows) for refit in refits) >= enough:
             break
     return with_at_most(refits, enough)

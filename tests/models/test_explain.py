@@ -4,6 +4,7 @@ import io
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -23,7 +24,7 @@ from racecourse.metrics.catalogue import METRICS
 from racecourse.metrics.metric import Predictions
 from racecourse.metrics.own import own_metric
 from racecourse.metrics.task import Classification
-from racecourse.models import explain_refits, importance
+from racecourse.models import importance
 from racecourse.models.effects import effects_of
 from racecourse.models.entrant import Entrant
 from racecourse.models.explain_refits import Refit, Swap
@@ -163,11 +164,10 @@ def test_a_shape_asks_only_about_rows_like_the_real_ones_and_shows_gaps():
     assert effect.changes[:, 0] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("cells", "calls"), [(10**6, 1), (130, 3), (1, 5)])
-def test_swaps_are_predicted_alike_however_they_are_batched(monkeypatch, cells, calls):
-    monkeypatch.setattr(explain_refits, "_CELLS_IN_A_CALL", cells)
+@pytest.mark.parametrize(("rows", "calls"), [(1_000, 1), (45, 3), (1, 5)])
+def test_swaps_are_predicted_alike_however_they_are_batched(rows, calls):
     X, rng = normal(5, 20)
-    fit = refit(X, X.a, lambda X: X.a + 10 * X.b + 100 * X.c)
+    fit = replace(refit(X, X.a, lambda X: X.a + 10 * X.b + 100 * X.c), rows_in_a_call=rows)
     swaps = [Swap(list(names), rng.permutation(20)) for names in ("a", "bc", "a", "c", "ab")]
     for (names, donors), found in zip(swaps, list(fit.predict(swaps)), strict=True):
         altered = X.assign(**{name: X[name].to_numpy()[donors] for name in names})
