@@ -9,7 +9,7 @@ import pandas as pd
 
 from racecourse.analysis.measures import RESOLUTION, ErrorMeasure, measures_of
 from racecourse.data.splits import Split
-from racecourse.metrics.catalogue import R_SQUARED
+from racecourse.metrics.catalogue import METRICS, R_SQUARED
 from racecourse.stats.fits import Fits, Means, average, fits_by_cohort
 from racecourse.stats.pairs import Criteria
 from racecourse.stats.scores import Scores
@@ -94,9 +94,11 @@ def tally_scores(results: Results) -> Tally:
     """Read a run's scores once."""
     datasets_per_split = Counter(split for _, split in results.cells)
     means: dict[tuple[str, str], dict[str, Means]] = defaultdict(dict)
-    fits, messages, metrics = {}, [], results.manifest.metrics
+    # A bound is set beside errors in its own loss, which need not be a metric of the run.
+    bounded = (METRICS[entry.spec.loss] for entry in results.manifest.bounds)
+    fits, messages, metrics = {}, [], list(dict.fromkeys([*results.manifest.metrics, *bounded]))
     r_squared: dict[tuple[str, str], dict[str, float]] = {}
-    for block in results.blocks():
+    for block in results.blocks(metrics):
         cohorts = fits_by_cohort(block.scores, block.dataset.variance, metrics)
         for cohort in COHORTS:
             if cohort in cohorts:

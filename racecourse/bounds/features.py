@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from racecourse.bounds.spanning_tree import Floats
 from racecourse.bounds.spec import MAX_FEATURES
 from racecourse.errors import InputError
+from racecourse.metrics.metric import Floats
 
 
 def standardise(X: pd.DataFrame) -> Floats:

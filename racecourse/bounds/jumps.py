@@ -1,10 +1,31 @@
-"""Jumps of the target at a threshold of one feature, which smooth models blur."""
+"""Jumps of the target, which smooth models blur: at a feature's threshold, or across a plane."""
 
 import numpy as np
 
 from racecourse.bounds.spanning_tree import Floats
 
 _MOST_JUMPS = 24
+#: A plane is fitted to ever steeper ramps, per SD, since a step gives no gradient to follow.
+_STEEPNESS = np.repeat([1.0, 2.0, 4.0, 8.0, 16.0], 3)
+
+
+def across_plane(X: Floats, y: Floats) -> Floats:
+    """Each row's place, in SDs, along the direction in which `y` jumps most beside its trend.
+
+    Gauss–Newton steps fit a linear model plus a ramp, from the least-squares direction.
+    """
+    linear = np.column_stack([np.ones(len(y)), X])
+    plane = np.linalg.lstsq(linear, y - y.mean())[0]
+    for steepness in _STEEPNESS:
+        plane /= (linear @ plane).std() or 1.0
+        ramp = np.tanh(steepness * (linear @ plane))
+        gradient = linear * (steepness * (1 - ramp**2))[:, None]
+        height = np.linalg.lstsq(np.column_stack([ramp, linear]), y)[0][0]
+        step = np.linalg.lstsq(np.hstack([gradient, linear]), y - height * ramp)[0][: len(plane)]
+        # No step may move the plane by more than the ramp's width.
+        plane += np.sign(height) * step / max(abs(height), steepness * np.linalg.norm(step), 1e-12)
+    places = X @ plane[1:]
+    return np.asarray(places / (places.std(ddof=1) or 1.0))
 
 
 class JumpFinder:

@@ -39,15 +39,17 @@ class Neighbourhood:
     pairs: int
 
 
-def neighbourhood(
-    X: Floats, distance: Distance, delta: float | None, progress: Progress
-) -> Neighbourhood:
-    """Link the rows of `X` within `delta`, or by default within the δ of the paper's rule."""
+def rule_delta(X: Floats, distance: Distance, progress: Progress) -> float:
+    """The least δ that admits the pairs that the paper's rule wants."""
+    l1 = distance == "l1"
+    power = _ranked_power(np.ascontiguousarray(X.T), l1, wanted_pairs(len(X)), progress)
+    return power if l1 else float(power**0.5)
+
+
+def neighbourhood(X: Floats, distance: Distance, delta: float, progress: Progress) -> Neighbourhood:
+    """Link the rows of `X` within `delta`."""
     l1 = distance == "l1"
     rows = np.ascontiguousarray(X.T)
-    if delta is None:
-        power = _ranked_power(rows, l1, wanted_pairs(len(X)), progress)
-        delta = power if l1 else power**0.5
     reach = _reach(delta, l1)
     pairs = _census(rows, l1, reach, reach, progress).to_high
     points, nodes = np.unique(X, axis=0, return_inverse=True)
@@ -61,21 +63,12 @@ def wanted_pairs(rows: int) -> int:
 
 
 def violated_pairs(
-    near: Neighbourhood,
-    slope: float,
-    references: Floats,
-    prediction: Floats,
-    suspects: Ints,
-    progress: Progress,
+    near: Neighbourhood, slope: float, prediction: Floats, suspects: Ints, progress: Progress
 ) -> tuple[Ints, Floats]:
-    """For each suspect node, the few pairs that most break their limit: (ends, limits).
-
-    The limit is the largest of slope × distance and the differences in `references`, which has
-    shape (nodes, references).
-    """
+    """For each suspect node, the few pairs that most break slope × distance: (ends, limits)."""
     reach = _reach(near.delta, near.l1)
     found = [
-        _violations(near.points, near.l1, reach, slope, references, prediction, suspects[chunk])
+        _violations(near.points, near.l1, reach, slope, prediction, suspects[chunk])
         for chunk in _chunks(len(suspects), "checking pairs", progress)
     ]
     partners, limits = (np.concatenate(parts).ravel() for parts in zip(*found, strict=True))
@@ -187,7 +180,6 @@ def _violations(
     l1: bool,
     reach: float,
     slope: float,
-    references: Floats,
     prediction: Floats,
     suspects: Ints,
 ) -> tuple[Ints, Floats]:
@@ -215,8 +207,6 @@ def _violations(
                 if not flags[j]:
                     continue
                 limit = slope * (powers[j] if l1 else np.sqrt(powers[j]))
-                for k in range(references.shape[1]):
-                    limit = max(limit, abs(references[node, k] - references[start + j, k]))
                 over = excess(max(own, others[j]), min(own, others[j]), limit)
                 # Close pairs imply the far ones, so the excess counts relative to the limit.
                 score = over / (limit + 1e-6)

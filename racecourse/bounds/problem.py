@@ -7,25 +7,23 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from racecourse.bounds import adaptive
 from racecourse.bounds.features import standardise
-from racecourse.bounds.pairs import Neighbourhood, Progress, neighbourhood
+from racecourse.bounds.limits import check_target
+from racecourse.bounds.pairs import Neighbourhood, Progress, neighbourhood, rule_delta
 from racecourse.bounds.program import best_predictions
-from racecourse.bounds.references import References, predicts
+from racecourse.bounds.references import ReferencePredictions, References, predicts
 from racecourse.bounds.spanning_tree import Floats, Ints
-from racecourse.bounds.spec import BoundRecord, BoundSpec
+from racecourse.bounds.spec import POWERS, BoundRecord, BoundSpec
 from racecourse.errors import InputError
-
-#: At the rule's δ, the adaptive link lets predictions differ by this many reference MAEs.
-SLACK = 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """cᵢⱼ = the largest of `slope` × distance and the differences in each of `references`."""
+    """Predictions less `baseline` may differ by `slope` × distance. The paper's baseline is 0."""
 
     slope: float
-    #: Shape (nodes, references). The paper's link has no column.
-    references: Floats
+    baseline: Floats | float = 0.0
 
 
 class Problem:
@@ -47,8 +45,7 @@ class Problem:
         self._started = time.perf_counter()
         self._table, self._spec, self._seed, self._progress = X, spec, seed, progress
         self._rows = np.arange(len(y)) if rows is None else rows
-        if len(self._rows) < 2:
-            raise InputError(f"A bound needs at least 2 rows, and there are {len(self._rows)}.")
+        check_target(y[self._rows], spec.loss)
         self._X = standardise(X.iloc[self._rows])
         self._centre = float(np.median(y[self._rows]))
         deviations = np.abs(y[self._rows] - self._centre)
@@ -56,7 +53,14 @@ class Problem:
             raise InputError("The target's values pass 1e150 and would overflow. Rescale it.")
         self._scale = float(np.median(deviations[deviations > 0])) if deviations.any() else 1.0
         self._y = (y - self._centre) / self._scale
-        self._near = neighbourhood(self._X, spec.distance, spec.delta, progress)
+        reach = adaptive.REACH if spec.link == "adaptive" else 1
+        delta = reach * self.rule_delta if spec.delta is None else spec.delta
+        self._near = neighbourhood(self._X, spec.distance, delta, progress)
+
+    @cached_property
+    def rule_delta(self) -> float:
+        """The δ of the paper's rule."""
+        return rule_delta(self._X, self._spec.distance, self._progress)
 
     @cached_property
     def predictions(self) -> Floats:
@@ -80,9 +84,9 @@ class Problem:
         signal = reference_error = None
         if shuffled:
             # One target in six passes five shuffles by chance, so that alone is no evidence.
-            signal = phi > max(shuffled) and predicts(self._own_references, self._y)
+            signal = phi > max(shuffled) and predicts(self._own_references.out_of_sample, self._y)
         if shuffled or spec.link == "adaptive":
-            on_rows = self._own_references[self._rows].T
+            on_rows = self._own_references.take(self._rows).out_of_sample
             reference_error = min(self._error(reference, self._y) for reference in on_rows)
         return BoundRecord(
             loss=spec.loss,
@@ -116,7 +120,7 @@ class Problem:
         return References(standardise(self._table), self._seed)
 
     @cached_property
-    def _own_references(self) -> Floats:
+    def _own_references(self) -> ReferencePredictions:
         self._progress("fitting reference models")
         return self._references.predict(self._y)
 
@@ -126,30 +130,20 @@ class Problem:
             return self._paper_link(self._y)
         return self._adaptive_link(self._y, self._own_references)
 
-    @cached_property
-    def _rule_delta(self) -> float:
-        if self._spec.delta is None:
-            return self._near.delta
-        return neighbourhood(self._X, self._spec.distance, None, self._progress).delta
-
     def _paper_link(self, y: Floats) -> Link:
-        none = np.empty((self._near.points.shape[1], 0))
         if self._spec.slope is not None:
-            return Link(self._spec.slope / self._scale, none)
+            return Link(self._spec.slope / self._scale)
         y = y[self._rows]
-        return Link(float(np.abs(np.linalg.lstsq(self._X, y - y.mean())[0]).max()), none)
+        return Link(float(np.abs(np.linalg.lstsq(self._X, y - y.mean())[0]).max()))
 
-    def _adaptive_link(self, y: Floats, references: Floats) -> Link:
-        jumping = self._references.with_jumps(y)[self._rows]
-        y, references, nodes = y[self._rows], references[self._rows].T, self._near.nodes
-        if self._spec.slope is not None:
-            slope = self._spec.slope / self._scale
-        else:
-            error = np.abs(references - y).mean(axis=1).min()
-            slope = float(SLACK * error / (self._rule_delta or 1.0))
-        # Identical rows get one prediction from any model, so also from each reference.
-        means = [np.bincount(nodes, each) / np.bincount(nodes) for each in (*references, jumping)]
-        return Link(slope, np.column_stack(means))
+    def _adaptive_link(self, y: Floats, references: ReferencePredictions) -> Link:
+        spec, rows = self._spec, self._rows
+        start, residual = adaptive.baseline(
+            references.take(rows), y[rows], self._near.nodes, spec.loss
+        )
+        if spec.slope is not None:
+            return Link(spec.slope / self._scale, start)
+        return Link(adaptive.SLACK * residual / (self.rule_delta or 1.0), start)
 
     def _shuffled_phi(self, shuffle: int) -> float:
         # The bounded rows are shuffled among themselves, which keeps the null error as it is.
@@ -161,19 +155,19 @@ class Problem:
             link = self._paper_link(y)
         else:
             self._progress(f"{stage}: fitting reference models")
-            link = self._adaptive_link(y, self._references.predict(y))
+            link = self._adaptive_link(y, self._references.predict(y, shuffled=True))
         return self._phi(self._error(self._solve(y, link, self._near, stage), y))
 
     def _solve(self, y: Floats, link: Link, near: Neighbourhood, stage: str) -> Floats:
         def report(activity: str) -> None:
             self._progress(f"{stage}: {activity}")
 
-        loss = self._spec.loss
-        return best_predictions(near, y[self._rows], loss, link.slope, link.references, report)
+        rest = y[self._rows] - link.baseline
+        return link.baseline + best_predictions(near, rest, self._spec.loss, link.slope, report)
 
     def _error(self, predictions: Floats | float, y: Floats) -> float:
         """The loss on the bounded rows, in the target's own units."""
-        power = 1 if self._spec.loss == "mae" else 2
+        power = POWERS[self._spec.loss]
         return float(np.mean(np.abs(predictions - y[self._rows]) ** power) * self._scale**power)
 
     def _phi(self, bound: float) -> float:

@@ -12,12 +12,11 @@ from racecourse.bounds.spec import Loss
 
 
 def best_predictions(
-    near: Neighbourhood, y: Floats, loss: Loss, slope: float, references: Floats, progress: Progress
+    near: Neighbourhood, y: Floats, loss: Loss, slope: float, progress: Progress
 ) -> Floats:
-    """The predictions of least loss with |Pᵢ − Pⱼ| ≤ cᵢⱼ for all pairs within δ.
+    """The predictions of least loss with |Pᵢ − Pⱼ| ≤ `slope` × distance for all pairs within δ.
 
-    cᵢⱼ is the largest of `slope` × distance and the differences in each column of `references`,
-    which has a row for each node. `y` should be centred, with a spread near 1.
+    `y` should be centred, with a spread near 1.
 
     Each round adds the pairs that the predictions violate most, and solves on from there. An
     optimum that violates no pair is the optimum of the full program.
@@ -31,7 +30,7 @@ def best_predictions(
         def report(activity: str, round_: int = round_) -> None:
             progress(f"round {round_}, {activity}")
 
-        new_ends, new_limits = violated_pairs(near, slope, references, prediction, suspects, report)
+        new_ends, new_limits = violated_pairs(near, slope, prediction, suspects, report)
         if not len(new_limits):
             break
         ends, limits = np.concatenate([ends, new_ends]), np.concatenate([limits, new_limits])

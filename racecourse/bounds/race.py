@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from racecourse.bounds.features import width
+from racecourse.bounds.limits import check_for_race
 from racecourse.bounds.problem import Problem
 from racecourse.bounds.spanning_tree import Ints
-from racecourse.bounds.spec import MOST_OTHER_ROWS, BoundRecord, BoundSpec, row_limit
+from racecourse.bounds.spec import MOST_OTHER_ROWS, BoundRecord, BoundSpec
 from racecourse.data.dataset import Dataset
 from racecourse.errors import InputError
 
@@ -14,7 +14,7 @@ def bound_dataset(dataset: Dataset, rows: Ints | None, spec: BoundSpec, seed: in
     """Bound the error on `rows`, or on all. A bound that is too large or fails is `skipped`."""
     rows = np.arange(len(dataset.y)) if rows is None else np.asarray(rows)
     try:
-        _check_size(dataset, len(rows), spec)
+        check_for_race(dataset, len(rows), spec)
         # The reference models also learn from the other rows, or from a sample of them.
         others = np.setdiff1d(np.arange(len(dataset.y)), rows)
         others = np.random.default_rng(seed).permutation(others)[:MOST_OTHER_ROWS]
@@ -28,13 +28,3 @@ def bound_dataset(dataset: Dataset, rows: Ints | None, spec: BoundSpec, seed: in
     return BoundRecord(
         loss=spec.loss, link=spec.link_label, distance=spec.distance, rows=len(rows), skipped=reason
     )
-
-
-def _check_size(dataset: Dataset, rows: int, spec: BoundSpec) -> None:
-    features = width(dataset.X)
-    limit = row_limit(spec.loss, features, race=True)
-    if rows > limit:
-        raise InputError(
-            f"A race bounds the {spec.loss.upper()} on up to {limit:,} rows of {features:,} "
-            f"features, and this has {rows:,}. `racecourse bound` takes more."
-        )

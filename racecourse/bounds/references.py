@@ -1,90 +1,159 @@
-"""The reference models whose predictions widen the adaptive link.
+"""The reference models, whose errors the adaptive link starts from.
 
-They predict rows that they did not see: a model that memorised the rows would widen the link until
-the bound was 0.
+They predict rows that they did not see: a model that memorised the rows would leave no error.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from racecourse.bounds.jumps import JumpFinder
-from racecourse.bounds.spanning_tree import Floats
-from racecourse.bounds.trees import out_of_bag
+from racecourse.bounds.jumps import JumpFinder, across_plane
+from racecourse.bounds.ridge import Ridge, RidgeFit, additive_design, kernel_design
+from racecourse.bounds.spanning_tree import Floats, Ints
+from racecourse.bounds.trees import tree_predictions
 
-_PENALTIES = np.logspace(-5, 4, 19)
+#: Each round parts the rows into folds anew, and grows so many trees of each kind for each fold.
+_ROUNDS, _FOLDS, _TREES = 2, 4, 8
+_MOST_TREE_ROWS = 20_000
+#: The most centres of a kernel. Time grows as their square.
 _CENTRES = 256
+#: The closer look takes up to this many features, with squared z values above `_WORTH_A_LOOK`,
+#: if the best passes what chance gives by `_BEYOND_CHANCE`.
+_FEW_FEATURES, _WORTH_A_LOOK, _BEYOND_CHANCE = 5, 3.0, 6.0
+#: A skewed target's logarithm starts at least this share of its range below its least value.
+_LOG_MARGIN = 0.02
 #: Strict, since a false signal sends users after an improvement that cannot be had.
 _SIGNAL_Z = 4.5
 
+#: A target on another scale, and the way back.
+_Scale = tuple[Floats, Callable[[Floats], Floats]]
+
 
 @dataclass(frozen=True, eq=False)
-class Ridge:
-    """Ridge regression on a fixed design, decomposed once for any number of targets."""
+class ReferencePredictions:
+    """The arrays have the shape (models, rows)."""
 
-    #: Orthonormal columns, and for each penalty the shrinkage of each column and 1 − leverage.
-    basis: Floats
-    shrinkage: Floats
-    freedom: Floats
+    #: Ridge regression of the target and of its logarithm: linear, and then with curves.
+    linear: Floats
+    curved: Floats
+    #: Trees, and ridge regression of the target's ranks, which can follow a jump.
+    sharp: Floats
+    #: Their jumps or features are chosen with all rows in view, which flatters their errors.
+    in_view: Floats
+    #: The rows that the models had, and the numbers that a linear one must learn from them.
+    learned_from: int
+    coefficients: int
 
-    @classmethod
-    def on(cls, design: Floats) -> Ridge:
-        centred = design - design.mean(axis=0)
-        variances, axes = np.linalg.eigh(centred.T @ centred)
-        kept = variances > 1e-10 * variances.max(initial=0)
-        basis = centred @ (axes[:, kept] / np.sqrt(variances[kept]))
-        shrinkage = variances[kept, None] / (variances[kept, None] + _PENALTIES)
-        return cls(basis, shrinkage, 1 - 1 / len(design) - basis**2 @ shrinkage)
+    @property
+    def out_of_sample(self) -> Floats:
+        return np.vstack([self.linear, self.curved, self.sharp])
 
-    def left_out(self, y: Floats) -> Floats:
-        """Leave-one-out predictions, at the penalty for which their absolute error is least.
-
-        A row's leave-one-out residual is its fitted residual over 1 − its leverage.
-        """
-        centred = y - y.mean()
-        fitted = self.basis @ (self.shrinkage * (centred @ self.basis)[:, None])
-        residuals = (centred[:, None] - fitted) / np.maximum(self.freedom, 1e-12)
-        return np.asarray(y - residuals[:, np.abs(residuals).sum(axis=0).argmin()])
+    def take(self, rows: Ints) -> ReferencePredictions:
+        groups = (each[:, rows] for each in (self.linear, self.curved, self.sharp, self.in_view))
+        linear, curved, sharp, in_view = groups
+        return replace(self, linear=linear, curved=curved, sharp=sharp, in_view=in_view)
 
 
 class References:
     """The reference models of one feature matrix, ready for the target and its shuffles."""
 
-    def __init__(self, X: Floats, seed: int) -> None:
+    def __init__(self, X: Floats, seed: int, centres: int = _CENTRES) -> None:
         self._X, self._seed = X, seed
         self._linear = Ridge.on(X)
-        self._kernel = Ridge.on(np.hstack([X, _kernel_features(X, np.random.default_rng(seed))]))
+        self._kernel = Ridge.on(kernel_design(X, centres, np.random.default_rng(seed)))
+        self._ridges = self._linear, self._kernel, Ridge.on(additive_design(X))
         self._jumps = JumpFinder(X, self._linear.basis)
 
-    def predict(self, y: Floats) -> Floats:
-        """Shape (rows, 4): ridge, kernel ridge, extra trees, and ridge with extra trees on top."""
-        rng = np.random.default_rng(self._seed)
-        linear, kernel = self._linear.left_out(y), self._kernel.left_out(y)
-        trees = out_of_bag(self._X, y, rng)
-        both = linear + out_of_bag(self._X, y - linear, rng)
-        return np.column_stack([linear, kernel, trees, both])
+    def predict(self, y: Floats, *, shuffled: bool = False) -> ReferencePredictions:
+        """`y` should have a spread near 1. Trees would find nothing in a `shuffled` one."""
+        fits = [ridge.fit(y) for ridge in self._ridges]
+        plain = [fit.left_out for fit in fits]
+        logged, ranked = (
+            [back(ridge.fit(rescaled).left_out) for ridge in self._ridges]
+            for rescaled, back in (_logarithm(y), _normal_scores(y))
+        )
+        groups = (
+            [plain[0], logged[0]],
+            [*plain[1:], *logged[1:]],
+            [*ranked, *([] if shuffled else self._trees(y, fits, _ROUNDS))],
+            [self._with_jumps(y), *self._closer_look(y, fits[0].fitted)],
+        )
+        linear, curved, sharp, in_view = (np.clip(each, y.min(), y.max()) for each in groups)
+        coefficients = self._linear.basis.shape[1] + 1
+        return ReferencePredictions(linear, curved, sharp, in_view, len(y), coefficients)
 
-    def with_jumps(self, y: Floats) -> Floats:
-        """Kernel ridge on top of the clear jumps.
-
-        The jumps are placed with all rows in view, so this widens the link but is not scored.
-        """
+    def _with_jumps(self, y: Floats) -> Floats:
         jumps = self._jumps.find(y)
-        return jumps + self._kernel.left_out(y - jumps)
+        return jumps + self._kernel.fit(y - jumps).left_out
+
+    def _closer_look(self, y: Floats, linear: Floats) -> list[Floats]:
+        """Models of the few features that clearly matter, which the others no longer blur."""
+        chosen = _telling_features(self._X, y, linear)
+        if len(chosen) < 2:
+            return []
+        X = self._X[:, chosen]
+        few = References(np.column_stack([X, across_plane(X, y)]), self._seed, _CENTRES // 2)
+        fits = [ridge.fit(y) for ridge in few._ridges]
+        return [fits[1].left_out, few._with_jumps(y), *few._trees(y, fits, rounds=1)]
+
+    def _trees(self, y: Floats, fits: list[RidgeFit], rounds: int) -> list[Floats]:
+        """The means and medians of two forests: of the target, and of the best ridge's residuals.
+
+        The trees may also split on the linear and the kernel fit. So one split can follow a
+        slanted or curved boundary, which those fits find but blur.
+        """
+        rng, rows = np.random.default_rng(self._seed), len(y)
+        best = min(range(len(fits)), key=lambda k: np.abs(fits[k].left_out - y).sum())
+        X = np.hstack([np.zeros((rows, 2)), self._X])
+        forests = np.empty((2, rounds, _TREES, rows))
+        for round_ in range(rounds):
+            order, fold_of = rng.permutation(rows), np.arange(rows) % _FOLDS
+            for fold in range(min(_FOLDS, rows)):
+                seen, unseen = order[fold_of != fold][:_MOST_TREE_ROWS], order[fold_of == fold]
+                smooth = {k: fits[k].without(unseen) for k in {0, 1, best}}
+                # Rounded, so that rows with equal fits stay equal on any processor.
+                X[:, 0], X[:, 1] = smooth[0].round(6), smooth[1].round(6)
+                for forest, start in zip(forests, (np.zeros(rows), smooth[best]), strict=True):
+                    seed = int(rng.integers(2**31))
+                    found = tree_predictions(X, y - start, seen, unseen, _TREES, seed)
+                    forest[round_][:, unseen] = start[unseen] + found
+        return [*forests.mean(axis=(1, 2)), *np.median(forests, axis=(1, 2))]
 
 
-def _kernel_features(X: Floats, rng: np.random.Generator) -> Floats:
-    """Nyström features of a Gaussian kernel, exp(−D² / 2m) for m features."""
-    centres = X[rng.permutation(len(X))[:_CENTRES]]
+def _telling_features(X: Floats, y: Floats, linear: Floats) -> Ints:
+    """The features that go with `y` most clearly: alone, squared, or multiplied by another."""
+    centred, rest = y - y.mean(), y - linear
+    alone = (centred @ X) ** 2 / np.maximum(centred**2 @ X**2, 1e-12)
+    paired = (X.T * rest @ X) ** 2 / np.maximum((X**2).T * rest**2 @ X**2, 1e-12)
+    # These are squared z values, and the largest of k such is about 2 log k by chance.
+    scores = np.maximum(alone, paired.max(axis=1) - 2 * np.log(X.shape[1]))
+    order = np.argsort(-scores.round(6), kind="stable")[:_FEW_FEATURES]
+    if scores.max() < 2 * np.log(X.shape[1]) + _BEYOND_CHANCE:
+        return order[:0]
+    return np.sort(order[scores[order] > _WORTH_A_LOOK])
 
-    def kernel(rows: Floats) -> Floats:
-        squares = (rows**2).sum(axis=1)[:, None] + (centres**2).sum(axis=1) - 2 * rows @ centres.T
-        return np.asarray(np.exp(-squares / (2 * max(1, X.shape[1]))))
 
-    variances, axes = np.linalg.eigh(kernel(centres))
-    kept = variances > 1e-8 * variances.max()
-    return np.asarray(kernel(X) @ (axes[:, kept] / np.sqrt(variances[kept])))
+def _logarithm(y: Floats) -> _Scale:
+    """The shifted logarithm that makes the target's two tails equally long, as far as one can."""
+    low, middle, high = np.quantile(y, [0.05, 0.5, 0.95])
+    skew = low + high - 2 * middle
+    if abs(skew) <= 1e-6 * (high - low):
+        return y, lambda values: values
+    sign = np.sign(skew)
+    even = sign * (low * high - middle**2) / skew
+    origin = min(even, (sign * y).min() - _LOG_MARGIN * (high - low))
+    logs = np.log(np.maximum(sign * y - origin, 1e-12))
+    return logs, lambda values: sign * (np.exp(np.minimum(values, logs.max())) + origin)
+
+
+def _normal_scores(y: Floats) -> _Scale:
+    """A scale on which outliers, and a heap of zeros, do not pull a fit away from the median."""
+    levels, level_of, counts = np.unique(y, return_inverse=True, return_counts=True)
+    scores = ndtri((counts.cumsum() - (counts - 1) / 2) / (len(y) + 1))
+    return scores[level_of], lambda values: np.interp(values, scores, levels)
 
 
 def predicts(references: Floats, y: Floats) -> bool:
@@ -93,7 +162,7 @@ def predicts(references: Floats, y: Floats) -> bool:
     Each pair of rows enters an out-of-sample correlation twice, since each helps to predict the
     other. That doubles the usual variance of Fisher's z.
     """
-    ranks = pd.DataFrame(np.column_stack([y, references])).rank().to_numpy()
+    ranks = pd.DataFrame(np.vstack([y, references]).T).rank().to_numpy()
     centred = ranks - ranks.mean(axis=0)
     norms = np.linalg.norm(centred, axis=0)
     correlations = centred[:, 0] @ centred[:, 1:] / np.maximum(norms[0] * norms[1:], 1e-12)

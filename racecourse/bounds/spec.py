@@ -7,12 +7,18 @@ from pydantic import Field, model_validator
 
 from racecourse.support.schema import Record, Spec
 
-Loss = Literal["mae", "mse"]
+Loss = Literal["mae", "mse", "brier"]
 Link = Literal["adaptive", "paper"]
 Distance = Literal["l2", "l1"]
 
+#: The power to which each loss raises a miss. The Brier score is the MSE of a target of 0 and 1.
+POWERS = {"mae": 1, "mse": 2, "brier": 2}
+#: Each loss's name in a sentence, and the constant prediction that gives its null error.
+LOSS_NAMES = {"mae": "MAE", "mse": "MSE", "brier": "Brier score"}
+_GUESSES = {"mae": "the median", "mse": "the mean", "brier": "each class's share"}
+
 #: Raise it with any change to a bound, so that no stored one is reused.
-VERSION = 1
+VERSION = 2
 #: The shuffles behind φ₀ on the command line and in races.
 SHUFFLES = 5
 #: The most features, with categories counted as their dummies.
@@ -29,7 +35,8 @@ def row_limit(loss: Loss, features: int, *, race: bool = False) -> int:
     Time grows as rows² × features, so the limit falls for tables of more than 25 features.
     """
     rows = {"mae": 30_000, "mse": 15_000} if race else {"mae": 200_000, "mse": 50_000}
-    return min(rows[loss], int(rows["mae"] * (25 / max(1, features)) ** 0.5))
+    wide = int(rows["mae"] * (25 / max(1, features)) ** 0.5)
+    return min(rows["mae" if loss == "mae" else "mse"], wide)
 
 
 def error_text(error: float | None) -> str:
@@ -40,8 +47,8 @@ def error_text(error: float | None) -> str:
 class BoundSpec(Spec):
     """One `[[bounds]]` table of a study file.
 
-    A `slope` alone gives the link `slope × distance`. With `link = "adaptive"` spelled out, the
-    reference models widen that link.
+    A `slope` alone gives the link `slope × distance`. With `link = "adaptive"` spelled out, that
+    link holds for the corrections to the reference model.
     """
 
     loss: Loss = "mae"
@@ -80,7 +87,7 @@ class BoundSpec(Spec):
             self.link_label,
             "" if self.delta is None else f"δ = {self.delta:g}",
             "" if self.distance == "l2" else "L1",
-            "" if self.loss == "mae" else "MSE",
+            "" if self.loss == "mae" else LOSS_NAMES[self.loss],
         ]
         return ", ".join(filter(None, parts))
 
@@ -95,7 +102,7 @@ class BoundRecord(Record):
     rows: int = 0
     #: The least error of any predictions that keep to the link.
     bound: float | None = None
-    #: The error of the median (MAE) or the mean (MSE).
+    #: The error of the median (MAE) or else of the mean.
     null: float | None = None
     #: 1 − bound / null: the most of the null error that could be predicted away.
     phi: float | None = None
@@ -157,7 +164,7 @@ class BoundRecord(Record):
             also = " The bound is uninformative here too." if self.uninformative else ""
             return f"No signal shows: the target cannot be told from its shuffles.{also}"
         if self.uninformative:
-            return "The bound is uninformative: too few rows lie close together."
+            return "The bound is uninformative: even a shuffled target looks predictable."
         return None
 
     @property
@@ -168,19 +175,22 @@ class BoundRecord(Record):
         figures = f"({self.figures})"
         if self.objection:
             return self.objection.replace(".", f" {figures}.", 1)
-        loss, bound = self.loss.upper(), error_text(self.bound)
-        if self.reference_error is not None and self.beaten_by(self.reference_error):
+        loss, bound = LOSS_NAMES[self.loss], error_text(self.bound)
+        against = f"against {error_text(self.null)} for always predicting {_GUESSES[self.loss]}"
+        if self.reference_error is None:
             return (
-                f"This link gives no lower bound here: a reference model's {loss} of "
-                f"{error_text(self.reference_error)} beats its {bound} {figures}."
+                f"If the link holds here, which shuffles would check, the least {loss} in reach "
+                f"is {bound} or more, {against} {figures}."
             )
-        unchecked = "If the link holds here, which shuffles would check, no"
+        reached = error_text(self.reference_error)
+        if self.beaten_by(self.reference_error):
+            return (
+                f"This link gives no lower bound here: a reference model's {loss} of {reached} "
+                f"beats its {bound} {figures}."
+            )
         return (
-            f"{unchecked if self.reference_error is None else 'No'} model is expected to get its "
-            f"{loss} below {bound}, against "
-            f"{error_text(self.null)} for always predicting the "
-            f"{'median' if self.loss == 'mae' else 'mean'}. So at most {self.phi:.0%} of that "
-            f"error can be predicted away {figures}."
+            f"With these features, the least {loss} in reach is estimated to lie between {bound} "
+            f"(the bound) and {reached} (a reference model's), {against} {figures}."
         )
 
 
@@ -190,10 +200,12 @@ def fingerprint() -> dict[str, Any]:
 
 
 def cost(rows: int, features: int, spec: BoundSpec, other_rows: int = 0) -> float:
-    """Rough CPU seconds for one bound with its shuffles, on `rows` of a table that has others."""
-    if rows > row_limit(spec.loss, features, race=True):
-        return 0.0
+    """Rough CPU seconds for one bound with its shuffles, on `rows` of a table that has others.
+
+    `features` counts a category as its dummies.
+    """
     solve = 2e-5 * rows + 1e-9 * rows**2 * (features + (4 if spec.loss == "mae" else 8))
     learned_from = rows + min(other_rows, MOST_OTHER_ROWS)
-    references = 0.01 + 4e-5 * learned_from * features**0.5 if spec.link == "adaptive" else 0.0
-    return (1 + spec.shuffles) * (solve + references)
+    references = 0.05 + 5e-5 * learned_from * features**0.5 + 1e-9 * learned_from * features**2
+    is_referred = spec.link == "adaptive" or spec.shuffles
+    return (1 + spec.shuffles) * solve + (references if is_referred else 0.0)

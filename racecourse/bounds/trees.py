@@ -1,6 +1,6 @@
-"""Out-of-bag predictions of extremely randomised trees (Geurts, Ernst and Wehenkel).
+"""Extremely randomised trees (Geurts, Ernst and Wehenkel).
 
-A bound with its shuffles fits a dozen forests. On a few hundred rows, scikit-learn's would cost
+A bound fits dozens of small forests. On a few hundred rows, scikit-learn's would cost
 several times the rest of the bound, mostly in importing and in overhead for each tree.
 """
 
@@ -9,87 +9,90 @@ from numba import njit
 
 from racecourse.bounds.spanning_tree import Floats, Ints
 
-_TREES = 64
-#: Each row is out of the bag for one tree in this many.
-_FOLDS = 4
-_MOST_ROWS = 20_000
 _MOST_FEATURES = 32
 _LEAST_SPLIT = 4
-
-
-def out_of_bag(X: Floats, y: Floats, rng: np.random.Generator) -> Floats:
-    """For each row, the mean prediction of the trees that did not see it."""
-    columns, total = np.ascontiguousarray(X.T), np.zeros(len(y))
-    folds = min(_FOLDS, len(y))
-    for _ in range(_TREES // _FOLDS):
-        order = rng.permutation(len(y))
-        fold_of = np.arange(len(y)) % folds
-        for fold in range(folds):
-            seen, unseen = order[fold_of != fold][:_MOST_ROWS], order[fold_of == fold]
-            _add_tree(columns, y, seen, unseen, int(rng.integers(2**31)), total)
-    return total / (_TREES // _FOLDS)
+#: A split must beat the best so far by this factor, so that rounding never decides a tie.
+_CLEARLY = 1 + 1e-9
+#: A smaller gain is rounding, in a branch whose targets are equal. Targets have a spread near 1.
+_NO_GAIN = 1e-18
 
 
 @njit(cache=True, nogil=True)
-def _add_tree(
-    columns: Floats, y: Floats, seen: Ints, unseen: Ints, seed: int, total: Floats
-) -> None:
-    """Grow a tree on `seen`, and add its predictions for `unseen` to `total`.
+def tree_predictions(
+    X: Floats, y: Floats, seen: Ints, unseen: Ints, trees: int, seed: int
+) -> Floats:
+    """Shape (trees, unseen rows), from trees grown on the rows `seen`.
 
-    The unseen rows go down the tree as it grows, so it is never stored, and a branch that none of
+    The unseen rows go down a tree as it grows, so it is never stored, and a branch that none of
     them takes is not grown.
     """
     np.random.seed(seed)  # Numba's own generator, of this thread
-    values = np.empty(len(seen))
-    branches = [(seen, unseen)]
-    while branches:
-        seen, unseen = branches.pop()
-        if not len(unseen):
-            continue
-        targets = y[seen]
-        mean = targets.mean()
-        feature, threshold = _best_split(columns, seen, targets - mean, values)
-        if feature < 0:
-            for row in unseen:
-                total[row] += mean
-        else:
-            a = _partition(seen, columns[feature], threshold)
-            b = _partition(unseen, columns[feature], threshold)
-            branches.append((seen[:a], unseen[:b]))
-            branches.append((seen[a:], unseen[b:]))
+    predicted, learning, asked = np.empty((trees, len(y))), seen.copy(), unseen.copy()
+    tried = np.arange(min(X.shape[1], _MOST_FEATURES))
+    scratch = np.empty((4, len(tried)))
+    for tree in range(trees):
+        # Each branch is a range of `learning` and a range of `asked`.
+        branches = [(0, len(seen), 0, len(unseen))]
+        while branches:
+            start, stop, first, last = branches.pop()
+            if first == last:
+                continue
+            mean = 0.0
+            for at in range(start, stop):
+                mean += y[learning[at]] / (stop - start)
+            feature, threshold = -1, 0.0
+            if stop - start >= _LEAST_SPLIT:
+                feature, threshold = _best_split(X, y, mean, learning[start:stop], tried, scratch)
+            if feature < 0:
+                for at in range(first, last):
+                    predicted[tree, asked[at]] = mean
+            else:
+                middle = _partition(learning, start, stop, X, feature, threshold)
+                between = _partition(asked, first, last, X, feature, threshold)
+                branches.append((start, middle, first, between))
+                branches.append((middle, stop, between, last))
+    return predicted[:, unseen]
 
 
 @njit(cache=True)
-def _best_split(columns: Floats, rows: Ints, centred: Floats, values: Floats) -> tuple[int, float]:
+def _best_split(
+    X: Floats, y: Floats, mean: float, rows: Ints, tried: Ints, scratch: Floats
+) -> tuple[int, float]:
     """Of one random threshold a feature, that which most lowers the squared error, or -1."""
-    best, best_feature, best_threshold = 0.0, -1, 0.0
-    if len(rows) < _LEAST_SPLIT:
-        return best_feature, best_threshold
-    count = len(columns)
-    for tried in range(min(count, _MOST_FEATURES)):
-        feature = tried if count <= _MOST_FEATURES else np.random.randint(count)
-        least, most = np.inf, -np.inf
-        for i, row in enumerate(rows):
-            values[i] = columns[feature, row]
-            least, most = min(least, values[i]), max(most, values[i])
-        threshold = least + (most - least) * np.random.random()
-        left, left_sum = 0, 0.0
-        for i in range(len(rows)):
-            left += values[i] <= threshold
-            left_sum += centred[i] * (values[i] <= threshold)
-        right = len(rows) - left
-        gain = left_sum * left_sum / (left * right) if right else 0.0
-        if gain > best:
-            best, best_feature, best_threshold = gain, feature, threshold
+    low, cut, lefts, sums = 0, 1, 2, 3
+    for k in range(len(tried)):
+        if X.shape[1] > len(tried):
+            tried[k] = np.random.randint(X.shape[1])
+        scratch[low, k] = scratch[cut, k] = X[rows[0], tried[k]]
+        scratch[lefts, k] = scratch[sums, k] = 0.0
+    for row in rows:
+        for k in range(len(tried)):
+            value = X[row, np.uint64(tried[k])]
+            scratch[low, k] = min(scratch[low, k], value)
+            scratch[cut, k] = max(scratch[cut, k], value)
+    for k in range(len(tried)):
+        scratch[cut, k] -= (scratch[cut, k] - scratch[low, k]) * np.random.random()
+    for row in rows:
+        centred = y[row] - mean
+        for k in range(len(tried)):
+            goes_left = np.float64(X[row, np.uint64(tried[k])] <= scratch[cut, k])
+            scratch[lefts, k] += goes_left
+            scratch[sums, k] += goes_left * centred
+    best, best_feature, best_threshold = _NO_GAIN, -1, 0.0
+    for k in range(len(tried)):
+        sizes = scratch[lefts, k] * (len(rows) - scratch[lefts, k])
+        gain = scratch[sums, k] ** 2 / sizes if sizes > 0 else 0.0
+        if gain > best * _CLEARLY:
+            best, best_feature, best_threshold = gain, tried[k], scratch[cut, k]
     return best_feature, best_threshold
 
 
-@njit(cache=True)
-def _partition(rows: Ints, values: Floats, threshold: float) -> int:
-    """Move the rows at or below the threshold to the front, and count them."""
-    left = 0
-    for i, row in enumerate(rows):
-        if values[row] <= threshold:
-            rows[i], rows[left] = rows[left], row
-            left += 1
-    return left
+@njit(cache=True, inline="always")
+def _partition(rows: Ints, start: int, stop: int, X: Floats, feature: int, threshold: float) -> int:
+    """Move a range's rows at or below the threshold to its front, and say where the rest begin."""
+    middle = start
+    for at in range(start, stop):
+        row = rows[at]
+        rows[at], rows[middle] = rows[middle], row
+        middle += X[row, feature] <= threshold
+    return middle

@@ -1,4 +1,4 @@
-"""`racecourse bound`: how low could any model's error go on one table?"""
+"""`racecourse bound`: how low might the error go on one table?"""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from racecourse.bounds.spec import SHUFFLES, BoundSpec, Distance, Link, Loss, error_text
+from racecourse.bounds.spec import LOSS_NAMES, SHUFFLES, BoundSpec, Distance, Link, Loss, error_text
 from racecourse.cli.options import Columns, FileOptions, JsonOption
 from racecourse.errors import InputError
 
@@ -21,13 +21,15 @@ if TYPE_CHECKING:
 def bound(
     file: Annotated[str, Argument(help="A table: a path or a URL.")],
     target: Annotated[str, Option(help="The column to predict.")],
-    loss: Annotated[Loss, Option(help="The error to bound.")] = "mae",
+    loss: Annotated[
+        Loss | None, Option(help="The error to bound: by default mae, or brier for two classes.")
+    ] = None,
     link: Annotated[
         Link | None, Option(help="How far close rows' predictions may differ; adaptive by default.")
     ] = None,
     distance: Annotated[Distance, Option(help="The distance between standardised rows.")] = "l2",
     delta: Annotated[
-        float | None, Option(help="Link rows within this distance; by default 5% of all pairs.")
+        float | None, Option(help="Link rows within this distance; by default, by a rule.")
     ] = None,
     slope: Annotated[float | None, Option(help="Use the link slope × distance.")] = None,
     shuffles: Annotated[int, Option(help="Shuffles of the target, for φ₀.")] = SHUFFLES,
@@ -44,8 +46,8 @@ def bound(
     columns: Columns,
     reading: FileOptions,
 ) -> None:
-    """Estimate the least error that any model could reach on a table."""
-    options = {"loss": loss, "link": link, "distance": distance, "delta": delta, "slope": slope}
+    """Estimate how low a model's error could go on a table."""
+    options = {"link": link, "distance": distance, "delta": delta, "slope": slope}
     spec = BoundSpec.parse(options | {"shuffles": shuffles})
     if curve is not None and (curve.suffix.lower() != ".svg" or not curve.parent.is_dir()):
         raise InputError(f"--curve needs an .svg file in a folder that exists, not {curve}.")
@@ -53,16 +55,24 @@ def bound(
     from racecourse import error_bound
     from racecourse.data.sources import load
     from racecourse.data.spec import DatasetSpec
+    from racecourse.metrics.catalogue import METRICS
 
-    source = {"path": file, "target": target, "task": "regression"}
-    dataset = load(DatasetSpec.parse(source | columns.given() | reading.given()))
+    task = loss and METRICS[loss].task
+    source = {"path": file, "target": target} | columns.given() | reading.given()
+    dataset = load(DatasetSpec.parse(source | {"task": task}))
+    if len(dataset.task.classes) > 2:
+        raise InputError(
+            f"The bound is for numbers or two classes, and {dataset.target!r} has "
+            f"{len(dataset.task.classes)} classes. To read it as a number, pass --loss mae."
+        )
     for note in dataset.notes:
-        typer.echo(note, err=True)
+        typer.echo(_for_this_command(note), err=True)
 
     result = error_bound(
         dataset.X,
         dataset.y,
-        **spec.model_dump(exclude={"datasets"}),
+        **spec.model_dump(exclude={"datasets", "loss"}),
+        loss="brier" if dataset.task.classes else loss,
         seed=seed,
         curve=curve is not None,
         leave_out=leave_out,
@@ -82,9 +92,14 @@ def bound(
         typer.echo(f"The curve is in {curve}.", err=True)
 
 
+def _for_this_command(note: str) -> str:
+    """The reader's notes name the option `--task` of `run`, for which `--loss` stands here."""
+    return note.replace("--task regression", "--loss mae")
+
+
 def _sections(dataset: Dataset, result: ErrorBound, hardest: pd.DataFrame) -> list[str]:
     figures = {
-        f"bound on {result.loss.upper()}": result.bound,
+        f"bound on {LOSS_NAMES[result.loss]}": result.bound,
         "null": result.null,
         "best reference": result.reference_error,
         "φ": result.phi,
@@ -95,7 +110,7 @@ def _sections(dataset: Dataset, result: ErrorBound, hardest: pd.DataFrame) -> li
     sections = [
         f"{dataset.name}: {dataset.target} from {', '.join(map(str, dataset.X.columns))}\n"
         f"{result.rows:,} rows, {result.pairs:,} pairs within δ, link: {result.link}",
-        "\n".join(f"  {name:16}{error_text(x)}" for name, x in figures.items() if x is not None),
+        "\n".join(f"  {name:22}{error_text(x)}" for name, x in figures.items() if x is not None),
         result.reading,
     ]
     if len(hardest):

@@ -123,7 +123,7 @@ class UnitPlanner:
                 yield Omission(dataset=dataset.name, strategy=strategy.name, reason=reason)
             else:
                 yield from self._fits(dataset, data, strategy, splits)
-        if not self.study.bound_specs(self.metric) or dataset.task.classes:
+        if not self.study.bound_specs(self.metric) or len(dataset.task.classes) > 2:
             return
         if dataset.weights is not None:
             self.notes["A table with weights gets no error bound."] = None
@@ -210,7 +210,12 @@ class UnitPlanner:
             for split in cohorts if spec.applies_to(dataset.name) else ():
                 settings = spec.model_dump(exclude={"datasets"})
                 key = self._key(data, split, bounds.fingerprint(), settings)
-                cost = bound_cost(dataset, split, self.study.seed, spec)
+                try:
+                    cost = bound_cost(dataset, split, self.study.seed, spec)
+                except InputError as error:
+                    where = f"the test rows of {split}" if split else "all its rows"
+                    self.notes[f"{dataset.name} gets no error bound on {where}. {error}"] = None
+                    continue
                 rows = str(split) if split else None
                 yield Unit(
                     dataset.name,

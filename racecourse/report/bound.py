@@ -13,7 +13,15 @@ from racecourse.bounds.pairs import Progress
 from racecourse.bounds.problem import Problem
 from racecourse.bounds.progress import on_stderr
 from racecourse.bounds.spanning_tree import Floats
-from racecourse.bounds.spec import BoundRecord, BoundSpec, Distance, Link, Loss, row_limit
+from racecourse.bounds.spec import (
+    LOSS_NAMES,
+    BoundRecord,
+    BoundSpec,
+    Distance,
+    Link,
+    Loss,
+    row_limit,
+)
 from racecourse.errors import InputError
 from racecourse.tables.reading import feature_frame
 
@@ -46,7 +54,7 @@ class ErrorBound(BoundRecord):
         return line_chart(
             {"": self.curve},
             x_label=f"δ, in standard deviations (the reported bound is at {self.delta:.3g})",
-            y_label=f"Lower bound on {self.loss.upper()}",
+            y_label=f"Lower bound on {LOSS_NAMES[self.loss]}",
             levels={name: level for name, level in levels.items() if level is not None},
         )
 
@@ -55,7 +63,7 @@ def error_bound(
     X: Any,
     y: Any,
     *,
-    loss: Loss = "mae",
+    loss: Loss | None = None,
     link: Link | None = None,
     distance: Distance = "l2",
     delta: float | None = None,
@@ -66,20 +74,24 @@ def error_bound(
     leave_out: bool = False,
     progress: bool = True,
 ) -> ErrorBound:
-    """Estimate the least error that any model could have in predicting `y` from `X`.
+    """Estimate how low the error in predicting `y` from `X` could go.
 
     `X` is an array, a sparse matrix or a pandas or polars frame of shape (rows, features), and
     may have categories and missing values. `y` has shape (rows,); rows where it is missing are
     left out.
 
+    `loss` is "mae" by default, or "mse". For two labels it is "brier", which also reads any two
+    numbers as classes; the later in sorted order counts as 1.
+
     `link` is "adaptive" by default, or "paper"; a `slope` alone gives slope × distance. `delta`
-    defaults to the paper's rule. `shuffles` of the target give φ₀. `curve` (True, or the values
-    of δ) and `leave_out` fill the result's `curve` and `left_out`. Unless `progress` is off, a
-    solve of more than a few seconds reports on stderr.
+    follows the paper's rule by default. `shuffles` of the target give φ₀. `curve` (True, or the
+    values of δ) and `leave_out` fill the result's `curve` and `left_out`. Unless `progress` is
+    off, a solve of more than a few seconds reports on stderr.
 
     >>> error_bound([[0], [0], [1], [1]], [1, 3, 5, 7], slope=10).bound
     1.0
     """
+    target, loss = _target(y, loss)
     options = {"loss": loss, "link": link, "distance": distance, "delta": delta, "slope": slope}
     spec = BoundSpec.parse(options | {"shuffles": shuffles})
     if not isinstance(seed, int | np.integer) or seed < 0:
@@ -87,7 +99,6 @@ def error_bound(
     given = () if curve is None or isinstance(curve, bool | np.bool_) else np.ravel(curve).tolist()
     deltas = [BoundSpec.parse({"delta": value}, where="curve").delta or 0.0 for value in given]
 
-    target = _target(y)
     known = np.flatnonzero(~np.isnan(target))
     _check_rows(len(known), spec.loss)  # before any time goes into reading the features
     features = feature_frame(X)
@@ -101,7 +112,9 @@ def error_bound(
         record = problem.record()
         if isinstance(curve, bool | np.bool_) and curve:
             # Where identical rows alone meet the rule, δ is 0 and gives the curve no scale.
-            unit = record.delta or features.shape[1] ** 0.5
+            unit = (problem.rule_delta if spec.delta is None else spec.delta) or features.shape[
+                1
+            ] ** 0.5
             deltas = [unit * step / 4 for step in range(13)]
         changes = {
             str(name): _without(name, features, target, spec, seed, report) - problem.bound
@@ -119,7 +132,7 @@ def _check_rows(rows: int, loss: Loss, features: int = 1) -> None:
     if rows > (limit := row_limit(loss, features)):
         wide = f" of {features:,} features" if limit < row_limit(loss, 1) else ""
         raise InputError(
-            f"The {loss.upper()} bound takes up to {limit:,} rows{wide}, and this table has "
+            f"The {LOSS_NAMES[loss]} bound takes up to {limit:,} rows{wide}, and this table has "
             f"{rows:,}. Bound a random sample of the rows."
         )
 
@@ -133,14 +146,23 @@ def _without(
     return Problem(X.drop(columns=[name]), y, spec, seed, report).bound
 
 
-def _target(y: Any) -> Floats:
+def _target(y: Any, loss: Loss | None) -> tuple[Floats, Loss]:
+    """The target as numbers, with NaN where it is missing, and its loss."""
     values = np.asarray(y)
     if values.ndim != 1 and values.shape[1:] != (1,):
         raise InputError(f"y must be one column, and its shape is {values.shape}.")
-    try:
-        target = pd.to_numeric(pd.Series(values.ravel())).to_numpy(np.float64, na_value=np.nan)
-    except (ValueError, TypeError) as error:
-        raise InputError(f"y must be numeric: {error}.") from None
-    if values.dtype.kind in "mM" or np.isinf(target).any():
-        raise InputError("y must hold finite numbers, with no dates or infinities.")
-    return np.where(np.ravel(np.ma.getmask(y)), np.nan, target)
+    column = pd.Series(values.ravel()).mask(np.broadcast_to(np.ma.getmask(y), values.shape).ravel())
+    if loss != "brier":
+        try:
+            target = pd.to_numeric(column).to_numpy(np.float64, na_value=np.nan)
+        except (ValueError, TypeError) as error:
+            if loss or column.nunique() != 2:
+                raise InputError(
+                    f"y must be numeric, or have two classes for the loss 'brier': {error}."
+                ) from None
+        else:
+            if values.dtype.kind in "mM" or np.isinf(target).any():
+                raise InputError("y must hold finite numbers, with no dates or infinities.")
+            return target, loss or "mae"
+    codes = pd.factorize(column, sort=True)[0]
+    return np.where(codes < 0, np.nan, codes), "brier"

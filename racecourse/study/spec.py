@@ -122,6 +122,9 @@ class Study(Spec):
     def bound_specs(self, metric: Metric) -> tuple[BoundSpec, ...]:
         if not self.bound or self.features == "binary":
             return ()
+        if metric.task == "classification":
+            given = self.bounds or (BoundSpec(),)
+            return tuple(dict.fromkeys(each.model_copy(update={"loss": "brier"}) for each in given))
         return self.bounds or ((BoundSpec(loss=metric.bound),) if metric.bound else ())
 
     def changed(self, **changes: Any) -> Study:

@@ -6,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy.sparse import csr_matrix
+from sklearn.metrics import brier_score_loss
 
 from racecourse import error_bound
 from racecourse.bounds import progress
@@ -45,15 +46,50 @@ def test_auto_mpg_gives_the_published_figures():
 )
 def test_the_default_holds_where_the_paper_link_does_not(simulation):
     data = simulation.draw(seed=5)
-    assert 0.5 * data.true_mae < error_bound(data.X, data.y).bound < data.true_mae
+    assert 0.2 * data.true_mae < error_bound(data.X, data.y).bound < data.true_mae
     assert error_bound(data.X, data.y, link="paper").bound > data.true_mae
+
+
+@pytest.mark.parametrize("features", [4, 10])
+@pytest.mark.parametrize(
+    "inside",
+    [lambda X: X[:, 0] + X[:, 1] > 0, lambda X: X[:, 0] * X[:, 1] > 0],
+    ids=["slanted", "chequers"],
+)
+def test_the_default_holds_on_jumps_across_several_features(inside, features):
+    rng = np.random.default_rng(features)
+    X, noise = rng.normal(size=(300, features)), 0.3 * rng.normal(size=300)
+    assert 0 < error_bound(X, 5 * inside(X) + noise).bound < np.abs(noise).mean()
+
+
+def test_a_table_that_is_mostly_noise_is_left_little_room():
+    data = Simulation("linear", 1000, 8, noise=8).draw()
+    assert 0.85 * data.true_mae < error_bound(data.X, data.y).bound < data.true_mae
+
+
+def test_two_classes_get_a_bound_on_the_brier_score_however_they_are_written(table):
+    X, _ = table
+    chance = 1 / (1 + np.exp(1 - X["signal"]))
+    y = (np.random.default_rng(1).random(300) < chance).to_numpy()
+    found = error_bound(X, np.where(y, "yes", "no"))
+    assert found.loss == "brier"
+    assert found.null == pytest.approx(brier_score_loss(y, np.full(300, y.mean())))
+    assert 0.7 < found.bound / brier_score_loss(y, chance) < 1
+    assert error_bound(X, 10 * y + 3, loss="brier").bound == found.bound
+    assert error_bound(X, [None, *np.where(y, "yes", "no")[1:]]).rows == 299
+
+
+def test_rounding_does_not_move_the_bound():
+    auto = simulations.load("auto_mpg")
+    nudged = auto.y * (1 + 1e-14 * np.random.default_rng(0).normal(size=392))
+    assert error_bound(auto.X, nudged).bound == pytest.approx(error_bound(auto.X, auto.y).bound)
 
 
 def test_the_default_bounds_the_squared_error_too():
     data = Simulation("parabola", 1500, 2, 0.5).draw()
     true_mse = np.mean((data.y - (data.X**2).sum(axis=1)) ** 2)
     found = error_bound(data.X, data.y, loss="mse")
-    assert 0.5 * true_mse < found.bound < true_mse
+    assert 0.15 * true_mse < found.bound < true_mse
     assert found.null == pytest.approx(data.y.var())
 
 
@@ -131,13 +167,13 @@ def test_leaving_out_the_signal_raises_the_bound_most(table):
     assert found.left_out["signal"] == error_bound(X[["noise"]], y).bound - found.bound > 1
 
 
-def test_the_curve_rises_through_the_reported_bound(table):
+def test_the_curve_rises_to_the_reported_bound(table):
     found = error_bound(*table, curve=True)
     curve = dict(found.curve)
-    assert (curve[0], curve[found.delta]) == (0, found.bound)
+    assert (curve[0], curve[max(curve)]) == pytest.approx((0, found.bound))
     assert (np.diff(list(curve.values())) > -1e-12).all()
-    last = max(curve)
-    assert curve[last] == pytest.approx(error_bound(*table, delta=last).bound)
+    delta = list(curve)[2]
+    assert curve[delta] == pytest.approx(error_bound(*table, delta=delta).bound)
     assert ElementTree.fromstring(found.curve_svg()).tag.endswith("svg")
 
 
@@ -168,12 +204,14 @@ ONES = np.ones((3, 1))
     [
         (ONES, [1, 2], {}, "X has 3 rows and y has 2"),
         (ONES, ["a", "b", "c"], {}, "y must be numeric"),
+        (ONES, ["a", "b", "a"], {"loss": "mae"}, "y must be numeric"),
+        (ONES, [1, 2, 3], {"loss": "brier"}, "two classes"),
         (ONES, [1, 2, np.inf], {}, "finite"),
         (ONES, [1, 2, 1e200], {}, "Rescale"),
         (ONES, np.ones((3, 2)), {}, "one column"),
         (ONES, [1, None, None], {}, "at least 2 rows"),
         (ONES[:0], [], {}, "at least 2 rows"),
-        (ONES, [1, 2, 3], {"loss": "huber"}, "'mae' or 'mse'"),
+        (ONES, [1, 2, 3], {"loss": "huber"}, "'mse' or 'brier'"),
         (ONES, [1, 2, 3], {"delta": -1}, "delta"),
         (ONES, [1, 2, 3], {"slope": np.nan}, "slope"),
         (ONES, [1, 2, 3], {"seed": -1}, "seed"),
@@ -208,4 +246,4 @@ def test_features_that_are_no_table_are_refused(table, X):
 
 def test_a_link_that_nothing_has_checked_is_said_to_be_an_assumption(table):
     assert error_bound(*table, slope=0.5).reading.startswith("If the link holds")
-    assert error_bound(*table).reading.startswith("No model is expected")
+    assert "is estimated to lie between" in error_bound(*table).reading

@@ -6,8 +6,7 @@ import pytest
 
 from benchmarks import bound_oracle as oracle
 from racecourse import error_bound
-from racecourse.bounds.pairs import neighbourhood
-from racecourse.bounds.program import best_predictions
+from racecourse.bounds import adaptive
 
 
 def with_gaps(X, rng):
@@ -70,23 +69,26 @@ def test_the_paper_link_matches_a_general_solver(case, loss, distance):
         assert found.pairs == len(first)
 
 
-@pytest.mark.parametrize("loss", ["mae", "mse"])
-@pytest.mark.parametrize(("rows", "slope"), [(40, 0.0), (150, 0.3), (600, 1.0)])
-def test_limits_widened_by_references_are_met_at_the_least_loss(loss, rows, slope):
-    rng = np.random.default_rng(rows)
-    X = rng.normal(size=(rows, 3)).round(1)
-    y = X[:, 0] ** 2 + rng.normal(size=rows)
-    near = neighbourhood(X, "l2", 0.6 if rows > 500 else None, lambda _: None)
-    references = np.column_stack([near.points[0] ** 2, np.sign(near.points[1])])
-    first, second, distances, _ = oracle.linked_pairs(X, delta=near.delta)
-    steps = np.abs(references[near.nodes[first]] - references[near.nodes[second]]).max(axis=1)
-    limits = np.maximum(slope * distances, steps)
+@pytest.mark.parametrize("loss", ["mae", "mse", "brier"])
+def test_the_adaptive_link_is_the_program_on_what_its_baseline_leaves(loss):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(70, 2)).round()
+    y = X[:, 0] ** 2 + rng.normal(size=70)
+    y = 1.0 * (y > 1) if loss == "brier" else y
+    X[::2] += rng.normal(size=(35, 2))
+    # With no slope and one neighbourhood, the predictions are the baseline plus a constant.
+    start = error_bound(X, y, loss=loss, link="adaptive", slope=0, delta=100).fitted["predicted"]
 
-    predictions = best_predictions(near, y, loss, slope, references, lambda _: None)
+    found = error_bound(X, y, loss=loss)
 
-    assert (np.abs(predictions[first] - predictions[second]) <= limits + 1e-9).all()
-    error = np.mean(np.abs(predictions - y) ** (1 if loss == "mae" else 2))
-    assert error == pytest.approx(oracle.least_error(loss, y, first, second, limits), rel=1e-6)
+    Z = oracle.standardised(X)
+    first, second, distances, _ = oracle.linked_pairs(
+        Z, delta=adaptive.REACH * oracle.linked_pairs(Z)[3]
+    )
+    rest, limits = y - start.to_numpy(), found.slope * distances
+    expected = oracle.least_error(loss, rest, first, second, limits)
+    assert (found.bound, found.pairs) == (pytest.approx(expected, rel=1e-6), len(first))
+    assert found.fitted.groupby([*X.T])["predicted"].std().max() < 1e-9
 
 
 @pytest.mark.parametrize("loss", ["mae", "mse"])

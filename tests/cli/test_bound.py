@@ -45,7 +45,7 @@ def test_options_reach_the_bound(run):
 
 def test_the_text_reads_the_bound_and_the_curve_is_drawn(run, tmp_path):
     text = run("--leave-out", "--curve", str(tmp_path / "curve.svg")).stdout
-    assert "No model is expected to get its MAE below" in text
+    assert "the least MAE in reach is estimated to lie between" in text
     assert "hardest to predict" in text
     assert text.split("left out:\n")[1].split()[1] == "year"
     assert "Lower bound on MAE" in (tmp_path / "curve.svg").read_text("utf-8")
@@ -64,12 +64,16 @@ def test_bad_options_are_input_errors(run, options, message):
         run(*options)
 
 
-def test_a_0_1_target_is_bounded_as_a_number_and_labels_are_refused(tmp_path):
-    def bound(*classes):
+def test_two_classes_are_bounded_by_the_brier_score_and_more_are_refused(tmp_path):
+    def bound(classes, *options):
         customers(classes=classes).to_csv(tmp_path / "t.csv", index=False)
-        arguments = ["bound", str(tmp_path / "t.csv"), "--target", "churn", "--json"]
+        arguments = ["bound", str(tmp_path / "t.csv"), "--target", "churn", "--json", *options]
         return json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)
 
-    assert bound(0, 10)["null"] == pytest.approx(10 * bound(0, 1)["null"])
-    with pytest.raises(InputError, match="not numeric"):
-        bound("gold", "silver", "bronze")
+    share = (customers(classes=(0, 10))["churn"] == 10).mean()
+    for classes in [(0, 10), ("no", "yes")]:
+        found = bound(classes)
+        assert (found["loss"], found["null"]) == ("brier", pytest.approx(share * (1 - share)))
+    assert bound((0, 10), "--loss", "mae")["null"] == pytest.approx(10 * min(share, 1 - share))
+    with pytest.raises(InputError, match="has 3 classes"):
+        bound(("gold", "silver", "bronze"))

@@ -7,16 +7,13 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 
-from racecourse.bounds import references
 from racecourse.bounds import spec as bounds
 from racecourse.bounds.race import bound_dataset
-from racecourse.bounds.trees import out_of_bag
 from racecourse.data.splits import Split
 from racecourse.metrics.catalogue import METRICS
 from racecourse.metrics.task import Classification
@@ -102,13 +99,11 @@ def own_models():
 
 
 def bound():
-    """The trees get rounded targets: a processor's last digits would decide their tied splits."""
     specs = [
         bounds.BoundSpec(loss=loss, slope=slope, shuffles=0)
         for loss, slope in product(["mae", "mse"], [None, 1])
     ]
-    with patch.object(references, "out_of_bag", lambda X, y, rng: out_of_bag(X, y.round(4), rng)):
-        return {"raw": [bound_dataset(tables()["raw"], None, spec, 0).bound for spec in specs]}
+    return {"raw": [bound_dataset(tables()["raw"], None, spec, 0).bound for spec in specs]}
 
 
 def code_of(tool):

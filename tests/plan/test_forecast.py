@@ -15,8 +15,9 @@ def test_the_estimate_falls_with_more_workers_and_with_what_is_stored(store):
     assert "Time" not in " ".join(plan(store).outline())
 
 
-def test_a_bound_on_test_rows_has_a_cost_though_the_whole_table_is_too_large_for_one(store):
+def test_test_rows_get_a_bound_though_the_whole_table_is_too_large_for_one(store):
     options = {"splits": ["holdout:0.8"], "metric": "mse", "bound": True}
-    units = plan(store, {"houses": houses(rows=16_000)}, **options).stored.missing
-    costs = {unit.split: unit.cost for unit in units if unit.bound}
-    assert costs[None] == 0 < costs["holdout:0.8"]
+    planned = plan(store, {"houses": houses(rows=16_000)}, **options)
+    (unit,) = (unit for unit in planned.stored.missing if unit.bound)
+    assert (unit.split, unit.cost > 0) == ("holdout:0.8", True)
+    assert "houses gets no error bound on all its rows" in " ".join(planned.manifest.notes)

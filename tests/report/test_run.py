@@ -208,7 +208,7 @@ def test_a_held_out_cohort_meets_only_the_bound_on_its_own_rows(tmp_path):
     bounds = [bound("d0", 0.1), bound("d0", 0.2, split="holdout:0.8")]
     analysis = analyse(make_run(tmp_path, several(1), splits=splits, bounds=bounds))
     assert table_of(analysis, "bounds").frame["Bound"].tolist() == [0.2]
-    assert ["Room left" in verdict.findings for verdict in analysis.verdicts] == [True, False]
+    assert ["The bound on the MAE" in said for said in analysis.verdict] == [True, False]
 
 
 def test_a_study_of_bounds_alone_reports_their_looseness(tmp_path):

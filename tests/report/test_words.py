@@ -117,8 +117,9 @@ def test_the_room_left_under_rmse_is_an_rmse(store):
     least = run.manifest.bounds[0].record.bound ** 0.5
     own = trials_of(run, "mse")["ols"].mean() ** 0.5
     said = findings(analyse(run))["Room left"]
-    assert f"its root mean squared error below {least:.1f}. ols is at {own:.1f}" in said
-    assert f"could gain {1 - least / own:.0%} at most" in said
+    assert f"the root mean squared error by anything from nothing to {1 - least / own:.0%}" in said
+    assert f"ols is at {own:.1f}" in said
+    assert said.endswith(f"an estimate, at {least:.1f}.")
 
 
 def test_accuracy_on_a_rare_class_has_no_leader_and_advises_a_metric_that_finds_one(store):

@@ -9,9 +9,12 @@ from statistics import median
 from racecourse.analysis.race import Race
 from racecourse.analysis.tally import Tally
 from racecourse.analysis.units import InUnits
-from racecourse.bounds.spec import BoundRecord
+from racecourse.bounds.spec import LOSS_NAMES, BoundRecord
+from racecourse.data.dependence.question import Question
+from racecourse.metrics.catalogue import METRICS
 from racecourse.report.document import Element, ReportTable, Section, figure, prose, words
 from racecourse.report.sections import by_split
+from racecourse.store.manifest import DatasetRecord
 from racecourse.support.plurals import count
 from racecourse.support.wording import (
     Name,
@@ -25,6 +28,11 @@ from racecourse.support.wording import (
 )
 
 _two_decimals = partial(number, decimals=2)
+#: A bound below this share of an error that has been reached is too loose to act on.
+_LOOSEST = 0.5
+#: A reference model is the best of several and learns from more rows than a trial has, so a
+#: smaller gain than this on a strategy, or one on fewer rows, shows no room.
+_CLEAR_GAIN, _ENOUGH_ROWS = 0.1, 200
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,8 @@ class BoundedErrors:
     dataset: str
     record: BoundRecord
     errors: dict[str, float]
+    #: The best reference model's error, if it was asked the same question as the strategies.
+    reached: float | None = None
 
     @property
     def best(self) -> str:
@@ -46,6 +56,21 @@ class BoundedErrors:
     def score(self, strategy: str) -> float | None:
         error = self.errors.get(strategy)
         return None if error is None else self.record.predictive_score(error)
+
+    def gain(self, strategy: str, power: float = 1) -> tuple[float, float] | None:
+        """The least and the most share of a strategy's error that a better model might remove.
+
+        The errors are raised to `power`. None where the bound is no guide.
+        """
+        record, error = self.record, self.errors.get(strategy)
+        if not error or record.bound is None or record.objection or self.beaten:
+            return None
+        if record.beaten_by(record.reference_error or math.inf):
+            return None
+        shown = 1 - ((self.reached or error) / error) ** power
+        least = shown if shown >= _CLEAR_GAIN else 0.0
+        most = max(0.0, 1 - (record.bound / error) ** power)
+        return (least, most) if 1 - most >= _LOOSEST * (1 - least) else None
 
 
 def rooms_of(race: Race, tally: Tally) -> list[BoundedErrors]:
@@ -68,8 +93,18 @@ def rooms_of(race: Race, tally: Tally) -> list[BoundedErrors]:
             means = tested[dataset]
             fits = zip(tally.strategies, means.pooled[record.loss], means.failed, strict=True)
             errors = {s: float(e) for s, e, failed in fits if not failed and not math.isnan(e)}
-            rooms.append(BoundedErrors(dataset, record, errors))
+            is_fair = _is_at_random(race.split, tally.datasets[dataset], tally.manifest.questions)
+            reached = record.reference_error if is_fair and record.rows >= _ENOUGH_ROWS else None
+            rooms.append(BoundedErrors(dataset, record, errors, reached))
     return rooms
+
+
+def _is_at_random(split: str, dataset: DatasetRecord, questions: Sequence[Question]) -> bool:
+    """Whether the strategies were tested as the references are: blind to time and to units."""
+    has_units = any("unit" in column.role for column in dataset.columns)
+    keeps_apart = any(q.reason for q in questions if (q.dataset, q.split) == (dataset.name, split))
+    is_tied = dataset.ordering != "cross_section" or has_units or keeps_apart
+    return not is_tied and split.startswith(("kfold", "random", "holdout"))
 
 
 def median_predictive_scores(race: Race, rooms: Sequence[BoundedErrors]) -> dict[str, float]:
@@ -78,51 +113,56 @@ def median_predictive_scores(race: Race, rooms: Sequence[BoundedErrors]) -> dict
 
 
 def room_left(race: Race, rooms: Sequence[BoundedErrors]) -> Phrase | None:
-    """The verdict's sentences on the bound."""
-    leader = Name(race.order[0])
+    """What a better model might gain on the leader, or None if the bound is no guide to that."""
     if not rooms:
         return None
+    leader = Name(race.order[0])
     if race.units:
         return _room_in_units(rooms[0], leader, race.units)
-    scores = [score for room in rooms if (score := room.score(leader)) is not None]
-    said = say("On no dataset does the bound say how much room {} has left.", leader)
-    if scores:
-        failed = " and it never failed" * any(leader not in room.errors for room in rooms)
+    said, beaten = None, [room.dataset for room in rooms if room.beaten]
+    # One sentence speaks of one loss.
+    alike = [room for room in rooms if room.record.loss == rooms[0].record.loss]
+    if gains := [gain for room in alike if (gain := room.gain(leader))]:
         said = say(
-            f"On the {{}} where the bound is informative{failed}, {{}} typically gets {{}} of the "
-            "way from guessing to the best that any model could do (its median predictive score).",
-            count(len(scores), "dataset") + f" of {len(rooms):,}" * (len(scores) < len(rooms)),
-            leader,
-            share(race.predictive_scores[leader]),
+            "On the {} where the error bound is a guide, a better model might typically lower the "
+            "{} of {} by {}.",
+            count(len(gains), "dataset") + f" of {len(rooms):,}" * (len(gains) < len(rooms)),
+            *(METRICS[alike[0].record.loss].title, leader),
+            _between(*map(median, zip(*gains, strict=True))),
         )
-    beaten = [room.dataset for room in rooms if room.beaten]
     warning = "A strategy beat the bound on {}: it is an estimate, and does not hold there."
-    return sentences(said, say(warning, listed(beaten, 5)) if beaten else None)
+    return sentences(said, say(warning, listed(beaten, 5)) if beaten else None) or None
 
 
-def _room_in_units(room: BoundedErrors, leader: Name, units: InUnits) -> Phrase:
-    """The bound is on a loss of its own, which may be the square of the race's metric."""
+def _room_in_units(room: BoundedErrors, leader: Name, units: InUnits) -> Phrase | None:
+    """The bound is on a loss of its own: maybe the square of the race's metric, or another one."""
     record, tested = room.record, units.tested
-    is_root = tested.metric.root_of == record.loss
-    shown = (each for each in (tested, *units.others) if each.metric.name == record.loss)
-    values, power = (tested, 0.5) if is_root else (next(shown), 1)
-    if record.bound is None or (record.objection and not room.beaten):
-        return sentences(record.objection)
-    title, least = values.metric.title, values.notation.text(record.bound**power)
-    if room.beaten or record.beaten_by(record.reference_error or math.inf):
+    power = 0.5 if tested.metric.root_of == record.loss else 1
+    metric = tested.metric if power < 1 else METRICS[record.loss]
+    shown = next((each for each in (tested, *units.others) if each.metric is metric), None)
+    text = shown.notation.text if shown else partial(significant, digits=3)
+    if record.bound is None:
+        return None
+    least = text(record.bound**power)
+    if room.beaten:
         return say(
-            "{} beats the bound, which is an estimate and does not hold here: it puts the least "
-            "possible {} at {}.",
-            *(Name(room.best) if room.beaten else "A reference model", title, least),
+            "{} beats the bound of {} on the {}, which is an estimate and does not hold here.",
+            *(Name(room.best), least, metric.title),
         )
-    said = say("With these features, no model is expected to get its {} below {}.", title, least)
-    if not (error := room.errors.get(leader)):
-        return said
-    own = values.notation.text(error**power)
+    if (gain := room.gain(leader, power)) is None:
+        return None
+    own = text(room.errors[leader] ** power)
     # The leaderboard has the mean of the trials' errors, and a bound pools their rows.
-    own += "" if own == values.text(leader) else " over all test rows together"
-    gain = share(max(0, 1 - (record.bound / error) ** power))
-    return say("{} {} is at {}, so it could gain {} at most.", said, leader, own, gain)
+    own += " over all test rows together" if shown and own != shown.text(leader) else ""
+    return say(
+        "With these features, a better model might lower the {} by {}: {} is at {}, and the "
+        "error bound, an estimate, at {}.",
+        *(metric.title, _between(*gain), leader, own, least),
+    )
+
+
+def _between(least: float, most: float) -> str:
+    return f"anything from {share(least) if least else 'nothing'} to {share(most)}"
 
 
 def bound_figures(race: Race, rooms: Sequence[BoundedErrors]) -> Phrase | None:
@@ -130,7 +170,7 @@ def bound_figures(race: Race, rooms: Sequence[BoundedErrors]) -> Phrase | None:
     if not (race.single and rooms and rooms[0].record.phi is not None):
         return None
     record, leader = rooms[0].record, Name(race.order[0])
-    said = say("The bound on the {} has {}.", record.loss.upper(), record.figures)
+    said = say("The bound on the {} has {}.", LOSS_NAMES[record.loss], record.figures)
     if (score := rooms[0].score(leader)) is None:
         return said
     return say(
@@ -140,27 +180,26 @@ def bound_figures(race: Race, rooms: Sequence[BoundedErrors]) -> Phrase | None:
 
 def room(races: Sequence[Race], rooms: dict[str, list[BoundedErrors]]) -> Section:
     introduction = (
-        "The bound estimates the least error that any model could reach with these features. φ is "
-        "the most of the error of guessing (Null) that could be predicted away. It is a ceiling, "
-        "not a finding: φ₀ is what shuffled targets give. A predictive score runs from 0 for "
-        "guessing to 1 at the bound."
+        "The bound is a cautious estimate of how low the error could go with these features, and "
+        "no model need reach it. φ is the share of the error of guessing (Null) that lies above "
+        "it. That is a ceiling, not a finding: φ₀ is what shuffled targets give. A predictive "
+        "score runs from 0 for guessing to 1 at the bound."
     )
     blocks = by_split(races, lambda race: _blocks(race, rooms[race.split]))
-    return Section("room", "How good could any model get", blocks, introduction)
+    return Section("room", "Room for a better model", blocks, introduction)
 
 
 def _blocks(race: Race, rooms: Sequence[BoundedErrors]) -> list[Element]:
     if not rooms:
         return []
-    blocks: list[Element] = (
-        [prose(said)] if race.single and (said := room_left(race, rooms)) else []
-    )
+    no_guide = rooms[0].record.objection or "The bound is no guide to what could be gained here."
+    blocks: list[Element] = [prose(room_left(race, rooms) or say("{}", no_guide))] * race.single
     if all(room.record.skipped for room in rooms) and race.single:
         return blocks
     rows = [
         [
             words(room.dataset, "name"),
-            words(room.record.loss.upper()),
+            words(LOSS_NAMES[room.record.loss]),
             words("" if room.record.link == "adaptive" else room.record.link),
             figure(room.record.null, significant),
             figure(room.errors[room.best] if room.errors else None, significant),
