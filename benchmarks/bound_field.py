@@ -16,9 +16,9 @@ from racecourse.trials.trial import Trial
 _memory = Memory(cache_dir() / "bound-judges", verbose=0)
 
 
-def field_errors(data, loss, split=None):
-    """Each strategy's error over five random folds, as in a default race, or on one split."""
-    splits = [split] if split else list(KFold(5, shuffle=True, random_state=20_240).split(data.y))
+def field_errors(data, loss):
+    """Each strategy's error over five random folds, as in a default race."""
+    splits = list(KFold(5, shuffle=True, random_state=20_240).split(data.y))
     # The bound knows nothing of time or units, so neither do the inner folds.
     plain = replace(data, ordering="cross_section", periods=None, units=None, last_value=None)
     return _errors(data.name, plain, splits, loss)

@@ -1,10 +1,12 @@
 """Is the bound a bound, and how tight is it?
 
-    python -m benchmarks.bound_validity [simulations] [suites] [holdouts] [shuffles] [--loss mse]
+    python -m benchmarks.bound_validity [PART ...] [--loss mse]
 
-The first run of `suites` cross-validates the judges, for about 5 CPU-minutes, and caches them.
-The adaptive link was developed on the even-numbered datasets of each suite, and on other seeds
-of the paper's families of simulations. The odd-numbered datasets only confirm it.
+The parts are simulations, shapes, classes, suites, tables, holdouts and shuffles. The first run
+cross-validates the judges, for about 30 CPU-minutes, and caches them.
+
+The adaptive link was developed on the even-numbered datasets of each suite, the `development`
+tables, and other samples of the paper's families, the known shapes and four more like them.
 """
 
 import argparse
@@ -13,8 +15,12 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
+from benchmarks import tables as real
+from benchmarks.bound_field import field_errors
 from benchmarks.bound_judges import holdout_error, judge_errors, mean_loss
+from benchmarks.bound_shapes import KNOWN_SHAPES, NEW_SHAPES
 from racecourse import error_bound
 from racecourse.bounds.features import standardise
 from racecourse.bounds.race import bound_dataset
@@ -26,14 +32,6 @@ from racecourse.data.spec import DatasetSpec
 ESTIMATES = ["adaptive", "paper", "naive"]
 SIZES = (200, 500, 2000, 10_000)
 NOISES = (0.3, 1, 2, 4)
-
-#: Shapes that had no part in developing the link, of four standard normal features.
-OTHER_SHAPES = {
-    "waves": lambda X: 3 * np.sin(3 * X[:, 0]) + X[:, 1],
-    "cone": lambda X: 4 * np.linalg.norm(X, axis=1),
-    "slanted jump": lambda X: 5.0 * (X[:, 0] + X[:, 1] > 0),
-    "chequers": lambda X: 5.0 * (X[:, 0] * X[:, 1] > 0),
-}
 
 
 def estimates(X, y, error, loss):
@@ -51,7 +49,8 @@ def estimates(X, y, error, loss):
 def summary(rows):
     looseness = rows[ESTIMATES].rsub(rows["error"], axis=0).div(rows["null"], axis=0)
     counts = {"cases": len(rows)} | {f"{e} beaten": (looseness[e] < 0).sum() for e in ESTIMATES}
-    return pd.Series(counts | {f"{e} loose": looseness[e].median() for e in ESTIMATES})
+    medians = {f"{e} loose": looseness[e].median() for e in ESTIMATES}
+    return pd.Series(counts | medians | {"ratio": (rows["adaptive"] / rows["error"]).median()})
 
 
 def show(title, rows, by):
@@ -76,13 +75,46 @@ def simulations(loss):
             error = mean_loss(data.y - case.truth(data.X.to_numpy()), loss)
             found = estimates(data.X, data.y, error, loss)
             papers.append({"family": case.family, "name": case.name} | found)
-        for family, shape in OTHER_SHAPES.items():
+        for family, shape in KNOWN_SHAPES.items():
             rng = np.random.default_rng([rows, int(10 * noise)])
             X, errors = rng.standard_normal((rows, 4)), noise * rng.standard_normal(rows)
             found = estimates(X, shape(X) + errors, mean_loss(errors, loss), loss)
             others.append({"family": family, "name": f"{family} n={rows} σ={noise}"} | found)
     show("The paper's families, against the true model", pd.DataFrame(papers), "family")
-    show("Other shapes, against the true model", pd.DataFrame(others), "family")
+    show("Known shapes, against the true model", pd.DataFrame(others), "family")
+
+
+def shapes(loss):
+    rows = []
+    for (number, (family, (features, shape))), size, noise in product(
+        enumerate(NEW_SHAPES.items()), SIZES, NOISES
+    ):
+        rng = np.random.default_rng([number, size, int(10 * noise)])
+        X, errors = rng.standard_normal((size, features)), noise * rng.standard_normal(size)
+        found = estimates(X, shape(X) + errors, mean_loss(errors, loss), loss)
+        rows.append(
+            {"family": family, "rows": size, "name": f"{family} n={size} σ={noise}"} | found
+        )
+    for by in ("family", "rows"):
+        show("New shapes, against the true model", pd.DataFrame(rows), by)
+
+
+def classes(_):
+    """Two classes whose log odds follow a shape, against the true probabilities' Brier score."""
+    rows, plain = [], KNOWN_SHAPES | {"linear": lambda X: X.sum(axis=1)}
+    every = {name: (4, shape) for name, shape in plain.items()} | NEW_SHAPES
+    for (number, (family, (features, shape))), size, (spread, shift) in product(
+        enumerate(every.items()), SIZES[:3], [(0.5, 0), (1.5, -2.5), (3, 0)]
+    ):
+        rng = np.random.default_rng([number, size, int(10 * spread), 2])
+        X = rng.standard_normal((size, features))
+        truth = shape(X)
+        chance = expit(shift + spread * (truth - truth.mean()) / truth.std())
+        y = 1.0 * (rng.random(size) < chance)
+        labels = {"kind": "known" if family in plain else "new"}
+        labels["name"] = f"{family} n={size} spread={spread}"
+        rows.append(labels | estimates(X, y, mean_loss(y - chance, "brier"), "brier"))
+    show("Two classes, against the true probabilities", pd.DataFrame(rows), "kind")
 
 
 def datasets(suite):
@@ -90,15 +122,30 @@ def datasets(suite):
 
 
 def suites(loss):
-    rows = []
+    rows, with_field = [], []
     for suite in ("environments", "economics"):
         for number, data in enumerate(datasets(suite)):
             best = min(judge_errors(standardise(data.X), data.y, loss).values())
-            half = f"{suite}, {'confirmation' if number % 2 else 'development'}"
-            labels = {"suite": suite, "half": half, "name": data.name}
+            half = "confirmation" if number % 2 else "development"
+            labels = {"half": half, "part": f"{suite}, {half}", "name": data.name}
             rows.append(labels | estimates(data.X, data.y, best, loss))
-    for by in ("half", "suite"):
-        show("Against the best cross-validated judge", pd.DataFrame(rows), by)
+            with_field.append(rows[-1] | {"error": min(best, *field_errors(data, loss).values())})
+    for by in ("part", "half"):
+        show("Against the best of the four judges", pd.DataFrame(rows), by)
+        show("Against them and the default field", pd.DataFrame(with_field), by)
+
+
+def tables(loss):
+    """Tables as users have them, with categories and gaps, against the default field."""
+    rows = []
+    for use in ("development", "report"):
+        for data in real.tables(use):
+            if len(data.task.classes) <= 2:
+                own = "brier" if data.task.classes else loss
+                best = min(field_errors(data, own).values())
+                labels = {"part": f"{use}, {own}", "name": data.name}
+                rows.append(labels | estimates(data.X, data.y, best, own))
+    show("Against the default field", pd.DataFrame(rows), "part")
 
 
 def holdouts(loss):
@@ -144,7 +191,10 @@ def shuffles(loss, repeats=3):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (simulations, suites, holdouts, shuffles)}
+    parts = {
+        part.__name__: part
+        for part in (simulations, shapes, classes, suites, tables, holdouts, shuffles)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--loss", choices=["mae", "mse"], default="mae")

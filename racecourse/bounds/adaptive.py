@@ -59,8 +59,8 @@ def baseline(
 def _lasting_share(left: float, rows: int, references: ReferencePredictions, loss: Loss) -> float:
     """The share of the reference's residuals that no model is expected to remove.
 
-    `left` is the reference's error over that of simple models. Where flexible models have found much,
-    they have probably missed some too, and the more so the fewer rows they had.
+    `left` is the reference's error over that of simple models. Where flexible models have found
+    much, they have probably missed some too, and the more so the fewer rows they had.
     """
     left = min(left, 1 / (1 + _HIDDEN_GAIN / rows**0.5))
     gains = (
