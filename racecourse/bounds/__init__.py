@@ -1,1 +1,1 @@
-"""The lower bound on any model's error, after Anderson and Bjarnadóttir."""
+"""The error bound: an estimate of how low the error could go, after Anderson and Bjarnadóttir."""

@@ -1,12 +1,9 @@
 """Which bounds a race refuses. The plan asks too, so this imports no compiler."""
 
-import numpy as np
-
 from racecourse.bounds.features import width
-from racecourse.bounds.spec import LOSS_NAMES, BoundSpec, Loss, row_limit
+from racecourse.bounds.spec import LOSS_NAMES, BoundSpec, row_limit
 from racecourse.data.dataset import Dataset
 from racecourse.errors import InputError
-from racecourse.metrics.metric import Floats
 
 #: With this many features a row, the adaptive bound is at most half the error of a linear model,
 #: and so uninformative. A race spares itself that wait, unless the features are so few that there
@@ -14,17 +11,16 @@ from racecourse.metrics.metric import Floats
 _CROWDED, _FEW_FEATURES = 0.75, 100
 
 
-def check_target(y: Floats, loss: Loss) -> None:
-    """Refuse a target that has no bound."""
-    if len(y) < 2:
-        raise InputError(f"A bound needs at least 2 rows, and there are {len(y)}.")
-    if loss == "brier" and not np.isin(y, (0, 1)).all():
-        raise InputError("The Brier score is bounded for two classes, and this target has more.")
+def check_rows(rows: int) -> None:
+    if rows < 2:
+        raise InputError(f"A bound needs at least 2 rows, and there are {rows}.")
 
 
 def check_for_race(dataset: Dataset, rows: int, spec: BoundSpec) -> None:
     """Refuse a bound on so many of the dataset's rows, if it cannot or should not be solved."""
-    check_target(dataset.y[:rows], spec.loss)
+    check_rows(rows)
+    if spec.loss == "brier" and len(dataset.task.classes) != 2:
+        raise InputError("The Brier score is bounded only for two classes.")
     features = width(dataset.X)
     if rows > (limit := row_limit(spec.loss, features, race=True)):
         raise InputError(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from racecourse.bounds import adaptive
 from racecourse.bounds.features import standardise
-from racecourse.bounds.limits import check_target
+from racecourse.bounds.limits import check_rows
 from racecourse.bounds.pairs import Neighbourhood, Progress, neighbourhood, rule_delta
 from racecourse.bounds.program import best_predictions
 from racecourse.bounds.references import ReferencePredictions, References, predicts
@@ -45,7 +45,7 @@ class Problem:
         self._started = time.perf_counter()
         self._table, self._spec, self._seed, self._progress = X, spec, seed, progress
         self._rows = np.arange(len(y)) if rows is None else rows
-        check_target(y[self._rows], spec.loss)
+        check_rows(len(self._rows))
         self._X = standardise(X.iloc[self._rows])
         self._centre = float(np.median(y[self._rows]))
         deviations = np.abs(y[self._rows] - self._centre)

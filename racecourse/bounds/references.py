@@ -20,9 +20,12 @@ _ROUNDS, _FOLDS, _TREES = 2, 4, 8
 _MOST_TREE_ROWS = 20_000
 #: The most centres of a kernel. Time grows as their square.
 _CENTRES = 256
-#: The closer look takes up to this many features, with squared z values above `_WORTH_A_LOOK`,
-#: if the best passes what chance gives by `_BEYOND_CHANCE`.
-_FEW_FEATURES, _WORTH_A_LOOK, _BEYOND_CHANCE = 5, 3.0, 6.0
+#: A closer look takes up to this many features, as kernels and trees lose their way among more.
+_FEW_FEATURES = 5
+#: The squared z that a feature needs for it: lax, as one too many costs little.
+_WORTH_A_LOOK = 3.0
+#: How far the best feature must pass chance's best, so that noise seldom gets a closer look.
+_BEYOND_CHANCE = 6.0
 #: A skewed target's logarithm starts at least this share of its range below its least value.
 _LOG_MARGIN = 0.02
 #: Strict, since a false signal sends users after an improvement that cannot be had.

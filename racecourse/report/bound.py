@@ -164,5 +164,7 @@ def _target(y: Any, loss: Loss | None) -> tuple[Floats, Loss]:
             if values.dtype.kind in "mM" or np.isinf(target).any():
                 raise InputError("y must hold finite numbers, with no dates or infinities.")
             return target, loss or "mae"
-    codes = pd.factorize(column, sort=True)[0]
+    codes, classes = pd.factorize(column, sort=True)
+    if len(classes) > 2:
+        raise InputError(f"The Brier score is bounded for two classes, and y has {len(classes):,}.")
     return np.where(codes < 0, np.nan, codes), "brier"
