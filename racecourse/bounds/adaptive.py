@@ -3,6 +3,8 @@
 Its constants were chosen on the development cases of `benchmarks.bound_validity`.
 """
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
@@ -25,6 +27,8 @@ _FEW_ROWS, _MANY_ROWS = 200, 5_000
 #: A gain of this, over the square root of the rows, could hide in the noise.
 _HIDDEN_GAIN = 0.4
 
+_Centre = Literal["median", "mean"]
+
 
 def baseline(
     references: ReferencePredictions, y: Floats, nodes: Ints, loss: Loss
@@ -34,13 +38,14 @@ def baseline(
     They are the reference's, moved toward the target by the share of its error that a better
     model might remove. Identical rows, which have one of `nodes`, get one prediction.
     """
-    power, centre = POWERS[loss], "median" if loss == "mae" else "mean"
+    power = POWERS[loss]
+    centre: _Centre = "median" if loss == "mae" else "mean"
 
     def size(predictions: Floats) -> Floats:
         return np.asarray(np.mean(np.abs(predictions - y) ** power, axis=-1) ** (1 / power))
 
-    def by_node(values: Floats, statistic: str) -> Floats:
-        return pd.Series(values).groupby(nodes).transform(statistic).to_numpy()
+    def by_node(values: Floats, statistic: _Centre) -> Floats:
+        return pd.Series(values).groupby(nodes).transform(statistic).to_numpy(np.float64)
 
     constant = np.full(len(y), pd.Series(y).agg(centre))
     reference = _average(
@@ -50,7 +55,8 @@ def baseline(
     smooth = min(linear, size(references.curved).min())
     # Curves are learned sooner than jumps, so their gain counts for half.
     simple = (linear * smooth) ** 0.5
-    kept = _lasting_share(size(reference) / simple if simple else 1.0, len(y), references, loss)
+    left = float(size(reference) / simple) if simple else 1.0
+    kept = _lasting_share(left, len(y), references, loss)
     reference = by_node(reference, "mean")
     moved = reference + (1 - kept) * by_node(y - reference, centre)
     return moved, kept * float(np.abs(y - reference).mean())
@@ -82,4 +88,4 @@ def _average(candidates: Floats, y: Floats, power: int) -> Floats:
         total += candidates[chosen]
         if errors[chosen] < least * (1 - 1e-9):
             least, best = errors[chosen], total / count
-    return best
+    return np.asarray(best)

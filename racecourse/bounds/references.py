@@ -136,7 +136,7 @@ def _telling_features(X: Floats, y: Floats, linear: Floats) -> Ints:
     order = np.argsort(-scores.round(6), kind="stable")[:_FEW_FEATURES]
     if scores.max() < 2 * np.log(X.shape[1]) + _BEYOND_CHANCE:
         return order[:0]
-    return np.sort(order[scores[order] > _WORTH_A_LOOK])
+    return np.asarray(np.sort(order[scores[order] > _WORTH_A_LOOK]))
 
 
 def _logarithm(y: Floats) -> _Scale:

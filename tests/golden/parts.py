@@ -103,7 +103,15 @@ def bound():
         bounds.BoundSpec(loss=loss, slope=slope, shuffles=0)
         for loss, slope in product(["mae", "mse"], [None, 1])
     ]
-    return {"raw": [bound_dataset(tables()["raw"], None, spec, 0).bound for spec in specs]}
+    raw = tables()["raw"]
+    # Its column of names makes more dummies than there are rows, which the adaptive link refuses.
+    named = [
+        name for name, column in raw.X.select_dtypes("category").items() if column.nunique() > 50
+    ]
+    plain = replace(raw, X=raw.X.drop(columns=named))
+    return {
+        "raw": [bound_dataset(raw if spec.slope else plain, None, spec, 0).bound for spec in specs]
+    }
 
 
 def code_of(tool):

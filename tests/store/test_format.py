@@ -52,5 +52,6 @@ def test_a_new_run_joins_it_and_gives_the_same_scores(results):
     assert json.loads(store.read(marker)) == {"format": FORMAT}
     old = Results.open(store, results.manifest.id)
     changes = between(old, new).changes
-    assert [("version" in change.causes, change.moved) for change in changes] == [(True, False)] * 4
+    assert ["version" in change.causes for change in changes] == [True] * 4
+    assert {change.strategy for change in changes if change.moved} == {"bound (adaptive)"}
     pd.testing.assert_frame_equal(predicted(old), predicted(new))
