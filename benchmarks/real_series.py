@@ -37,7 +37,7 @@ REPORTED = {
     "fpp2/usmelec/value": "time",
     "datasets/Seatbelts/front": ("1969-01-01", "MS"),
     "datasets/ldeaths/value": "time",
-    "datasets/co2/value": "time",
+    "fpp2/auscafe/value": "time",
     "modeldata/drinks/S4248SM144NCEN": "date",
     "stevedata/coffee_price/arabica": "date",
     "fpp2/qcement/value": "time",
