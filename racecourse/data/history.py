@@ -135,6 +135,12 @@ def join(history: History, lags: Lags, table: Table, exact: Collection[str]) -> 
         steps, notes = _steps(history, lags, periods, table, times)
         end = int(steps[np.searchsorted(periods, history.times[-1])])
         timeline = replace(timeline, steps=steps[places], end=end, notes=notes)
+    if not is_placed.all():
+        lack = (
+            f"{count(int((~is_placed).sum()), 'row')}, from {table.place(int(is_placed.argmin()))}"
+        )
+        note = f"With no {' or '.join(map(repr, lags.keys))}, there is no past for {lack}."
+        timeline = replace(timeline, notes=(*timeline.notes, note))
     # Of the history, only what the lags of the given rows and of the later ones reach is needed.
     wanted = np.where((in_new >= 0) | is_later, timeline.steps, np.inf)
     first = pd.Series(wanted).groupby(units).transform("min").to_numpy()

@@ -24,7 +24,7 @@ _CYCLES: dict[Grain, tuple[int, ...]] = {"M": (12,), "D": (7, 364), "us": (_DAY,
 _CYCLE_OF_COUNT = {"hour": 24, "day": 7, "week": 52, "month": 12, "quarter": 4}
 #: A season's lag has to land one cycle back in this share of the periods. Holidays cost a fifth.
 _ALIGNED = 2 / 3
-#: A timetable, such as Monday to Friday, has to be kept this well, over at least two cycles.
+#: A timetable, such as Monday to Friday, is one if this share of the periods keep to it.
 _KEPT = 0.8
 #: A time within this share of a step of where it is due is on time.
 _ON_TIME = 0.25
@@ -104,7 +104,7 @@ class Timetable:
 
     @cached_property
     def _slots(self) -> NDArray[Any] | None:
-        """The points of the week or the year at which periods fall, if they keep to some."""
+        """The points of the week or the year at which periods fall, if two cycles show some."""
         if not self._cycle or np.ptp(self.times) < 2 * self._cycle:
             return None
         slots = np.unique(self.times % self._cycle)
@@ -122,16 +122,23 @@ class Timetable:
             start, end = (np.searchsorted(slots, t % self._cycle) for t in (earlier, later))
             is_due = np.isin(later % self._cycle, slots) & np.isin(earlier % self._cycle, slots)
             return np.where(is_due, cycles * len(slots) + end - start, np.nan)
-        steps, usual = (later - earlier) / self._step, np.diff(self.times) / self._step
-        if _are_whole(usual).all():
+        steps = (later - earlier) / self._step
+        if self._on_time == 1:
             return np.where(_are_whole(steps), steps.round(), np.nan)
-        # Where periods come when they please, only a wait unlike any before is a gap.
-        return np.where(steps <= 2 * usual.max(), 1.0, steps.round())
+        return np.asarray(steps.round().clip(1))
+
+    @cached_property
+    def _on_time(self) -> float:
+        """The share of the periods that come a whole number of steps after the one before."""
+        return float(_are_whole(np.diff(self.times) / self._step).mean())
 
     @cached_property
     def usual_gap(self) -> int:
         """The most steps from one period to the next that recur, as across a holiday."""
         steps = np.sort(self.steps(self.times[:-1], self.times[1:]))
+        if self._slots is None and self._on_time < _KEPT:
+            # Where periods come when they please, only a wait unlike any before is unusual.
+            return 2 * int(steps[-1])
         return int(steps[-RECURS]) if len(steps) >= RECURS else 1
 
 

@@ -11,7 +11,7 @@ from racecourse.data.periods import earlier_rows, lag_name
 from racecourse.data.preparer import Preparer
 from racecourse.data.timing import Numbers
 from racecourse.errors import InputError
-from racecourse.metrics.metric import Predictions
+from racecourse.metrics.metric import Floats, Predictions
 from racecourse.support.plurals import count
 from racecourse.tables.names import as_option
 from racecourse.tables.reading import Table
@@ -19,6 +19,8 @@ from racecourse.tables.reading import Table
 Predict = Callable[[pd.DataFrame], Predictions]
 #: Classes are drawn along so many paths, so that a probability's standard error is below 0.025.
 _PATHS = 400
+#: So many rows are predicted on all paths at a time, which bounds the memory.
+_BLOCK = 500
 
 
 class ForecastWarning(UserWarning):
@@ -129,8 +131,7 @@ class Recursion:
         frame, self.stood_in = _with_stand_ins(preparer, timeline, self._is_forecast)
         self._raw = preparer.derive(frame, timeline.timing)
         self._slots = np.cumsum(self._is_forecast) - 1
-        self._paths = _PATHS if classes else 1
-        self._forecasts = np.zeros((self._paths, self._is_forecast.sum()))
+        self._forecasts = np.zeros((_PATHS if classes else 1, self._is_forecast.sum()))
         self._codes = (
             self._target.cat.categories.get_indexer(pd.Index(classes)) if classes else None
         )
@@ -153,13 +154,22 @@ class Recursion:
             self.is_blind[heirs] |= self.is_blind[earlier[heirs]]
 
     def _forecast(self, rows: Numbers, random: np.random.Generator) -> None:
-        values, probabilities = self._predict(self._features(rows, self._paths))
-        if probabilities is not None and self._codes is not None:
-            # All units share the draws, so that none's forecast depends on which others are given.
-            draws = ((random.permutation(self._paths) + 0.5) / self._paths).repeat(len(rows))
-            drawn = (probabilities.cumsum(axis=1)[:, :-1] < draws[:, None]).sum(axis=1)
-            values = self._codes[drawn].astype(np.float64)
-        self._forecasts[:, self._slots[rows]] = values.reshape(self._paths, -1)
+        if self._codes is None:
+            self._forecasts[0, self._slots[rows]] = self._predict(self._features(rows)).values
+            return
+        # All units share the draws, so that none's forecast depends on which others are given.
+        draws = (random.permutation(_PATHS) + 0.5) / _PATHS
+        drawn = (self._on_paths(rows).cumsum(axis=2)[..., :-1] < draws[:, None, None]).sum(axis=2)
+        self._forecasts[:, self._slots[rows]] = self._codes[drawn]
+
+    def _on_paths(self, rows: Numbers) -> Floats:
+        """Probabilities, of shape (paths, rows, classes)."""
+        blocks = [
+            np.reshape(np.asarray(predictions.probabilities), (_PATHS, len(block), -1))
+            for block in np.split(rows, range(_BLOCK, len(rows), _BLOCK))
+            for predictions in [self._predict(self._features(block, _PATHS))]
+        ]
+        return np.concatenate(blocks, axis=1)
 
     def _features(self, rows: Numbers, paths: int = 1) -> pd.DataFrame:
         """Those of `rows` on the first path, then on the second, and so on."""
@@ -182,8 +192,7 @@ class Recursion:
         values, probabilities = self._predict(features := self._features(rows))
         if probabilities is not None and (far := np.flatnonzero(self.ahead[rows] > 1)).size:
             values, probabilities = values.copy(), probabilities.copy()
-            each = np.asarray(self._predict(self._features(rows[far], self._paths)).probabilities)
-            probabilities[far] = each.reshape(self._paths, len(far), -1).mean(axis=0)
+            probabilities[far] = self._on_paths(rows[far]).mean(axis=0)
             values[far] = probabilities[far].argmax(axis=1)
         return features, Predictions(values, probabilities)
 

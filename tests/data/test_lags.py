@@ -124,3 +124,18 @@ def test_bad_options_are_refused(options, words):
     spec = {"frame": series(DAYS), "target": "price"} | options
     with pytest.raises(InputError, match=words):
         load_frame(**DatasetSpec.parse(spec).model_dump(include=set(spec)), frame=spec["frame"])
+
+
+@pytest.mark.parametrize(
+    ("name", "form", "step"),
+    [("t", "%Y-%m-%d %H:%M", "h"), ("sold at", "%Y-%m-%d %H:%M", "h"), ("t", "%b %d, %Y", "D")],
+)
+def test_a_file_of_coming_dates_is_one_column(tmp_path, name, form, step):
+    frame = series(dates(32, step)).rename(columns={"t": name})
+    preparer = load_frame(frame[:30], time=name, lags=1).preparer
+    (path := tmp_path / "coming.csv").write_text(
+        "\n".join([name, *frame[name][30:].dt.strftime(form)])
+    )
+    np.testing.assert_array_equal(
+        preparer.transform(path)["price (lag 1)"], [frame["price"][29], np.nan]
+    )

@@ -179,6 +179,19 @@ def test_the_next_period_is_the_one_that_the_spacing_has_next(step):
     assert np.isnan(lag_1(table[:40], table["date"][41]))
 
 
+def test_one_odd_time_in_the_history_hides_no_gap():
+    table = sales(42, step="10D")
+    table.loc[7, "date"] += pd.Timedelta(days=4)
+    assert lag_1(table[:40], table["date"][40]) == [table["y"][39]]
+    assert np.isnan(lag_1(table[:40], table["date"][41]))
+
+
+def test_a_row_with_no_time_is_told_of_and_disturbs_no_other(model):
+    rows = pd.concat([pd.DataFrame({"offer": [1.0]}), COMING])
+    with pytest.warns(ForecastWarning, match="With no 'date', there is no past for 1 row"):
+        np.testing.assert_allclose(model.predict(rows)[1:], model.predict(COMING))
+
+
 def test_a_time_that_is_off_the_spacing_is_refused():
     with pytest.raises(InputError, match="2024-02-24 does not keep to the spacing"):
         lag_1(sales(40, step="B"), "2024-02-24")

@@ -18,7 +18,7 @@ from racecourse.errors import InputError
 from racecourse.support.plurals import count
 from racecourse.tables import limits
 from racecourse.tables.cells import MISSING, Cells, quoted
-from racecourse.tables.dates import DOTTED_MONTH
+from racecourse.tables.dates import DOTTED_MONTH, looks_like_dates, read_dates
 from racecourse.tables.formats.layout import HEAD, Line, find_header, without_clutter
 from racecourse.tables.names import plain
 from racecourse.tables.options import ReadOptions
@@ -124,6 +124,8 @@ def _delimiter(data: bytes, label: str) -> str:
     start = data[: data.find(b"\n", 1_000_000) + 1 or None]
     if re.match(rb"[^,;|\t\n]*\n(?:-?\d+(?:,\d+)?\n){2}", start):
         return "\t"  # One column, perhaps with decimal commas.
+    if _is_column_of_dates(start):
+        return "\t"
 
     def cut_evenly(delimiter: str) -> tuple[set[int], float]:
         """The numbers of the lines that have the usual count of cells, and their share."""
@@ -151,6 +153,19 @@ def _delimiter(data: bytes, label: str) -> str:
     if shares["\t"] == best and is_padded and agreement(" ") == 1:
         return " "
     return next(delimiter for delimiter, share in shares.items() if share >= best - _TIE)
+
+
+def _is_column_of_dates(start: bytes) -> bool:
+    """A series' coming periods may be all that a file holds, and their spaces part no cells."""
+    name, *lines = start.decode(errors="replace").split("\n", HEAD)[:HEAD]
+    cells = [line.strip().strip('"') for line in lines if line.strip()]
+    if not cells or re.search(r"[,;|\t]", name):
+        return False
+    # Under "year month", "2024 Jan" is two cells.
+    if len(name.split()) == len(cells[0].split()) and ":" not in cells[0]:
+        return False
+    column = pa.chunked_array([cells], pa.string())
+    return looks_like_dates(column) and not np.isnat(read_dates(column, None).values).any()
 
 
 def _read(text: DelimitedFile, options: ReadOptions) -> Cells:
