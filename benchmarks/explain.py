@@ -18,6 +18,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegresso
 from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.linear_model import Ridge
 
+from racecourse.errors import InputError
 from racecourse.models.entrant import Entrant
 from racecourse.report.explanation import explain
 from racecourse.store import Store
@@ -79,7 +80,12 @@ def outcome(shape, rows, seed):
     params = {"n_estimators": 60, "num_leaves": 15, "min_child_samples": 10}
     params |= {"verbose": -1, "n_jobs": 1}
     trees = {"name": "trees", "estimator": f"lightgbm:LGBM{kind}", "params": params}
-    found = raced(simulate(shape, rows, seed), [linear, trees]).findings.ranked
+    try:
+        found = raced(simulate(shape, rows, seed), [linear, trees]).findings.ranked
+    except InputError as error:
+        if "has no leader" not in str(error):
+            raise
+        found = []
     real = "".join(column for column in found if not column.startswith("noise"))
     orders = ["abc", "bac"] if shape == "interaction" else ["abc"]
     return {

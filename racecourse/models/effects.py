@@ -38,8 +38,13 @@ class Effect:
         return float(np.ptp(self.changes, axis=0).max())
 
 
-def effects_of(refits: Sequence[Refit], features: Sequence[str]) -> list[Effect]:
-    """On a sample of held-out rows, each predicted by the fit that it was held out from."""
+def effects_of(
+    refits: Sequence[Refit], features: Sequence[str], dates: Sequence[Sequence[str]] = ()
+) -> list[Effect]:
+    """On a sample of held-out rows, each predicted by the fit that it was held out from.
+
+    `dates` holds the parts of each date, which can only be missing all at once.
+    """
     refits, dataset = with_at_most(refits, _ROWS), refits[0].dataset
     rows = np.concatenate([refit.rows for refit in refits])
     plans = [
@@ -48,7 +53,8 @@ def effects_of(refits: Sequence[Refit], features: Sequence[str]) -> list[Effect]
         )
         for name in features
     ]
-    swaps = [Swap([plan.name], donors) for plan in plans for donors in plan.donors]
+    whole = {part: parts for parts in dates for part in parts}
+    swaps = [swap for plan in plans for swap in plan.swaps(whole.get(plan.name, [plan.name]))]
     ends, parts = np.cumsum([0, *(len(refit.rows) for refit in refits)]), []
     for refit, start, stop in zip(refits, ends, ends[1:], strict=False):
         own = (Swap(names, donors[start:stop]) for names, donors in swaps)
@@ -67,6 +73,10 @@ class _Plan:
         self.name, self.rows, self.column = name, rows, dataset.X[name]
         weights = dataset.weights_of(rows)
         self.weights = np.ones(len(rows)) if weights is None else weights
+
+    def swaps(self, missing_together: Sequence[str]) -> list[Swap]:
+        gaps = self.column.isna().to_numpy()
+        return [Swap(missing_together if gaps[d].all() else [self.name], d) for d in self.donors]
 
     def _for_all(self, donors: Counts) -> list[Counts]:
         return [np.full(len(self.rows), donor) for donor in donors]

@@ -94,7 +94,7 @@ def examine(entrant: Entrant, errors: Errors, tell: Callable[[str], None]) -> Fi
         importances,
         {each: importance for each, importance in ordered if len(each) > 1},
         unmoved,
-        _strongest_effects(refits, {column: features[column] for column in leading}),
+        _strongest_effects(refits, errors.columns, leading),
         len(shuffling.fits),
         len(np.unique(shuffling.rows)),
         shuffling.shuffles,
@@ -104,10 +104,12 @@ def examine(entrant: Entrant, errors: Errors, tell: Callable[[str], None]) -> Fi
 
 
 def _strongest_effects(
-    refits: Sequence[Refit], features: dict[str, list[str]]
+    refits: Sequence[Refit], columns: UserColumns, leading: Sequence[str]
 ) -> dict[str, list[Effect]]:
+    features = {column: columns.features[column] for column in leading}
+    dates = [columns.features[column] for column in columns.dates.values()]
     tried = [name for names in features.values() for name in names[:_FEATURES_TRIED]]
-    effects = sorted(effects_of(refits, tried), key=lambda effect: -effect.span)
+    effects = sorted(effects_of(refits, tried, dates), key=lambda effect: -effect.span)
     return {
         column: [effect for effect in effects if effect.feature in names][:_FEATURES_SHOWN]
         for column, names in features.items()

@@ -164,6 +164,13 @@ def test_a_shape_asks_only_about_rows_like_the_real_ones_and_shows_gaps():
     assert effect.changes[:, 0] == pytest.approx(expected)
 
 
+def test_a_missing_date_lacks_all_of_its_parts():
+    X, _ = normal(4, 100)
+    X.loc[:9, ["a", "b"]] = np.nan
+    fit = refit(X, X.c, lambda X: X.a.isna() + 2.0 * X.b.isna())
+    assert [each.changes[-1, 0] for each in effects_of([fit], "ab", ["ab"])] == [3, 3]
+
+
 @pytest.mark.parametrize(("rows", "calls"), [(1_000, 1), (45, 3), (1, 5)])
 def test_swaps_are_predicted_alike_however_they_are_batched(rows, calls):
     X, rng = normal(5, 20)

@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from racecourse.analysis.grouping import MISSING, value_text
-from racecourse.models.effects import Effect
+from racecourse.models.effects import LEVELS, Effect
 from racecourse.models.explain import Findings
 from racecourse.models.importance import Importance
 from racecourse.report.document import (
@@ -49,7 +49,8 @@ def level_of(findings: Findings) -> str:
 
 def change_in(findings: Findings) -> str:
     metric = findings.entrant.metric
-    return f"{'Fall' if metric.higher_is_better else 'Rise'} in {metric.heading}"
+    name = metric.title if metric.title.lower() == metric.heading.lower() else metric.heading
+    return f"{'Fall' if metric.higher_is_better else 'Rise'} in {name}"
 
 
 def _interval(findings: Findings, each: Importance) -> str:
@@ -195,7 +196,9 @@ def _effect(findings: Findings, effect: Effect) -> Element:
     if pd.api.types.is_numeric_dtype(effect.values) and sum(present) > 2:
         return _curves(name, title, label, effect, changes)
     levels = [value_text(value) or MISSING for value in effect.values.tolist()]
-    caption = "The mean change if rows had this value. Rare levels are left out."
+    caption = "The mean change if rows had this value."
+    if sum(present) == LEVELS:
+        caption += f" These are the {LEVELS} commonest."
     if len(changes) > 1:
         rows = [
             [words(level, "name"), *(figure(change, PERCENT.gap) for change in row)]
