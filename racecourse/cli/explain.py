@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from racecourse.cli.models import DatasetOption, StrategyOption, _telling_warnings
+from racecourse.cli.models import DatasetOption, StrategyOption, telling_warnings
 from racecourse.cli.options import JsonOption, StoreOption, names, on_this_machine
 from racecourse.cli.stored import Run, open_run
 
@@ -35,7 +35,7 @@ def explain(
     from racecourse.report import explanation
     from racecourse.report.terminal import show
 
-    with _telling_warnings():
+    with telling_warnings():
         found = explanation.explain(Entrant.of(open_run(store, run), strategy, dataset), names(by))
     page = found.save(out)
     if as_json:

@@ -46,7 +46,7 @@ def fit(
     if out is None and _DEFAULT_FILE.exists():
         raise InputError(f"{_DEFAULT_FILE} is there already. To replace it, name it with --out.")
     check_name(out := out or _DEFAULT_FILE)
-    with _telling_warnings():
+    with telling_warnings():
         model = _fitted(store, run, strategy, dataset, trial)
     model.save(out)
     if as_json:
@@ -91,7 +91,7 @@ def predict(
         raise InputError("--model is already fitted. Leave out --run, --strategy and --dataset.")
     if out and check_ending(out).resolve() == Path(rows).expanduser().resolve():
         raise InputError(f"--out would replace the new rows, {rows}. Give it another name.")
-    with _telling_warnings():
+    with telling_warnings():
         kept = load(model) if model else _fitted(store, run, strategy, dataset)
         written = predict_file(kept, rows, out, interval, **reading.given())
     card, where = kept.card_, f" to {out}" if out else ""
@@ -119,7 +119,7 @@ def _fitted(
 
 
 @contextmanager
-def _telling_warnings() -> Iterator[None]:
+def telling_warnings() -> Iterator[None]:
     """Print each warning as a plain line, and not with the code that raised it."""
     with warnings.catch_warnings(action="default", category=UserWarning):
         warnings.showwarning = lambda message, *_, **__: print(message, file=sys.stderr)

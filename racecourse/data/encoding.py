@@ -63,7 +63,8 @@ class Arrays:
         numbers = np.array(numbers, order="C")
         known = np.isfinite(numbers)
         numbers[~known] = np.nan
-        names = tuple(str(frame.columns[place]) for place in places[:numeric])
+        every = frame.columns.tolist()
+        names = tuple(str(every[place]) for place in places[:numeric])
         texts = tuple(TextColumn.of(frame.iloc[:, place]) for place in places[numeric:])
         return cls(names, numbers, bool(known.all()), texts, tuple(places))
 
