@@ -12,6 +12,9 @@ from racecourse.stats.learning import Gain, doubling_gain
 from racecourse.store.manifest import Curve
 from racecourse.support.wording import Name, Phrase, percent, say
 
+#: The largest share that is written as 0%.
+_ROUNDS_TO_0 = 0.005
+
 
 @dataclass(frozen=True)
 class Forecast:
@@ -38,28 +41,37 @@ class Forecast:
         return best + (self.units.tested.of[self.strategy] - best) * (1 - gain)
 
     @property
+    def ends(self) -> list[float]:
+        """The range as values of the metric, the lower first."""
+        return sorted([self.value(self.gain.low), self.value(self.gain.high)])
+
+    @property
     def in_words(self) -> Phrase:
-        tested, gain = self.units.tested, self.gain
-        metric, write = tested.metric, tested.notation.text
+        metric, write = self.units.tested.metric, self.units.tested.notation.text
+        gain, (few, many) = self.gain, self.rows
         more = "Twice as long a history" if self.curve.is_timed else "Twice the rows"
+        subject = say("the {} of {}", metric.title, self.strategy)
         now, then = write(self.value(0)), write(self.value(gain.expected))
-        if metric.higher_is_better or self.units.best != 0:
-            ends = sorted([self.value(gain.low), self.value(gain.high)])
-            change, likely = f"from {now} to about {then}", " to ".join(map(write, ends))
-            template = "{} might take the {} of {} {} (likely range: {})."
-        else:
-            size = "under 1%" if gain.expected <= 0.005 else f"about {percent(gain.expected)}"
-            change = f"by {size}" + f", from {now} to {then}" * (now != then)
-            likely = f"{_less(gain.low)} to {_less(gain.high)}"
-            template = "{} might cut the {} of {} {} (likely range: {})."
+        # Only a value of which 0 is perfect falls by a percentage.
+        is_loss = not metric.higher_is_better and self.units.best == 0
         if self.earlier <= 1:
-            template = "{} might not help: the {} of {} is {} (likely range: {})."
-            change = f"no worse with {percent(self.rows[0] / self.rows[1])} of the training rows"
-        return say(template, more, metric.title, self.strategy, change, likely)
+            part = percent(few / many)
+            claim = say("not help: {} is no worse with {} of the training rows", subject, part)
+        elif is_loss:
+            size = (
+                "under 1%" if gain.expected <= _ROUNDS_TO_0 else f"about {percent(gain.expected)}"
+            )
+            values = f", from {now} to {then}" if now != then else ""
+            claim = say("cut {} by {}{}", subject, size, values)
+        elif now == then:
+            claim = say("leave {} at about {}", subject, now)
+        else:
+            claim = say("take {} from {} to about {}", subject, now, then)
+        ends = map(_less, (gain.low, gain.high)) if is_loss else map(write, self.ends)
+        return say("{} might {} (likely range: {}).", more, claim, " to ".join(dict.fromkeys(ends)))
 
     def to_dict(self) -> dict[str, Any]:
-        gain = self.gain
-        low, high = sorted([self.value(gain.low), self.value(gain.high)])
+        gain, (low, high) = self.gain, self.ends
         return {
             "gain": gain.expected,
             "gain_low": gain.low,
@@ -85,6 +97,6 @@ def forecast(race: Race, curves: Sequence[Curve]) -> Forecast | None:
 
 
 def _less(gain: float) -> str:
-    if abs(gain) <= 0.005:
-        return "no change"
+    if abs(gain) <= _ROUNDS_TO_0:
+        return "almost no change"
     return f"{percent(abs(gain))} {'less' if gain > 0 else 'more'}"

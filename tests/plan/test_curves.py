@@ -95,7 +95,10 @@ def test_an_own_metric_of_which_more_is_better_is_forecast_to_rise(store):
     run = curved(store, metric=r2_score)
     few = 1 - np.array(list(errors_by_scikit_learn(run, 0.25, r2_score)))
     assert run.manifest.curves[0].points[0].errors == pytest.approx(few)
-    (verdict,) = analyse(run).verdict_dicts()
+    analysis = analyse(run)
+    (verdict,) = analysis.verdict_dicts()
+    ends = (f"{verdict['more_rows'][end]:.3f}" for end in ("error_low", "error_high"))
+    assert f"(likely range: {' to '.join(ends)})." in analysis.verdict[0]
     assert verdict["error"] < verdict["more_rows"]["error"] < verdict["more_rows"]["error_high"] < 1
 
 

@@ -49,9 +49,10 @@ def _figure(forecast: Forecast) -> Figure:
         (2 * many, forecast.value(g)) for g in (gain.low, gain.expected, gain.high)
     )
     lines = {
-        "Measured": [(few, forecast.value(1 - forecast.earlier)), now],
         "Forecast": [now, expected],
         "Likely range": [low, high],
+        # Last, so that its marker is the one that shows where it meets the forecast.
+        "Measured": [(few, forecast.value(1 - forecast.earlier)), now],
     }
     label = f"{forecast.units.tested.metric.heading} of {forecast.strategy}"
     return Figure(
