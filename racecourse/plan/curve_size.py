@@ -10,11 +10,14 @@ from racecourse.plan.units import Unit
 from racecourse.store.manifest import DatasetRecord
 from racecourse.study.spec import Study
 
-#: A larger share forecasts better. A table gets the first of these that leaves `_CHEAP_ROWS`, or
-#: else the last.
-_SHARES = (1 / 4, 1 / 8, 1 / 16, 1 / 32)
-#: Up to this many rows, a learner's fit costs little more than its fixed part.
-_CHEAP_ROWS = 1_250
+#: A larger share forecasts better. This is the largest whose fits stay a small part of a race.
+_LARGEST_SHARE = 1 / 4
+#: Up to this many rows, a learner's fit costs little more than its fixed part. A share is halved
+#: to leave no more, but only as far as `_SMALL_SHARE`.
+_CHEAP_ROWS, _SMALL_SHARE = 1_250, 1 / 32
+#: It is halved further to leave these, since most learners fit only a sample of a long table, and
+#: the race then costs less for each row than the curve would.
+_MOST_ROWS = 16_000
 #: Fits to fewer rows than this say more of how a learner breaks down than of how it improves.
 FEWEST_ROWS = 20
 #: One round of the default folds, which tests every row once.
@@ -23,7 +26,9 @@ _TRIALS = 5
 
 def curve_share(study: Study, dataset: DatasetRecord) -> float | None:
     """The share of the training rows for the curves of a study's only dataset, if it gets any."""
-    share = next((each for each in _SHARES if each * dataset.rows <= _CHEAP_ROWS), _SHARES[-1])
+    share = _LARGEST_SHARE
+    while share * dataset.rows > (_CHEAP_ROWS if share > _SMALL_SHARE else _MOST_ROWS):
+        share /= 2
     is_wanted = study.curve and study.races and not dataset.is_built_in
     return share if is_wanted and share * dataset.rows >= FEWEST_ROWS else None
 

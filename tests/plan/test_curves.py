@@ -163,9 +163,9 @@ def test_only_a_users_lone_table_gets_a_share_and_a_long_one_a_smaller(store):
     built_in = make_plan(make_study("heuristics", {"datasets": ["mass_cats"]}), store, "")
     assert several.manifest.curve_share is built_in.manifest.curve_share is None
     study, record = make_study(HOUSES, {"target": "price"}), several.manifest.datasets[0]
-    sizes = (79, 80, 5_000, 20_000, 10**6)
+    sizes = (79, 80, 5_000, 20_000, 500_000, 10**6)
     shares = [curve_share(study, record.model_copy(update={"rows": rows})) for rows in sizes]
-    assert shares == [None, 1 / 4, 1 / 4, 1 / 16, 1 / 32]
+    assert shares == [None, 1 / 4, 1 / 4, 1 / 16, 1 / 32, 1 / 64]
 
 
 def test_a_manifest_names_its_curves_objects_and_foresees_their_keys(store):
