@@ -27,7 +27,7 @@ from tests.racing import race
 
 FOLDS = Split.parse("kfold:5")
 #: The median true gain on the development tables, as a forecast that looks at no curve.
-USUAL_GAIN = 0.04
+USUAL_GAIN = 0.045
 
 
 def halves(dataset):
