@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from racecourse.cli.options import FileOptions, JsonOption, StoreOption, on_this_machine
-from racecourse.cli.stored import Run, open_run
+from racecourse.cli.stored import Run, TableOption, open_run
 from racecourse.errors import InputError
 from racecourse.support.plurals import count
 
@@ -70,14 +70,7 @@ def predict(
         float | None,
         Option(metavar="0.9", help="Add `low` and `high`, which hold this share of rows."),
     ] = None,
-    out: Annotated[
-        Path | None,
-        Option(
-            help="A .csv, .csv.gz or .parquet file.",
-            show_default="CSV on stdout",
-            callback=on_this_machine,
-        ),
-    ] = None,
+    out: TableOption = None,
     strategy: StrategyOption = None,
     dataset: DatasetOption = None,
     store: StoreOption = None,

@@ -24,6 +24,14 @@ if TYPE_CHECKING:
     from racecourse.store.results import Results
 
 Run = Annotated[str | None, Argument(help="A run's id, or its start.", show_default="the latest")]
+TableOption = Annotated[
+    Path | None,
+    Option(
+        help="A .csv, .csv.gz or .parquet file.",
+        show_default="CSV on stdout",
+        callback=on_this_machine,
+    ),
+]
 
 
 def runs(store: StoreOption = None, as_json: JsonOption = False) -> None:
@@ -81,14 +89,7 @@ def report(
 
 def export(
     run: Run = None,
-    out: Annotated[
-        Path | None,
-        Option(
-            help="A .csv, .csv.gz or .parquet file.",
-            show_default="CSV on stdout",
-            callback=on_this_machine,
-        ),
-    ] = None,
+    out: TableOption = None,
     predictions: Annotated[
         bool, Option("--predictions", help="A row per held-out prediction, with its row id.")
     ] = False,

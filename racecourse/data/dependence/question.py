@@ -83,7 +83,8 @@ def _kept_apart(dependence: Dependence, split_is_named: bool) -> str:
     noun, columns = dependence.noun, ", ".join(map(repr, dependence.columns))
     option = f"pass {_AT_RANDOM}"
     if dependence.named:
-        option += f" in place of {'--time, --lags and --known' if dependence.kind == 'time' else '--unit'}"
+        given = "--time, --lags and --known" if dependence.kind == "time" else "--unit"
+        option += f" in place of {given}"
     if dependence.kind == "subjects":
         return (
             f"Rows with the same {columns} stay on one side of the split. "
