@@ -1,18 +1,18 @@
 """Entering a planned run in the store, and closing its record."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from racecourse.errors import RunCancelled, RunStopped
+from racecourse.plan.draft import answered
 from racecourse.plan.intake import Prepared
 from racecourse.plan.planner import Plan
 from racecourse.plan.rescoring import rescored
 from racecourse.plan.units import Receipt
 from racecourse.store import runs
-from racecourse.store.manifest import DatasetRecord, Manifest, Piece
+from racecourse.store.manifest import DatasetRecord, Manifest
 from racecourse.store.pruning import wait_for_pruning
 from racecourse.store.results import Results
 
@@ -42,28 +42,15 @@ def opened(plan: Plan, tell: Callable[[str], None]) -> Iterator[Plan]:
 def close(plan: Plan, receipts: Sequence[Receipt]) -> Manifest:
     """Write the final manifest, which names the one object that answers each trial."""
     every = [*plan.stored.found, *receipts]
-    ranges: dict[object, dict[str, list[tuple[int, int]]]] = defaultdict(lambda: defaultdict(list))
-    bounds = {}
-    for receipt in sorted(every, key=lambda receipt: receipt.unit.trials.start):
-        unit = receipt.unit
-        if unit.bound:
-            bounds[unit.dataset, unit.key] = {"object": receipt.object, "record": receipt.record}
-        else:
-            place = ranges[unit.dataset, unit.strategy, unit.split]
-            place[str(receipt.object)].append((unit.trials.start, unit.trials.stop))
-    cells = []
-    for cell in plan.manifest.cells:
-        objects = ranges[cell.dataset, cell.strategy, cell.split]
-        edges = sorted(edge for spans in objects.values() for edge in spans)
-        if [0, *(stop for _, stop in edges)] != [*(start for start, _ in edges), cell.trials]:
-            raise RuntimeError(f"The results do not hold each trial once, in {cell}: {edges}")
-        pieces = tuple(Piece(object=name, trials=tuple(spans)) for name, spans in objects.items())
-        cells.append(cell.model_copy(update={"pieces": pieces}))
+    bounds = {
+        (each.unit.dataset, each.unit.key): {"object": each.object, "record": each.record}
+        for each in every
+        if each.unit.bound
+    }
     failed = sum(receipt.failed for receipt in every)
     partial = failed or any(omission.failed for omission in plan.manifest.omissions)
-    manifest = plan.manifest.model_copy(
+    manifest = answered(plan, receipts).model_copy(
         update={
-            "cells": tuple(cells),
             "bounds": tuple(
                 entry.model_copy(update=bounds[entry.dataset, entry.key])
                 for entry in plan.manifest.bounds

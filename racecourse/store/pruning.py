@@ -104,11 +104,10 @@ def _unused(store: Store, kept: Iterable[Manifest]) -> list[str]:
     for manifest in kept:
         digests |= {dataset.digest for dataset in manifest.datasets}
         digests |= {d.preparer.history_digest for d in manifest.datasets if d.preparer}
-        used |= {piece.object for cell in manifest.cells for piece in cell.pieces}
-        used |= {entry.object for entry in manifest.bounds if entry.object}
+        used |= manifest.objects
         if manifest.outcome not in runs.FINISHED:
             # It is under way, or can be resumed: anything under its keys may yet be used.
-            open_keys |= set(_trials(manifest))
+            open_keys |= manifest.possible_keys
     unused = [
         str(name)
         for folder in store.names("results")

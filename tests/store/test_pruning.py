@@ -89,3 +89,10 @@ def test_a_run_waits_for_a_pruning_under_way(store):
         order.append("pruning")
     thread.join()
     assert order == ["pruning", "run"]
+
+
+def test_a_runs_learning_curve_stays_with_it(store):
+    table = {"houses": houses(rows=200)}
+    assert race(store, table, curve=True).manifest.curve_fits_computed == 5
+    assert prune(store).objects == []
+    assert race(store, table, curve=True).manifest.curve_fits_computed == 0
