@@ -186,12 +186,13 @@ def _violations(
     shape = len(suspects), _KEPT_PER_NODE
     partners, limits, scores = np.full(shape, NONE), np.zeros(shape), np.zeros(shape)
     powers, flags = np.empty(_TILE), np.empty(_TILE, np.bool_)
-    steepness = slope if l1 else slope * slope
     for start in range(0, points.shape[1], _TILE):
         others = prediction[start : start + _TILE]
         for at, node in enumerate(suspects):
             _powers(points, l1, node, start, len(others), powers)
-            own = prediction[node]
+            own, weakest = prediction[node], scores[at].argmin()
+            # Only a pair that is steeper than the weakest one kept so far can take its place.
+            steepness = (slope * (1 + scores[at, weakest])) ** (1 if l1 else 2)
             # This first test has no branch and no root, so it runs on whole vectors.
             flagged = 0
             for j in range(len(others)):
@@ -202,7 +203,6 @@ def _violations(
                 flagged += flag
             if not flagged:
                 continue
-            weakest = scores[at].argmin()
             for j in range(len(others)):
                 if not flags[j]:
                     continue
