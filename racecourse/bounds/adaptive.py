@@ -21,9 +21,9 @@ _MOST_AVERAGED = 8
 #: How often the reference's gain over simple models may be had again, on few rows. A squared
 #: error hangs on the few rows beside a jump, which a class's bounded error does not.
 _GAINS_TO_COME = {"mae": 2.5, "mse": 3.5, "brier": 2.5}
-#: Between these numbers of rows, that falls with their square root. Past the second, the
+#: Between these numbers of rows, that falls with this power of them. Past the second, the
 #: references are held back by their size and no longer by the rows.
-_FEW_ROWS, _MANY_ROWS = 200, 5_000
+_FEW_ROWS, _MANY_ROWS, _DECAY = 200, 5_000, 0.4
 #: A gain of this, over the square root of the rows, could hide in the noise.
 _HIDDEN_GAIN = 0.4
 
@@ -71,7 +71,7 @@ def _lasting_share(left: float, rows: int, references: ReferencePredictions, los
     left = min(left, 1 / (1 + _HIDDEN_GAIN / rows**0.5))
     gains = (
         _GAINS_TO_COME[loss]
-        * (_FEW_ROWS / np.clip(references.learned_from, _FEW_ROWS, _MANY_ROWS)) ** 0.5
+        * (_FEW_ROWS / np.clip(references.learned_from, _FEW_ROWS, _MANY_ROWS)) ** _DECAY
     )
     # Least squares errs by this much more than the true line, since its coefficients are estimates.
     known = max(0, 1 - references.coefficients / references.learned_from) ** 0.5

@@ -12,6 +12,7 @@ from scipy.special import ndtri
 
 from racecourse.bounds.jumps import JumpFinder, across_plane
 from racecourse.bounds.ridge import Ridge, RidgeFit, additive_design, kernel_design
+from racecourse.bounds.screening import telling_sets
 from racecourse.bounds.spanning_tree import Floats, Ints
 from racecourse.bounds.trees import tree_predictions
 
@@ -20,12 +21,6 @@ _ROUNDS, _FOLDS, _TREES = 2, 4, 8
 _MOST_TREE_ROWS = 20_000
 #: The most centres of a kernel. Time grows as their square.
 _CENTRES = 256
-#: A closer look takes up to this many features, as kernels and trees lose their way among more.
-_FEW_FEATURES = 5
-#: The squared z that a feature needs for it: lax, as one too many costs little.
-_WORTH_A_LOOK = 3.0
-#: How far the best feature must pass chance's best, so that noise seldom gets a closer look.
-_BEYOND_CHANCE = 6.0
 #: A skewed target's logarithm starts at least this share of its range below its least value.
 _LOG_MARGIN = 0.02
 #: Strict, since a false signal sends users after an improvement that cannot be had.
@@ -78,11 +73,12 @@ class References:
             [back(ridge.fit(rescaled).left_out) for ridge in self._ridges]
             for rescaled, back in (_logarithm(y), _normal_scores(y))
         )
+        sets = telling_sets(self._X, y, fits[0].fitted)
         groups = (
             [plain[0], logged[0]],
             [*plain[1:], *logged[1:]],
             [*ranked, *([] if shuffled else self._trees(y, fits, _ROUNDS))],
-            [self._with_jumps(y), *self._closer_look(y, fits[0].fitted)],
+            [self._with_jumps(y), *(each for few in sets for each in self._closer_look(y, few))],
         )
         linear, curved, sharp, in_view = (np.clip(each, y.min(), y.max()) for each in groups)
         coefficients = self._linear.basis.shape[1] + 1
@@ -92,12 +88,9 @@ class References:
         jumps = self._jumps.find(y)
         return jumps + self._kernel.fit(y - jumps).left_out
 
-    def _closer_look(self, y: Floats, linear: Floats) -> list[Floats]:
-        """Models of the few features that clearly matter, which the others no longer blur."""
-        chosen = _telling_features(self._X, y, linear)
-        if len(chosen) < 2:
-            return []
-        X = self._X[:, chosen]
+    def _closer_look(self, y: Floats, features: Ints) -> list[Floats]:
+        """Models of a few features that clearly matter, which the others no longer blur."""
+        X = self._X[:, features]
         few = References(np.column_stack([X, across_plane(X, y)]), self._seed, _CENTRES // 2)
         fits = [ridge.fit(y) for ridge in few._ridges]
         return [fits[1].left_out, few._with_jumps(y), *few._trees(y, fits, rounds=1)]
@@ -124,19 +117,6 @@ class References:
                     found = tree_predictions(X, y - start, seen, unseen, _TREES, seed)
                     forest[round_][:, unseen] = start[unseen] + found
         return [*forests.mean(axis=(1, 2)), *np.median(forests, axis=(1, 2))]
-
-
-def _telling_features(X: Floats, y: Floats, linear: Floats) -> Ints:
-    """The features that go with `y` most clearly: alone, squared, or multiplied by another."""
-    centred, rest = y - y.mean(), y - linear
-    alone = (centred @ X) ** 2 / np.maximum(centred**2 @ X**2, 1e-12)
-    paired = (X.T * rest @ X) ** 2 / np.maximum((X**2).T * rest**2 @ X**2, 1e-12)
-    # These are squared z values, and the largest of k such is about 2 log k by chance.
-    scores = np.maximum(alone, paired.max(axis=1) - 2 * np.log(X.shape[1]))
-    order = np.argsort(-scores.round(6), kind="stable")[:_FEW_FEATURES]
-    if scores.max() < 2 * np.log(X.shape[1]) + _BEYOND_CHANCE:
-        return order[:0]
-    return np.asarray(np.sort(order[scores[order] > _WORTH_A_LOOK]))
 
 
 def _logarithm(y: Floats) -> _Scale:

@@ -53,8 +53,12 @@ def test_the_default_holds_where_the_paper_link_does_not(simulation):
 @pytest.mark.parametrize("features", [4, 10])
 @pytest.mark.parametrize(
     "inside",
-    [lambda X: X[:, 0] + X[:, 1] > 0, lambda X: X[:, 0] * X[:, 1] > 0],
-    ids=["slanted", "chequers"],
+    [
+        lambda X: X[:, 0] + X[:, 1] > 0,
+        lambda X: X[:, 0] * X[:, 1] > 0,
+        lambda X: np.abs(np.hypot(X[:, 0], X[:, 1]) - 1.2) < 0.45,
+    ],
+    ids=["slanted", "chequers", "ring"],
 )
 def test_the_default_holds_on_jumps_across_several_features(inside, features):
     rng = np.random.default_rng(features)

@@ -8,6 +8,7 @@ from benchmarks.bound_oracle import standardised
 from racecourse.bounds.jumps import JumpFinder, across_plane
 from racecourse.bounds.references import References, predicts
 from racecourse.bounds.ridge import Ridge
+from racecourse.bounds.screening import telling_sets
 from racecourse.bounds.trees import tree_predictions
 
 
@@ -61,6 +62,18 @@ def test_repeated_rows_do_not_give_their_targets_away():
     X, y = standardised(rng.integers(4, size=(300, 2))), rng.normal(size=300)
     predicted = References(X, seed=0).predict(y).out_of_sample
     assert np.abs(predicted - y).mean(axis=1).min() > 0.98 * np.abs(y).mean()
+
+
+def test_features_that_only_act_together_are_found_and_noise_seldom_gives_any():
+    rng = np.random.default_rng(0)
+    X = standardised(rng.normal(size=(300, 8)))
+
+    def found(y):
+        return [list(each) for each in telling_sets(X, y, Ridge.on(X).fit(y).fitted)]
+
+    y = 4 * (X[:, [1, 4, 6]].prod(axis=1) > 0) + rng.normal(size=300)
+    assert [1, 4, 6] in found(y)
+    assert sum(bool(found(rng.permutation(y))) for _ in range(40)) <= 2
 
 
 def test_a_slanted_jump_is_found_beside_a_trend_that_runs_another_way():
