@@ -6,7 +6,7 @@ The parts are simulations, shapes, classes, suites, tables, holdouts and shuffle
 cross-validates the judges, for about 30 CPU-minutes, and caches them.
 
 The adaptive link was developed on the even-numbered datasets of each suite, the `development`
-tables, and other samples of the paper's families, the known shapes and four more like them.
+tables, and other samples of the paper's families, the known shapes and fourteen more like them.
 """
 
 import argparse
