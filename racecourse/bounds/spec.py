@@ -18,7 +18,7 @@ LOSS_NAMES = {"mae": "MAE", "mse": "MSE", "brier": "Brier score"}
 _GUESSES = {"mae": "the median", "mse": "the mean", "brier": "each class's share"}
 
 #: Raise it with any change to a bound, so that no stored one is reused.
-VERSION = 2
+VERSION = 3
 #: The shuffles behind φ₀ on the command line and in races.
 SHUFFLES = 5
 #: The most features, with categories counted as their dummies.
