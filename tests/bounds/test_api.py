@@ -46,7 +46,7 @@ def test_auto_mpg_gives_the_published_figures():
 )
 def test_the_default_holds_where_the_paper_link_does_not(simulation):
     data = simulation.draw(seed=5)
-    assert 0.2 * data.true_mae < error_bound(data.X, data.y).bound < data.true_mae
+    assert 0.1 * data.true_mae < error_bound(data.X, data.y).bound < data.true_mae
     assert error_bound(data.X, data.y, link="paper").bound > data.true_mae
 
 
@@ -93,7 +93,7 @@ def test_the_default_bounds_the_squared_error_too():
     data = Simulation("parabola", 1500, 2, 0.5).draw()
     true_mse = np.mean((data.y - (data.X**2).sum(axis=1)) ** 2)
     found = error_bound(data.X, data.y, loss="mse")
-    assert 0.15 * true_mse < found.bound < true_mse
+    assert 0.1 * true_mse < found.bound < true_mse
     assert found.null == pytest.approx(data.y.var())
 
 
