@@ -39,7 +39,7 @@ def _acting_together(X: Floats, rest: Floats) -> Ints:
     rest, best, found = (rest - rest.mean()) / (rest.std() or 1.0), _BEYOND_CHANCE, []
     for size, ranges in _RANGES.items():
         cuts = np.quantile(X, np.arange(1, ranges) / ranges, axis=0, method="lower")
-        places = (X.T > cuts[:, :, None]).sum(axis=0)
+        places = (cuts[:, :, None] < X.T).sum(axis=0)
         sets = [list(each) for each in combinations(range(X.shape[1]), size)]
         for features in sets:
             cells = ranges ** np.arange(size) @ places[features]
