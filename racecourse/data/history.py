@@ -67,8 +67,9 @@ class Timeline:
     is_later: Flags
     #: Where each of the rows that were given stands.
     given: Numbers
-    #: The step of the history's last period. None where lags count a unit's own rows.
-    end: int | None = None
+    #: For each row, the step of its unit's last row in the history; for a new unit, of any unit's.
+    #: None where lags count a unit's own rows.
+    ends: Numbers | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -87,6 +88,7 @@ class Timeline:
             dates=None if self.dates is None else self.dates[rows],
             is_later=self.is_later[rows],
             given=np.searchsorted(rows, self.given),
+            ends=None if self.ends is None else self.ends[rows],
         )
 
 
@@ -134,7 +136,9 @@ def join(history: History, lags: Lags, table: Table, exact: Collection[str]) -> 
     elif not lags.counts_rows:
         steps, notes = _steps(history, lags, periods, table, times)
         end = int(steps[np.searchsorted(periods, history.times[-1])])
-        timeline = replace(timeline, steps=steps[places], end=end, notes=notes)
+        own = pd.Series(steps[places]).where(in_old >= 0).groupby(units).transform("max")
+        ends = own.fillna(end).to_numpy(np.int64)
+        timeline = replace(timeline, steps=steps[places], ends=ends, notes=notes)
     if not is_placed.all():
         lack = (
             f"{count(int((~is_placed).sum()), 'row')}, from {table.place(int(is_placed.argmin()))}"

@@ -51,7 +51,7 @@ class Card(Record):
             "Model": f"{self.strategy}. {self.summary}".rstrip(". "),
             "Predicts": f"{self.target}, from {listed(self.columns)}",
             "Data": f"{count(self.rows, 'row')}: {self.fitted_to}",
-            "Expected": self.expected,
+            "Expected": self.expected + " That was before recalibration." * self.is_recalibrated,
             "Probabilities" if self.classes else "Intervals": self._uncertainty,
             "Versions": ", ".join(f"{name} {number}" for name, number in self.versions.items()),
             "To remake": self.recipe,

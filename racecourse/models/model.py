@@ -76,6 +76,8 @@ class Model(BaseEstimator):  # type: ignore[misc]
         The columns that it needs.
     """
 
+    card_: Card
+
     def __init__(self, recipe: Recipe, trial: int = 0) -> None:
         self.recipe = recipe
         self.trial = trial
@@ -93,12 +95,22 @@ class Model(BaseEstimator):  # type: ignore[misc]
         """
         recipe = self.recipe
         if recipe.blank.is_timed:
-            raise InputError("To fit a model to other rows that are in time order, race on them.")
+            raise InputError(
+                f"The race took its rows in time order ({recipe.card.split}), which `fit` cannot. "
+                "Race on the other rows; or, if time does not matter, with the split kfold:5."
+            )
         features = recipe.preparer.features_of(self._read(X))
-        dataset = labels.labelled(recipe.blank, features, y, sample_weight, groups)
+        self.labels_ = labels.as_given(recipe.card.classes, y)
+        dataset = labels.labelled(recipe.blank, features, y, self.labels_, sample_weight, groups)
         rows = np.arange(len(dataset.y))
         trial = Trial(dataset, rows, rows[:0], recipe.seed, self.trial, recipe.metric)
-        return self.fit_trial(trial, "those given to `fit`, and not the race's")
+        self.fit_trial(trial, "those given to `fit`, and not the race's")
+        remarks = {
+            "expected": f"Unknown for these rows. On the race's: {recipe.card.expected}",
+            "recipe": f"`fit` on the same rows, of the model from {recipe.card.recipe}",
+        }
+        self.card_ = self.card_.model_copy(update=remarks | {"error": None, "guess_error": None})
+        return self
 
     def fit_trial(self, trial: Trial, fitted_to: str) -> Self:
         """Fit to the training rows of a prepared dataset, which `fitted_to` describes."""
@@ -165,12 +177,19 @@ class Model(BaseEstimator):  # type: ignore[misc]
         if isinstance(X, pd.Series | dict):
             is_one_row = not any(map(pd.api.types.is_list_like, dict(X).values()))
             X = pd.DataFrame([dict(X)] if is_one_row else X)
+        if isinstance(X, np.ndarray):
+            raise InputError(
+                "The model finds columns by name, and an array has none. Give it a frame; in a "
+                'pipeline, with set_output(transform="pandas").'
+            )
         rows = pd.DataFrame(X) if isinstance(X, list) else X
         return reread_table(rows, self.recipe.preparer.notation, **options)
 
     def _predictions(self, X: Any, options: dict[str, Any]) -> Forecast:
         check_is_fitted(self)
-        made = self._forecast(self._read(X, **options))
+        made = self._forecast(table := self._read(X, **options))
+        for note in table.notes:
+            warnings.warn(note, stacklevel=3)
         for note in made.reach.notes if made.reach else ():
             warnings.warn(note, ForecastWarning, stacklevel=3)
         if departures := list(self.extent_.departures(made.features)):
@@ -236,7 +255,7 @@ class ClassificationModel(ClassifierMixin, Model):  # type: ignore[misc]
 
     @property
     def _labels(self) -> NDArray[Any]:
-        return labels.as_values(self.recipe.card.classes)
+        return getattr(self, "labels_", labels.as_values(self.recipe.card.classes))
 
 
 def _index_of(X: Any) -> pd.Index | None:

@@ -1,6 +1,5 @@
 """A file of new rows, written out again with their predictions beside them."""
 
-import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,8 +20,6 @@ def predict_file(
     """Return how many rows there were. With no `out`, they go to standard output."""
     notation = model.recipe.preparer.notation
     table = reread_table(source, notation, **options)
-    for note in table.notes:
-        warnings.warn(note, stacklevel=2)
     added = model.predict_frame(table, interval)
     cells = cells_as_written(source, notation, **options)
     rows = np.searchsorted(cells.lines, table.lines)

@@ -74,24 +74,27 @@ def _refuse_new_units(preparer: Preparer, timeline: Timeline, table: Table) -> N
 
 
 def _refuse_gaps(preparer: Preparer, timeline: Timeline, table: Table) -> None:
-    """Raise if a forecast reaches back to a period after the history's end that has no row."""
-    if timeline.end is None:
+    """Raise if a forecast reaches back to a period after its unit's history that has no row."""
+    if (ends := timeline.ends) is None:
         return
     (lags, history), steps = preparer.series, timeline.steps
     earlier = earlier_rows(lags.back, steps, timeline.units)
-    lacks = np.any([(e < 0) & (steps - lag > timeline.end) for lag, e in earlier.items()], axis=0)
+    lacks = np.any([(e < 0) & (steps - lag > ends) for lag, e in earlier.items()], axis=0)
     if not (lacks := lacks & timeline.frame[lags.target].isna().to_numpy()).any():
         return
     row = int(lacks.argmax())
-    own = np.flatnonzero((timeline.units == timeline.units[row]) & (steps > timeline.end))
-    skipped = np.diff(steps[own[own <= row]], prepend=timeline.end) - 1
+    own = np.flatnonzero((timeline.units == timeline.units[row]) & (steps > ends))
+    skipped = np.diff(steps[own[own <= row]], prepend=ends[row]) - 1
     gap, spell = np.flatnonzero(skipped)[-1], lags.spacing.spell
     unit = f" of {timeline.frame[lags.unit][row]!r}" if lags.unit else ""
+    times = history.times
+    if lags.unit and (is_own := history.frame[lags.unit] == timeline.frame[lags.unit][row]).any():
+        times = times[is_own.to_numpy()]
     raise InputError(
         f"{table.label}, {table.place(int((timeline.given == row).argmax()))}: there is a gap of "
         f"{count(int(skipped[gap]), 'period')}{unit} before {spell(timeline.times[own[gap]])}, "
-        f"which this row's lags need. The training table ends at {spell(history.times[-1])}. Add "
-        f"the missing rows, with {lags.target!r} empty where it is not known."
+        f"which this row's lags need. The training table ends {'for it ' * bool(unit)}at "
+        f"{spell(times[-1])}. Add the missing rows, with {lags.target!r} empty where it is not known."
     )
 
 

@@ -36,7 +36,8 @@ def plan_curves(plan: Plan, leaders: Mapping[str, str]) -> Plan:
 
 def _unit(plan: Plan, label: str, leader: str) -> Unit | None:
     share, strategy = plan.manifest.curve_share, plan.strategies[leader]
-    if share is None or strategy.budgeted:
+    # Those that always race repeat an earlier value, and learn nothing from more rows.
+    if share is None or strategy.budgeted or (strategy.definition and strategy.definition.always):
         return None
     every = [*plan.stored.missing, *(receipt.unit for receipt in plan.stored.found)]
     raced = [unit for unit in every if (unit.strategy, unit.split) == (leader, label)]

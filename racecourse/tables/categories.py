@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 from racecourse.support.plurals import count
 
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]{1,3})?")
+#: False and true by turns.
+NO_AND_YES = ("false", "true", "0", "1", "no", "yes", "n", "y")
 _MIDNIGHT = re.compile(r"[ T]00:00:00(\.0+)?$")
 
 
@@ -70,6 +72,8 @@ def with_levels(values: Any, levels: Sequence[str], exact: bool) -> pd.Categoric
     places = np.full(len(own), -1)
     places[occurring] = [known.get(own[code], -1) for code in occurring]
     keys: tuple[Callable[[str], Hashable], ...] = (_value,) if exact else (_folded, _value)
+    if len(levels) == 2 and set(map(_truth, levels)) == {0, 1}:
+        keys += (_truth,)
     for key in keys:
         if (unmatched := occurring[places[occurring] < 0]).size:
             by_key: dict[Hashable, int] = {}
@@ -83,6 +87,11 @@ def with_levels(values: Any, levels: Sequence[str], exact: bool) -> pd.Categoric
 
 def _folded(level: str) -> str:
     return unicodedata.normalize("NFKC", level).casefold().removesuffix(".")
+
+
+def _truth(level: str) -> Hashable:
+    word = level.casefold()
+    return NO_AND_YES.index(word) % 2 if word in NO_AND_YES else level
 
 
 def _value(level: str) -> Hashable:

@@ -71,6 +71,12 @@ class TypedColumn:
     def is_number(self) -> bool:
         return self.read_as.startswith("number") and not self.fault
 
+    @property
+    def offsets(self) -> NDArray[np.float64]:
+        """`ahead` in hours, and NaN where there is no date."""
+        hours = np.nan if self.ahead is None else self.ahead / np.timedelta64(1, "h")
+        return np.where(pd.isna(self.values), np.nan, hours)
+
     def noting(self, **conventions: Any) -> TypedColumn:
         return replace(self, notation=self.notation.model_copy(update=conventions))
 
@@ -331,6 +337,10 @@ class RawColumn:
                 labels.values[np.isnan(reading.values)] = None
                 note = f"Read {self.name!r} as codes. If it holds quantities, pass --numeric"
                 return replace(labels, note=f"{note} {as_option(self.name)}.")
+        if reading.ahead is not None:
+            reading = reading.noting(
+                offsets=tuple(pd.Series(reading.offsets).dropna().unique().tolist())
+            )
         if reading.notation.kind == "date" and not reading.notation.date_order:
             return reading.noting(date_order=self.options.date_order)
         return reading

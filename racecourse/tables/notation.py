@@ -25,6 +25,8 @@ class Notation(Record):
     date_order: DateOrder | None = None
     #: Whether the dates are months, so that "Jan 24" is in 2024.
     months: bool = False
+    #: The hours by which the dates' clocks were ahead of UTC, if they said.
+    offsets: tuple[float, ...] = ()
     gaps: Gaps = "usual"
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from racecourse.errors import InputError
 from racecourse.support.plurals import count
 from racecourse.tables import dates
-from racecourse.tables.categories import recoded
+from racecourse.tables.categories import NO_AND_YES, recoded
 from racecourse.tables.cells import Cells, is_text, mask
 from racecourse.tables.columns import RawColumn, TypedColumn, decimal_marks, read_columns
 from racecourse.tables.names import find_column, plain
@@ -35,7 +35,7 @@ def reread_table(source: Any, notation: TableNotation, **options: Any) -> Table:
     if settings.header == 0 and notation.width not in (None, len(cells.names)):
         raise InputError(
             f"{cells.label} has {count(len(cells.names), 'column')} with no names, so it needs "
-            f"the same {notation.width} as the first table."
+            f"the same {notation.width} as the training table."
         )
     if suffix_of(source) and (notation.has_totals or ends_in_total(cells)):
         guessed = read_columns(cells, settings.model_copy(update={"categorical": ()}))
@@ -60,7 +60,7 @@ def reread_table(source: Any, notation: TableNotation, **options: Any) -> Table:
             reading = column.numbers(digits, marks[column], usual, given)
         else:
             reading = column.other()
-        readings[column.name] = column.without_placeholders(reading)
+        readings[column.name] = column.on_known_clock(column.without_placeholders(reading))
         if fault := readings[column.name].fault:
             raise InputError(" ".join(fault))
     return Table.of(cells, readings, notation)
@@ -81,7 +81,7 @@ def _sought(notation: TableNotation) -> str:
 def _settings(source: Any, notation: TableNotation, options: dict[str, Any]) -> ReadOptions:
     given = ReadOptions.given(options)
     if given.categorical or given.numeric:
-        raise InputError("The first table settled which columns are categorical or numeric.")
+        raise InputError("The training table settled which columns are categorical or numeric.")
     first = notation.options if suffix_of(source) == notation.suffix else ReadOptions()
     # A text file's reader takes digits for numbers with a decimal point, unless they are named.
     as_text = tuple(
@@ -156,7 +156,7 @@ class _KnownColumn(RawColumn):
             return self.dated(read)
         if known.kind == "time":
             return self.clock()
-        return self._unless_stray(self.truth(("false", "true", "0", "1", "0.0", "1.0")), "")
+        return self._unless_stray(self.truth((*NO_AND_YES, "0.0", "1.0")), "")
 
     def _unless_stray(
         self, reading: TypedColumn, noun: str, digits: Numerals | None = None
@@ -171,8 +171,31 @@ class _KnownColumn(RawColumn):
         if known.date_order:
             what += f" with the {dates.ORDERS[self.options.date_order or known.date_order]}"
         others = f" (nor are {len(strays) - 1:,} more)" if len(strays) > 1 else ""
-        cause = f"is not {what}{others}, as the first table's cells were"
-        return self._refused(int(strays[0]), cause, "Correct it, or leave it empty.")
+        remedy = (
+            "Write it as text with its sign, such as 46%" if known.unit == "%" else "Correct it"
+        )
+        cause = f"is not {what}{others}, as the training table's cells were"
+        return self._refused(int(strays[0]), cause, f"{remedy}, or leave it empty.")
+
+    def on_known_clock(self, reading: TypedColumn) -> TypedColumn:
+        """A date's hour and day follow its own clock, so in another zone they mean another time.
+
+        An hour's difference may be summer time. A table of many zones is about local times.
+        """
+        known = np.array(self.known.offsets)
+        if reading.ahead is None or not 0 < len(known) <= 2:
+            return reading
+        hours = reading.offsets
+        apart = np.nan_to_num(np.abs(hours[:, None] - known).min(axis=1))
+        if not apart.any():
+            return reading
+        row, usual = int(apart.argmax()), " or ".join(f"UTC{each:+g}" for each in known)
+        cause = f"is in UTC{hours[row]:+g}, and the training table was in {usual}"
+        if apart[row] > 1 or len(known) > 1:
+            return self._refused(row, cause, "Write the times on the training table's clock.")
+        return replace(
+            reading, note=f"{self._cause(row, cause)} That is taken for summer time's doing."
+        )
 
     def without_placeholders(self, reading: TypedColumn) -> TypedColumn:
         reading = super().without_placeholders(reading)

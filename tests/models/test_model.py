@@ -7,9 +7,10 @@ import polars as pl
 import pytest
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import VotingClassifier
 from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -134,6 +135,26 @@ def test_it_is_an_estimator_to_scikit_learn(model, classes):
     assert log_loss(CUSTOMERS["churn"], kept.predict_proba(CUSTOMERS)) < 0.55
     with pytest.raises(InputError, match="Unknown class 'maybe'"):
         clone(kept).fit(CUSTOMERS, ["maybe"] * 120)
+
+
+def test_scikit_learn_may_number_the_classes_itself(classes):
+    kept, y = classes.model("logistic"), CUSTOMERS["churn"]
+    shares = cross_val_predict(kept, CUSTOMERS, y, cv=2, method="predict_proba")
+    assert log_loss(y, shares) < 0.6
+    vote = VotingClassifier([("kept", kept)]).fit(CUSTOMERS, y)
+    assert vote.predict(CUSTOMERS).tolist() == kept.predict(CUSTOMERS).tolist()
+
+
+def test_yes_is_true_in_any_spelling_and_another_time_zone_is_refused(tmp_path):
+    sold = pd.date_range("2024-06-01", periods=120, freq="7h", tz="Europe/Berlin")
+    table = HOUSES.assign(sold=sold, pool=np.where(HOUSES["area"] > 100, "yes", "no"))
+    kept, rows = loaded(tmp_path, table).model("ols"), table[:9]
+    for pool in (rows["pool"] == "yes", (rows["pool"] == "yes") * 1, rows["pool"].str[0]):
+        np.testing.assert_allclose(kept.predict(rows.assign(pool=pool)), kept.predict(rows))
+    with pytest.raises(InputError, match=r"in UTC\+0, and the training table was in UTC\+2"):
+        kept.predict(rows.assign(sold=rows["sold"].dt.tz_convert("UTC")))
+    with pytest.warns(UserWarning, match="summer time"):
+        kept.predict(rows.assign(sold=rows["sold"] + pd.Timedelta(days=180)))
 
 
 def test_true_and_false_come_back_as_such(tmp_path):

@@ -145,6 +145,18 @@ def test_a_panels_units_are_continued_each_from_its_own_history(panel):
         panel.predict(coming.drop(75))
 
 
+def test_a_unit_whose_rows_end_early_is_continued_from_there(tmp_path):
+    is_past = SHOPS["date"] < np.where(SHOPS["shop"] == "b", "2024-02-01", "2024-02-05").astype(
+        "M8[D]"
+    )
+    past = SHOPS[is_past].drop(columns=["mood", "offer"])
+    model = kept(tmp_path, past, "last-value", time="date", unit="shop", lags=2)
+    coming = SHOPS[~is_past & (SHOPS["shop"] == "b")][["shop", "date"]]
+    np.testing.assert_allclose(model.predict(coming), past["y"][past["shop"] == "b"].iloc[-1])
+    with pytest.raises(InputError, match=r"gap of 4 periods of 'b'.* ends for it at 2024-01-31"):
+        model.predict(coming[4:])
+
+
 def test_a_new_unit_needs_a_history_of_its_own(panel):
     rows = SHOPS[33:36].assign(y=lambda t: t["y"].where(t.index < 35))
     assert panel.predict(rows.assign(shop="new"))[-1] == pytest.approx(panel.predict(rows)[-1])
