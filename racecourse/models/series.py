@@ -94,7 +94,8 @@ def _refuse_gaps(preparer: Preparer, timeline: Timeline, table: Table) -> None:
         f"{table.label}, {table.place(int((timeline.given == row).argmax()))}: there is a gap of "
         f"{count(int(skipped[gap]), 'period')}{unit} before {spell(timeline.times[own[gap]])}, "
         f"which this row's lags need. The training table ends {'for it ' * bool(unit)}at "
-        f"{spell(times[-1])}. Add the missing rows, with {lags.target!r} empty where it is not known."
+        f"{spell(times[-1])}. Add the missing rows, with {lags.target!r} empty where it is not "
+        "known."
     )
 
 
