@@ -42,7 +42,8 @@ def differences(entry, table):
     stored = rows[rows["trial"] == (trial := int(rows["trial"].max()))]
     table.iloc[stored["row_id"]].to_csv("new.csv", index=False)
 
-    run(RACECOURSE, "fit", "--store", "store", "--strategy", leader, "--trial", trial)
+    chosen = ["--strategy", leader, "--trial", trial]
+    run(RACECOURSE, "fit", "--store", "store", *chosen, "--out", "model.joblib")
     run(RACECOURSE, "predict", "new.csv", "--model", "model.joblib", "--out", "cli.csv")
     model = result.model(leader, trial=trial)
     joblib.dump(model, "python.joblib")
@@ -58,7 +59,7 @@ def differences(entry, table):
     columns = [name for name in stored if name.startswith("p_")] or ["predicted"]
     expected = stored[columns].to_numpy()
     return {"leader": leader} | {
-        way: np.abs(frame[columns].to_numpy() - expected).max() / np.abs(expected).max()
+        way: f"{np.abs(frame[columns].to_numpy() - expected).max() / np.abs(expected).max():.0e}"
         for way, frame in found.items()
     }
 
