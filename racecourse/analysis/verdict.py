@@ -76,7 +76,7 @@ def judge(
 ) -> Verdict:
     """State what a race shows.
 
-    `questions` are those of the race's split. `room` says how much better any model could do, and
+    `questions` are those of the race's split. `room` says how much a better model might gain, and
     `bound` gives the figures behind that. `more_rows` is what the leader's learning curve says.
     """
     comparison = race.comparison
