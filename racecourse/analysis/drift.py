@@ -28,7 +28,12 @@ class Drift:
 
 
 def drifts(before: Results, after: Results) -> list[Drift]:
-    """The largest first. A dataset's columns are its features and its target, as they raced."""
+    """The largest first. A dataset's columns are its features and its target, as they raced.
+
+    Binary features are left out: each is named for its cut, which any new row moves.
+    """
+    if "binary" in (before.manifest.settings.features, after.manifest.settings.features):
+        return []
     earlier = {record.name: record.digest for record in before.manifest.datasets}
     found = [
         Drift(record.name, *moved)

@@ -228,7 +228,8 @@ def test_a_tool_that_overruns_answers_with_its_best_so_far(monkeypatch):
     write_order = inputs.write_order
 
     def promise_an_hour(*arguments):
-        write_order(*arguments[:-1], arguments[-1].model_copy(update={"seconds": 3600}))
+        *others, limits, keeps = arguments
+        write_order(*others, limits.model_copy(update={"seconds": 3600}), keeps)
 
     monkeypatch.setattr(inputs, "write_order", promise_an_hour)
     result = fit("gplearn", *awkward_table(), params={"population_size": 50}, seconds=10)
