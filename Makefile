@@ -9,9 +9,10 @@ SYNC := UV_PROJECT_ENVIRONMENT=.venv .venv/bin/uv sync --frozen --compile-byteco
 race: setup
 	.venv/bin/racecourse run heuristics
 
-# The slow tests take turns, since most of them start processes on every core.
+# Two at a time, since many slow tests start processes on every core. A file's tests share servers.
 test: quick
-	.venv/bin/pytest -m slow
+	OMP_NUM_THREADS=1 .venv/bin/pytest -m "slow and not budgeted" -n 2 --dist loadfile
+	.venv/bin/pytest -m budgeted
 
 # One thread for each test process, since there is a process for each core.
 quick: extras

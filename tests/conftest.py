@@ -27,12 +27,24 @@ def pytest_configure(config):
     keep_traffic_local()
 
 
+#: The tests under these paths fit within budgets of time, and so need the cores to themselves.
+BUDGETED = ("tests/budget/test_budgeted_fit.py", "tests/strategies/automl/test_adapters.py")
 #: Every test under these paths is slow.
 SLOW = (
+    *BUDGETED,
     "tests/system/",
     "tests/deployment/",
-    "tests/budget/test_budgeted_fit.py",
-    "tests/strategies/automl/test_adapters.py",
+    "tests/analysis/test_outside_layouts.py",
+    "tests/analysis/test_question.py",
+    "tests/bounds/test_api.py",
+    "tests/cli/test_diff.py",
+    "tests/cli/test_models.py",
+    "tests/data/test_dependence.py",
+    "tests/metrics/test_races.py",
+    "tests/report/test_files.py",
+    "tests/strategies/learners/test_learners.py",
+    "tests/strategies/own/test_searches.py",
+    "tests/strategies/test_estimators.py",
 )
 
 
@@ -41,6 +53,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.nodeid.startswith(SLOW) or {"s3", "prefect_server"} & set(item.fixturenames):
             item.add_marker("slow")
+        if item.nodeid.startswith(BUDGETED):
+            item.add_marker("budgeted")
 
 
 @pytest.fixture
