@@ -79,7 +79,8 @@ def leftovers(scratch):
     processes = [
         process.info["cmdline"]
         for process in psutil.process_iter(["cwd", "cmdline"])
-        if mark in f"{process.info['cwd']} {process.info['cmdline']}"
+        # A killed process loses its command line first, and its folder once its memory is freed.
+        if process.info["cmdline"] and mark in f"{process.info['cwd']} {process.info['cmdline']}"
     ]
     return [*processes, *scratch.iterdir()]
 
