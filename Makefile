@@ -4,7 +4,7 @@ PYTHON ?= $(shell python$$(cat .python-version) -c "import sys; print(sys.execut
 UV_VERSION := $(shell awk '/^name = "uv"$$/ { getline; gsub(/"/, ""); print $$3 }' uv.lock)
 SYNC := UV_PROJECT_ENVIRONMENT=.venv .venv/bin/uv sync --frozen --compile-bytecode --python .venv/bin/python
 
-.PHONY: race test quick lint setup extras
+.PHONY: race test quick lint setup extras links
 
 race: setup
 	.venv/bin/racecourse run heuristics
@@ -34,10 +34,14 @@ extras: .venv/extras
 	$(SYNC) --all-extras
 	touch $@
 
-.venv/installed: pyproject.toml uv.lock | .venv/bin/uv
+.venv/installed: pyproject.toml uv.lock | .venv/bin/uv links
 	$(SYNC) --inexact
 	.venv/bin/python -m compileall -q racecourse flows tasks
 	touch $@
+
+# A checkout without symlinks, such as some unpacked zip files, has plain files in their place.
+links:
+	@for name in flows tasks; do test -d racecourse/$$name || ln -sf ../$$name racecourse || exit; done
 
 .venv/bin/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("racecourse needs Python 3.14 or later. Name one: make PYTHON=python3.14")'

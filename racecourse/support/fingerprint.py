@@ -18,8 +18,8 @@ CORE = (
     "prefect",
     "distributed",
 )
-#: All the code that a worker runs. A search of the package does not follow its link to `tasks`.
-OWN_CODE = ("racecourse", "racecourse.tasks")
+#: The packages whose code a driver and its workers must share.
+OWN_CODE = ("racecourse",)
 _SITE = Path(__file__).parents[2]
 
 
@@ -30,13 +30,18 @@ def digest(value: object) -> str:
 
 
 @cache
-def code_digest(*modules: str) -> str:
-    """Hash the source of racecourse's own modules or packages, without importing them."""
+def code_digest(*packages: str) -> str:
+    """Hash the source of racecourse's own packages, without importing them.
+
+    A clone and a wheel of one commit agree: links are followed, line endings are ignored, and so
+    is a file that no import could name, such as an editor's `.#api.py` or `api copy.py`.
+    """
     sources = {}
-    for module in modules:
-        path = _SITE.joinpath(*module.split("."))
-        for file in path.rglob("*.py") if path.is_dir() else [path.with_suffix(".py")]:
-            sources[file.relative_to(_SITE).as_posix()] = file.read_text(encoding="utf-8")
+    for package in packages:
+        for file in _SITE.joinpath(*package.split(".")).rglob("*.py", recurse_symlinks=True):
+            module = file.relative_to(_SITE).with_suffix("").parts
+            if all(name.isidentifier() for name in module):
+                sources[".".join(module)] = file.read_text(encoding="utf-8")
     return digest(sources)
 
 
