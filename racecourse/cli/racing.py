@@ -61,6 +61,8 @@ def run(
             "verdict": published.analysis.verdict,
             "verdicts": published.analysis.verdict_dicts(),
             "seconds": round(time.monotonic() - started, 3),
+            "core_hours": manifest.core_hours,
+            "costs": [cost.model_dump() for cost in manifest.costs or ()],
         }
         print(json.dumps({"run": manifest.id, "report": published.report, **counts, **about}))
     else:

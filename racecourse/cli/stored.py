@@ -5,7 +5,7 @@ import re
 import sys
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -21,6 +21,7 @@ from racecourse.errors import InputError
 from racecourse.support.plurals import count
 
 if TYPE_CHECKING:
+    from racecourse.store.manifest import Manifest
     from racecourse.store.results import Results
 
 Run = Annotated[str | None, Argument(help="A run's id, or its start.", show_default="the latest")]
@@ -38,27 +39,32 @@ def runs(store: StoreOption = None, as_json: JsonOption = False) -> None:
     """List the store's runs, oldest first."""
     from racecourse.progress.terminal import console, show_table
     from racecourse.store import Store, runs
+    from racecourse.store.accounts import account
+    from racecourse.store.costs import hours_text
+    from racecourse.support.wording import NOTHING
 
     where = Store.open(store)
     whole, damaged = runs.survey(where)
-    rows = [
-        {
+
+    def row(manifest: Manifest) -> dict[str, Any]:
+        outcome = runs.outcome(where, manifest)
+        return {
             "run": manifest.id,
             "study": manifest.settings.name,
             "started": manifest.started.astimezone().isoformat(" ", "seconds"),
-            "outcome": runs.outcome(where, manifest),
+            "outcome": outcome,
             "datasets": len(manifest.datasets),
-            "computed": manifest.fits_computed,
-            "reused": manifest.fits_reused,
-            "failed": manifest.fits_failed,
+            **account(where, manifest, outcome).model_dump(),
         }
-        for manifest in whole
-    ][::-1]
+
+    rows = where.each(row, whole[::-1])
     _tell_of_damage(damaged)
     if as_json:
         print(json.dumps({"runs": rows} | ({"damaged": list(damaged)} if damaged else {})))
     elif rows:
-        show_table(console(), list(rows[0]), [list(row.values()) for row in rows])
+        shown = [each | {"core_hours": hours_text(each["core_hours"])} for each in rows]
+        cells = [[NOTHING if v is None else v for v in each.values()] for each in shown]
+        show_table(console(), [name.replace("_", "-") for name in rows[0]], cells)
     elif not damaged:
         print(f"There are no runs at {where.url}.")
 

@@ -13,6 +13,7 @@ from racecourse.metrics.metric import Metric, Predictions
 from racecourse.metrics.own import for_task
 from racecourse.plan.curve_size import FEWEST_ROWS, curve_trials, fit_seconds
 from racecourse.plan.planner import Plan
+from racecourse.plan.record import claimed
 from racecourse.plan.survey import Survey, survey
 from racecourse.plan.units import Unit
 from racecourse.secrecy.text import hide, secrets_in_environment
@@ -31,7 +32,7 @@ def plan_curves(plan: Plan, leaders: Mapping[str, str]) -> Plan:
     cells = tuple(unit.cell for unit in units)
     manifest = plan.manifest.model_copy(update={"cells": cells, "bounds": ()})
     stored = Survey(missing=units) if plan.fresh else survey(plan.store, units)
-    return replace(plan, manifest=manifest, stored=stored)
+    return claimed(replace(plan, manifest=manifest, stored=stored))
 
 
 def _unit(plan: Plan, label: str, leader: str) -> Unit | None:

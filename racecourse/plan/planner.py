@@ -27,6 +27,7 @@ from racecourse.store.manifest import (
     Settings,
     StrategyRecord,
 )
+from racecourse.store.objects import FORMAT
 from racecourse.strategies.registry import Strategy
 from racecourse.study.spec import Study
 from racecourse.support.fingerprint import CORE, library_versions
@@ -228,6 +229,7 @@ def _manifest(
         )
     return Manifest(
         id=runs.new_id(),
+        format=FORMAT,
         settings=Settings(**settings),
         study=study.model_dump(mode="json", exclude_defaults=True),
         command=command,

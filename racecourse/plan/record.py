@@ -1,17 +1,20 @@
 """Entering a planned run in the store, and closing its record."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import compress
 
 from racecourse.errors import RunCancelled, RunStopped
 from racecourse.plan.draft import answered
 from racecourse.plan.intake import Prepared
 from racecourse.plan.planner import Plan
 from racecourse.plan.rescoring import rescored
-from racecourse.plan.units import Receipt
-from racecourse.store import runs
+from racecourse.plan.survey import Survey
+from racecourse.plan.units import Receipt, Unit
+from racecourse.store import datasets, index, runs
+from racecourse.store.costs import costs_of
 from racecourse.store.manifest import DatasetRecord, Manifest
 from racecourse.store.pruning import wait_for_pruning
 from racecourse.store.results import Results
@@ -21,12 +24,15 @@ from racecourse.store.results import Results
 def opened(plan: Plan, tell: Callable[[str], None]) -> Iterator[Plan]:
     """Announce the run and upload its datasets. If the block raises, record that it did."""
     store, run = plan.store, plan.manifest.id
-    store.create()
+    plan = replace(
+        plan, manifest=plan.manifest.model_copy(update={"fits_reused": plan.fits_stored})
+    )
+    runs.prepare(store)
     with runs.beating(store, runs.heartbeat(run)):
         runs.save(store, plan.manifest)
         try:
             wait_for_pruning(store, tell)
-            plan = _without_pruned(plan)
+            plan = claimed(plan)
             yield replace(plan, manifest=_upload(plan))
         except BaseException as error:
             by_user = isinstance(error, RunCancelled) or not isinstance(error, Exception)
@@ -62,30 +68,41 @@ def close(plan: Plan, receipts: Sequence[Receipt]) -> Manifest:
             "finished": _now(),
         }
     )
+    timed = {each.object: each.seconds for each in receipts if each.object and each.seconds}
+    manifest = manifest.model_copy(update={"costs": costs_of(plan.store, manifest, timed)})
     values = rescored(Results(plan.store, manifest), plan.strategies, plan.metric)
     if values is not None:
         runs.save_rescored(plan.store, manifest.id, values)
         manifest = manifest.model_copy(update={"rescored": True})
+    index.close(plan.store, manifest.id, manifest.objects)
     runs.save(plan.store, manifest)
     return manifest
 
 
-def _without_pruned(plan: Plan) -> Plan:
-    """Move back into the work what a pruning removed before the run announced itself."""
-    digests = {receipt.unit.digest for receipt in plan.stored.found}
-    present = {name for digest in digests for name in plan.store.names(f"results/{digest}")}
-    found = [receipt for receipt in plan.stored.found if receipt.object in present]
-    gone = [receipt.unit for receipt in plan.stored.found if receipt.object not in present]
-    return replace(
-        plan, stored=replace(plan.stored, found=found, missing=plan.stored.missing + gone)
-    )
+def claimed(plan: Plan) -> Plan:
+    """Enter the work in the store's index, with what a pruning removed since the survey."""
+    store, stored = plan.store, plan.stored
+
+    def places(units: Iterable[Unit]) -> set[index.Place]:
+        return {(unit.digest, unit.key) for unit in units}
+
+    computed = places(stored.missing)
+    used = computed | places(receipt.unit for receipt in stored.found)
+    newest = index.enter(store, index.Claim(plan.manifest.id, used, computed, stored.empty))
+    doubtful = list({str(receipt.object) for receipt in stored.found} - newest)
+    gone = set(doubtful) - set(compress(doubtful, store.each(store.exists, doubtful)))
+    if not gone:
+        return plan
+    found = [receipt for receipt in stored.found if receipt.object not in gone]
+    lost = [receipt.unit for receipt in stored.found if receipt.object in gone]
+    return claimed(replace(plan, stored=Survey(found, stored.missing + lost)))
 
 
 def _upload(plan: Plan) -> Manifest:
     """Store the datasets, and complete their records."""
     for prepared in plan.datasets:
         for name in prepared.spools:
-            if plan.store.read(name) != (content := prepared.content(name)):
+            if not plan.store.holds(name, content := prepared.content(name)):
                 plan.store.write(name, content)
     records = tuple(_described(plan, prepared) for prepared in plan.datasets)
     return plan.manifest.model_copy(update={"datasets": records})
@@ -95,6 +112,7 @@ def _described(plan: Plan, prepared: Prepared) -> DatasetRecord:
     from racecourse.trials.describe import rules, tree_floor
 
     dataset = prepared.dataset()
+    datasets.keep(prepared.record.digest, dataset)
     is_cued = dataset.features == "binary" and dataset.suits_kernels
     texts = {name: rules(dataset, strategy) for name, strategy in plan.strategies.items()}
     return prepared.record.model_copy(

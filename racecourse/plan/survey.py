@@ -1,15 +1,15 @@
 """Finding which trials of some units the store already holds."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from racecourse.bounds.spec import BoundRecord
 from racecourse.plan.units import Receipt, Unit
-from racecourse.store import Store, scores
+from racecourse.store import Store, index, scores
 from racecourse.store.names import ObjectName
 from racecourse.strategies.registry import Strategy
 
@@ -18,35 +18,40 @@ from racecourse.strategies.registry import Strategy
 class Survey:
     found: list[Receipt] = field(default_factory=list)
     missing: list[Unit] = field(default_factory=list)
+    #: The keys under which the store has no object at all.
+    empty: set[index.Place] = field(default_factory=set)
 
 
 def survey(store: Store, units: Iterable[Unit], run: str | None = None) -> Survey:
-    """Answer each trial from the newest whole object that holds it.
+    """Answer each trial from the newest object that holds it, if that is whole.
 
     A fit that crashed is missing, to be tried again, and so is a unit that is not reusable. But
     given a `run`, that run's own objects count, all of them and no others: so a task resumes.
     """
-    result, by_dataset = Survey(), defaultdict[str, list[Unit]](list)
+    result, by_place = Survey(), dict[index.Place, list[Unit]]()
+    wanted: dict[Unit, NDArray[np.bool_]] = {}
     for unit in units:
-        (by_dataset[unit.digest] if unit.reusable or run else result.missing).append(unit)
-    for digest, group in by_dataset.items():
-        wanted = {unit: np.ones(len(unit.trials), dtype=bool) for unit in group}
-        by_key = defaultdict(list)
-        for unit in wanted:
-            by_key[unit.key].append(unit)
-        names = [n for n in store.results(digest) if n.key in by_key and run in (None, n.run)]
+        if unit.reusable or run:
+            by_place.setdefault((unit.digest, unit.key), []).append(unit)
+            wanted[unit] = np.ones(len(unit.trials), dtype=bool)
+        else:
+            result.missing.append(unit)
+    if run:
+        names = store.each(lambda place: store.results(*place, run), by_place)
+    else:
+        stored = index.look_up(store, by_place)
+        names, result.empty = list(stored.values()), {at for at in stored if not stored[at]}
 
-        def needed(name: ObjectName) -> bool:
-            return any(_part(wanted[u], u, name.trials).any() for u in by_key[name.key])  # noqa: B023
+    def needed(name: ObjectName) -> bool:
+        return any(_part(wanted[u], u, name.trials).any() for u in by_place[name.dataset, name.key])
 
-        for name, content in store.read_objects(filter(needed, names)):
-            if content is None:
-                continue
-            for unit in by_key[name.key]:
+    for name, content in store.read_objects(filter(needed, chain(*names)), again=True):
+        if content is not None:
+            for unit in by_place[name.dataset, name.key]:
                 result.found += _take(unit, wanted[unit], str(name), content, bool(run))
-        result.missing += [
-            unit.over(trials) for unit, mask in wanted.items() for trials in _ranges(mask, unit)
-        ]
+    result.missing += [
+        unit.over(trials) for unit, mask in wanted.items() for trials in _ranges(mask, unit)
+    ]
     return result
 
 

@@ -95,7 +95,7 @@ class Analysis:
         return next((block.wide for block in blocks if isinstance(block, Figure)), "")
 
     def markdown(self) -> str:
-        """The verdict, the leaderboards and the tests behind them."""
+        """The verdict, the leaderboards, the tests behind them, and the core-hours."""
         paragraphs = [f"# {markdown_text(self.title)}", *map(markdown_text, self.warnings)]
         for verdict in self.verdicts:
             paragraphs += [f"## {markdown_text(str(verdict.headline))}"]
@@ -104,7 +104,7 @@ class Analysis:
             paragraphs.append("\n".join(f"- {finding}" for finding in findings))
             if verdict.method:
                 paragraphs.append(f"How this was tested: {markdown_text(str(verdict.how_tested))}")
-        for table in self.leaderboards() + self._tables("pairs"):
+        for table in self.leaderboards() + self._tables("pairs") + self._tables("core-hours"):
             paragraphs.append(f"### {markdown_text(table.caption)}")
             paragraphs.append(markdown_table(table.headers, table.texts))
         return "\n\n".join(paragraphs) + "\n"

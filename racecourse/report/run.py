@@ -12,6 +12,7 @@ from racecourse.report.analysis import Analysis
 from racecourse.report.sections import (
     automl,
     classes,
+    costs,
     curve,
     datasets,
     differences,
@@ -23,6 +24,7 @@ from racecourse.report.sections import (
     room,
     simulations,
 )
+from racecourse.store.costs import costs_of
 from racecourse.store.manifest import Manifest
 from racecourse.store.results import Results
 from racecourse.support.plurals import count
@@ -90,6 +92,7 @@ def analyse(results: Results) -> Analysis:
         differences.other_measures(contests),
         record.rules(manifest),
         record.budgeted_fits(manifest, list(results.details())),
+        costs.costs(manifest.costs or costs_of(results.store, manifest)),
         record.failures(tally),
         record.data_notes(tally),
         record.provenance(manifest),

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from copy import deepcopy
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -17,11 +19,14 @@ from racecourse.errors import RunStopped
 from racecourse.metrics.task import task_of
 from racecourse.store.manifest import DatasetRecord
 from racecourse.store.objects import Store
+from racecourse.store.recent import Recent
 
 _Arrays = dict[str, NDArray[Any]]
 _Layout = dict[str, Any]
 #: How the store spells that ordering. Digests cover the word, so it cannot change.
 _CROSS_SECTION = "regression"
+#: The datasets that this process used last, by digest. A worker's next task often has the same.
+LOADED = Recent[Dataset](2**28)
 
 
 def object_name(digest: str) -> str:
@@ -61,8 +66,25 @@ def encode_history(history: History) -> tuple[str, bytes]:
 
 
 def load(store: Store, digest: str, name: str) -> Dataset:
-    """Read a dataset from the store, and check that it is the one that was asked for."""
-    return decode(_read(store, object_name(digest), f"dataset {name}"), digest, name)
+    """The dataset with this digest: from memory, or else from the store, and checked."""
+    if (dataset := LOADED.get(digest)) is None:
+        dataset = decode(_read(store, object_name(digest), f"dataset {name}"), digest, name)
+        keep(digest, dataset)
+    return replace(_unshared(dataset), name=name, target="target")
+
+
+def keep(digest: str, dataset: Dataset) -> None:
+    """Spare `load` from reading a dataset that `decode` has made."""
+    vectors = [*vars(dataset).values(), *dataset.folds.values()]
+    size = sum(each.nbytes for each in vectors if isinstance(each, np.ndarray))
+    LOADED.keep(digest, _unshared(dataset), size + int(dataset.X.memory_usage(deep=True).sum()))
+
+
+def _unshared(dataset: Dataset) -> Dataset:
+    """A copy through which the original cannot change. pandas copies features on a write."""
+    others = (field.name for field in fields(dataset) if field.name != "X")
+    copies = {name: deepcopy(getattr(dataset, name)) for name in others}
+    return Dataset(X=dataset.X.copy(deep=False), **copies)
 
 
 def preparer_of(store: Store, record: DatasetRecord, dataset: Dataset) -> Preparer | None:

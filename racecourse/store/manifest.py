@@ -198,10 +198,22 @@ class BoundEntry(Record):
     record: BoundRecord | None = None
 
 
+class Cost(Record):
+    """The core-hours of one strategy's fits, of the learning curve, or of the error bounds."""
+
+    work: Literal["fits", "curve", "bounds"]
+    strategy: str | None = None
+    #: Of the results that the run computed, and of those that earlier runs had.
+    computed: float = 0.0
+    reused: float = 0.0
+
+
 class Manifest(Record):
     """A run. Once finished it never changes, and neither do the objects that it names."""
 
     id: str
+    #: That of the store when the run began, which says where its objects lie.
+    format: int = 1
     settings: Settings
     #: The resolved study, as a study file would hold it.
     study: dict[str, Any]
@@ -235,6 +247,8 @@ class Manifest(Record):
     fits_computed: int = 0
     fits_reused: int = 0
     fits_failed: int = 0
+    #: None until the run has finished, and in format 1.
+    costs: tuple[Cost, ...] | None = None
     #: Whether the run keeps values of its metric that its score objects lack.
     rescored: bool = False
     #: Those found in a manifest of 0.1.0 as it was read, which its fits' messages may quote.
@@ -257,6 +271,11 @@ class Manifest(Record):
     def metrics(self) -> list[Metric]:
         """Its metric, then the others that every report on its task compares."""
         return list(dict.fromkeys([self.metric, *self.task.usual]))
+
+    @property
+    def core_hours(self) -> float | None:
+        """Those of what the run computed itself, where it has recorded them."""
+        return None if self.costs is None else math.fsum(cost.computed for cost in self.costs)
 
     @property
     def objects(self) -> set[str]:

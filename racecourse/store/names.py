@@ -5,10 +5,12 @@ import re
 import time
 from dataclasses import dataclass
 
-_PATTERN = re.compile(
-    r"results/(?P<dataset>[0-9a-f]{32})/(?P<key>[0-9a-f]{32})\.(?P<start>\d+)-(?P<stop>\d+)"
-    r"\.(?P<written>\d+)\.(?P<run>[\w-]+)\.(?P<checksum>[0-9a-f]{16})\.(?P<suffix>parquet|json)"
-)
+_KEY = r"results/(?P<dataset>[0-9a-f]{32})/(?P<key>[0-9a-f]{32})"
+_TRIALS = r"(?P<start>\d+)-(?P<stop>\d+)\.(?P<written>\d+)"
+_RUN = r"(?P<run>[\w-]+)"
+_END = r"(?P<checksum>[0-9a-f]{16})\.(?P<suffix>parquet|json)"
+_FORMAT_2 = re.compile(rf"{_KEY}/{_RUN}\.{_TRIALS}\.{_END}")
+_FORMAT_1 = re.compile(rf"{_KEY}\.{_TRIALS}\.{_RUN}\.{_END}")
 
 
 def checksum(content: bytes) -> str:
@@ -17,7 +19,10 @@ def checksum(content: bytes) -> str:
 
 @dataclass(frozen=True)
 class ObjectName:
-    """No two writes share a name, so no store needs locks or conditional writes."""
+    """No two writes share a name, so no store needs locks or conditional writes.
+
+    The key is a folder and the run comes first in it, so that one listing finds either's objects.
+    """
 
     dataset: str
     key: str
@@ -27,6 +32,7 @@ class ObjectName:
     run: str
     checksum: str
     suffix: str
+    format: int = 2
 
     @classmethod
     def new(
@@ -37,16 +43,13 @@ class ObjectName:
     @classmethod
     def parse(cls, name: str) -> ObjectName | None:
         """Read a name, or give None for a file that is no result object."""
-        if not (part := _PATTERN.fullmatch(name)):
+        if not (part := _FORMAT_2.fullmatch(name) or _FORMAT_1.fullmatch(name)):
             return None
-        trials = range(int(part["start"]), int(part["stop"]))
-        written = int(part["written"])
-        return cls(
-            part["dataset"], part["key"], trials, written, *part.group("run", "checksum", "suffix")
-        )
+        dataset, key, run, check, suffix = part.group("dataset", "key", "run", "checksum", "suffix")
+        trials, written = range(int(part["start"]), int(part["stop"])), int(part["written"])
+        return cls(dataset, key, trials, written, run, check, suffix, 1 + (part.re is _FORMAT_2))
 
     def __str__(self) -> str:
-        return (
-            f"results/{self.dataset}/{self.key}.{self.trials.start}-{self.trials.stop}"
-            f".{self.written}.{self.run}.{self.checksum}.{self.suffix}"
-        )
+        trials = f"{self.trials.start}-{self.trials.stop}.{self.written}"
+        middle = f".{trials}.{self.run}" if self.format == 1 else f"/{self.run}.{trials}"
+        return f"results/{self.dataset}/{self.key}{middle}.{self.checksum}.{self.suffix}"

@@ -15,8 +15,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from racecourse.errors import InputError
-from racecourse.store import runs
+from racecourse.store import index, runs
 from racecourse.store.manifest import Manifest
+from racecourse.store.names import ObjectName
 from racecourse.store.objects import Store
 
 _DIGEST = re.compile(r"[0-9a-f]{32}")
@@ -50,11 +51,12 @@ def prune(
             # Its first manifest has the keys of all its results.
             with suppress(InputError):
                 kept += filter(None, [runs.load(store, run, ["started"])])
-        unused = _unused(store, kept)
+        results = store.tree("results")
+        unused = _unused(store, kept, results)
         if not dry_run:
             # Runs go first, so that being cut short leaves no run without its objects.
             store.remove([f"runs/{run}" for run in old])
-            store.remove(unused)
+            _remove(store, unused, results)
     return Pruned(old, unused, damaged)
 
 
@@ -98,7 +100,17 @@ def _trials(manifest: Manifest) -> Counter[str]:
     return Counter({cell.key: cell.trials for cell in manifest.cells} | bounds)
 
 
-def _unused(store: Store, kept: Iterable[Manifest]) -> list[str]:
+def _remove(store: Store, unused: list[str], results: list[str]) -> None:
+    """Remove objects, and then the indexes and folders that served only those."""
+    index.forget(store, unused)
+    store.remove(unused)
+    gone = {name.partition("/")[2].removesuffix(".parquet") for name in unused}
+    store.remove(sorted(set(map(index.name_of, gone)).intersection(results)))
+    folders = {name.rpartition("/")[0] for name in results}
+    store.remove_empty(sorted(folders, reverse=True))
+
+
+def _unused(store: Store, kept: Iterable[Manifest], results: list[str]) -> list[str]:
     digests: set[str | None] = set()
     used, open_keys = set(), set()
     for manifest in kept:
@@ -110,8 +122,7 @@ def _unused(store: Store, kept: Iterable[Manifest]) -> list[str]:
             open_keys |= manifest.possible_keys
     unused = [
         str(name)
-        for folder in store.names("results")
-        for name in store.results(folder.removeprefix("results/"))
+        for name in filter(None, map(ObjectName.parse, results))
         if name.key not in open_keys and str(name) not in used
     ]
     for name in (*store.names("datasets"), *store.names("histories")):

@@ -1,28 +1,34 @@
 """Runs in the store: a manifest as each starts, another as it ends, and a heartbeat between."""
 
+import json
 import re
 import secrets
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from io import BytesIO
 
 import pandas as pd
 import pyarrow as pa
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from racecourse.errors import InputError, RunStopped, unknown
 from racecourse.store.manifest import Manifest
-from racecourse.store.objects import Store
+from racecourse.store.objects import FORMAT, Store
 from racecourse.store.old_manifests import without_secrets
+from racecourse.support.fingerprint import digest
 
 _ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{7}")
 _BEAT = 60
 #: A run or a pruning that has been silent for this many seconds is taken for dead.
 SILENCE = 600
 FINISHED = ("done", "partial")
+#: How many of a study's finished runs are noted under its name.
+_NOTED = 20
+_IDS = TypeAdapter(list[str])
 
 
 def new_id() -> str:
@@ -37,7 +43,20 @@ def ids(store: Store) -> list[str]:
     return [name for name in names if _ID.fullmatch(name)]
 
 
+def prepare(store: Store) -> None:
+    """Make a store, or raise the format of one that an earlier release wrote."""
+    if (found := store.format()) == FORMAT:
+        return
+    if found is not None:
+        for study, finished in _by_study(store).items():
+            _note(store, study, finished)
+    store.mark()
+
+
 def save(store: Store, manifest: Manifest) -> None:
+    if manifest.outcome in FINISHED:
+        study = manifest.settings.name
+        _note(store, study, [*_noted(store, study), manifest.id])
     name = "started" if manifest.outcome == "running" else "manifest"
     store.write(f"runs/{manifest.id}/{name}.json", manifest.model_dump_json().encode())
 
@@ -75,19 +94,24 @@ def load(store: Store, run: str, names: Sequence[str] = ("manifest", "started"))
     return None
 
 
-def newest_first(store: Store) -> Iterator[Manifest]:
-    return filter(None, (load(store, run) for run in reversed(ids(store))))
+def newest_first(store: Store, before: str | None = None) -> Iterator[Manifest]:
+    earlier = [run for run in ids(store) if before is None or run < before]
+    return filter(None, (load(store, run) for run in reversed(earlier)))
 
 
 def survey(store: Store) -> tuple[list[Manifest], dict[str, str]]:
     """The manifests that can be read, newest first, and what is wrong with each other run."""
-    whole, damaged = [], {}
-    for run in reversed(ids(store)):
+
+    def attempt(run: str) -> Manifest | str | None:
         try:
-            whole.append(load(store, run))
+            return load(store, run)
         except InputError as error:
-            damaged[run] = str(error)
-    return list(filter(None, whole)), damaged
+            return str(error)
+
+    known = ids(store)[::-1]
+    found = dict(zip(known, store.each(attempt, known), strict=True))
+    damaged = {run: each for run, each in found.items() if isinstance(each, str)}
+    return [each for each in found.values() if isinstance(each, Manifest)], damaged
 
 
 def finished(store: Store, run: str | None = None) -> Manifest:
@@ -97,12 +121,9 @@ def finished(store: Store, run: str | None = None) -> Manifest:
         if manifest is None:
             raise InputError(f"The store at {store.url} has no finished run.")
         return manifest
-    known = ids(store)
-    matches = [name for name in known if name.startswith(str(run))]
-    if len(matches) > 1:
-        raise InputError(f"{len(matches)} runs start with {run!r}. See `racecourse runs`.")
-    if not matches or (manifest := load(store, matches[0])) is None:
-        raise unknown("run", str(run), known, store.url)
+    manifest = (load(store, str(run)) if _ID.fullmatch(str(run)) else None) or _find(
+        store, str(run)
+    )
     if manifest.outcome not in FINISHED:
         raise InputError(
             f"Run {manifest.id} has not finished. Its command was:\n  {manifest.command}"
@@ -110,10 +131,51 @@ def finished(store: Store, run: str | None = None) -> Manifest:
     return manifest
 
 
+def _find(store: Store, start: str) -> Manifest:
+    known = ids(store)
+    matches = [name for name in known if name.startswith(start)]
+    if len(matches) > 1:
+        raise InputError(f"{len(matches)} runs start with {start!r}. See `racecourse runs`.")
+    if not matches or (manifest := load(store, matches[0])) is None:
+        raise unknown("run", start, known, store.url)
+    return manifest
+
+
 def previous(store: Store, run: Manifest) -> Manifest | None:
     """The last finished run of the same study that started before this one."""
-    earlier = (m for m in newest_first(store) if m.id < run.id and m.outcome in FINISHED)
-    return next((m for m in earlier if m.settings.name == run.settings.name), None)
+
+    def first(manifests: Iterable[Manifest | None]) -> Manifest | None:
+        alike = (m for m in manifests if m and m.settings.name == run.settings.name)
+        return next((m for m in alike if m.outcome in FINISHED), None)
+
+    noted = _noted(store, run.settings.name)
+    found = first(load(store, other) for other in reversed(noted) if other < run.id)
+    is_whole_history = run.id in noted and len(noted) < _NOTED
+    return found if found or is_whole_history else first(newest_first(store, run.id))
+
+
+def _study_name(study: str) -> str:
+    return f"studies/{digest(study)}.json"
+
+
+def _noted(store: Store, study: str) -> list[str]:
+    """A study's latest finished runs, oldest first. Some may have been pruned since."""
+    try:
+        return _IDS.validate_json(store.read(_study_name(study)) or b"[]")
+    except ValidationError:
+        return sorted(_by_study(store)[study])[-_NOTED:]
+
+
+def _note(store: Store, study: str, finished: Iterable[str]) -> None:
+    store.write(_study_name(study), json.dumps(sorted(set(finished))[-_NOTED:]).encode())
+
+
+def _by_study(store: Store) -> dict[str, list[str]]:
+    finished = defaultdict(list)
+    for manifest in survey(store)[0]:
+        if manifest.outcome in FINISHED:
+            finished[manifest.settings.name].append(manifest.id)
+    return finished
 
 
 @contextmanager
@@ -141,8 +203,10 @@ def beating(store: Store, name: str) -> Iterator[None]:
 
 
 def is_beating(store: Store, name: str) -> bool:
-    beat = store.read(name)
-    return bool(beat) and time.time() - float(beat or 0) < SILENCE
+    try:
+        return time.time() - float(store.read(name) or 0) < SILENCE
+    except ValueError:
+        return False
 
 
 def heartbeat(run: str) -> str:

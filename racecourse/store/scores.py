@@ -28,7 +28,13 @@ PREDICTIONS = ["row_id", "predicted", "probabilities"]
 Ranges = Sequence[tuple[int, int]]
 
 
-def encode(table: pa.Table, predictions: Sequence[HeldOut], details: FitDetails | None) -> bytes:
+def encode(
+    table: pa.Table,
+    predictions: Sequence[HeldOut],
+    details: FitDetails | None,
+    seconds: float | None = None,
+) -> bytes:
+    """`seconds` is how long all the trials took, with their scoring."""
     if predictions:
         place = pc.index_in(table["trial"], pa.array([each.trial for each in predictions]))
         place = pc.if_else(pc.equal(table["cohort"], "train"), None, place)
@@ -50,6 +56,8 @@ def encode(table: pa.Table, predictions: Sequence[HeldOut], details: FitDetails 
         writer.write_table(table)
         if details is not None:
             writer.add_key_value_metadata({"details": details.model_dump_json()})
+        if seconds is not None:
+            writer.add_key_value_metadata({"seconds": repr(float(seconds))})
     return bytes(sink.getvalue())
 
 
@@ -106,6 +114,19 @@ def held_out(table: pa.Table) -> Iterator[HeldOut]:
         )
         probabilities = shares[0].reshape(len(values), -1) if shares else None
         yield HeldOut(trial, row_ids, Predictions(values, probabilities))
+
+
+def seconds(content: bytes) -> float:
+    """How long the object took to compute.
+
+    Without a record of that it is the sum of its fits' times, which count shared steps in full.
+    """
+    metadata = pq.read_metadata(pa.BufferReader(content)).metadata or {}
+    if b"seconds" in metadata:
+        return float(metadata[b"seconds"])
+    table = read(content, ["trial", "seconds"])
+    _, firsts = np.unique(table["trial"].to_numpy(), return_index=True)
+    return float(np.nansum(table["seconds"].to_numpy()[firsts]))
 
 
 def details(content: bytes) -> FitDetails | None:

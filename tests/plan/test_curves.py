@@ -15,6 +15,7 @@ from racecourse.plan.curves import plan_curves
 from racecourse.plan.planner import make_plan
 from racecourse.report.run import analyse
 from racecourse.store import changes
+from racecourse.store.names import ObjectName
 from racecourse.store.results import Results
 from racecourse.study.request import make_study
 from tests.racing import assert_same_scores, customers, houses, plan, predicted, race
@@ -170,6 +171,6 @@ def test_only_a_users_lone_table_gets_a_share_and_a_long_one_a_smaller(store):
 
 def test_a_manifest_names_its_curves_objects_and_foresees_their_keys(store):
     planned, run = plan(store, {"houses": HOUSES}, **OPTIONS), curved(store)
-    names = list(store.results(run.manifest.datasets[0].digest))
+    names = list(filter(None, map(ObjectName.parse, store.tree("results"))))
     assert run.manifest.objects == set(map(str, names))
     assert {name.key for name in names} <= planned.manifest.possible_keys

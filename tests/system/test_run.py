@@ -61,7 +61,7 @@ def test_a_churn_table_needs_only_its_target_and_an_own_metric_needs_no_fit(shel
     # With the race stored, the curve alone is a flow run.
     results = shell.folder / "racecourse-store" / "results"
     key = Results.open(Store.open(results.parent)).manifest.curves[0].cell.key
-    for path in results.glob(f"*/{key}.*"):
+    for path in results.glob(f"*/{key}/*"):
         path.unlink()
     again = shell.json("run", "churn.csv", "--target", "churn")
     assert (again["fits_computed"], again["curve_fits_computed"]) == (0, 5)
