@@ -44,10 +44,8 @@ def filesystem(scheme: str) -> Any:
         raise InputError(
             f"{scheme}:// cannot hold a store: it {reason or 'is no object store'}. {_ADVICE}"
         )
-    if scheme not in known_implementations and scheme not in fsspec.registry:
-        raise InputError(f"No installed package knows {scheme}:// URLs. {_ADVICE}")
     try:
         return fsspec.filesystem(scheme, **(_S3_OPTIONS if scheme in S3 else {}))
     except Exception as error:
         reason = str(error).rstrip(".")
-        raise InputError(f"A store on {scheme}:// cannot be used: {reason}.") from None
+        raise InputError(f"A store on {scheme}:// cannot be used: {reason}. {_ADVICE}") from None

@@ -18,7 +18,7 @@ from tests.racing import assert_same_scores, race
         ("zip://races", "is no object store"),
         ("simplecache::memory://races", "chained URL"),
         ("zip://races::ftp://me:hunter2@127.0.0.1:1/all.zip", "chained URL"),
-        ("s4://races", "No installed package knows s4://"),
+        ("s4://races", "s4:// cannot be used: Protocol not known"),
         ("memory://", "names no place"),
         ("absent://races", "cannot be used: Install absentfs"),
     ],
