@@ -85,14 +85,20 @@ def _services(plan: Plan, cluster: str | None) -> Iterator[tuple[Api, Callable[[
 
 
 def _race(here: RunContext) -> Published:
-    from racecourse.flows.monitor import PREFECT_AWAY
+    from prefect.exceptions import PrefectSignal
+
+    from racecourse.flows.flow_record import PREFECT_AWAY
     from racecourse.flows.race import start
     from racecourse.tasks.sealed import unseal
 
     try:
         with here.as_current(), hushed(), here.api.in_use():
-            state = start(here.plan)
-    except PREFECT_AWAY as error:
-        raise RunStopped(f"The Prefect API no longer answers: {type(error).__name__}.") from None
-    published: Published = unseal(state, "The race flow")
-    return published
+            state = start(here)
+        if not here.outcome.done():
+            unseal(state, "The race flow")  # Raises what Prefect has caught.
+    except (PrefectSignal, *PREFECT_AWAY) as error:
+        if not here.outcome.done():
+            raise RunStopped(
+                f"The Prefect API no longer answers: {type(error).__name__}."
+            ) from None
+    return here.outcome.result()

@@ -5,29 +5,30 @@ from contextlib import contextmanager, suppress
 from typing import Any, cast
 
 from prefect import State, flow, get_run_logger
-from prefect.client.orchestration import get_client
-from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
-from prefect.exceptions import PrefectHTTPStatusError
 from prefect.flow_engine import run_flow
 from prefect.runtime import flow_run
-from prefect.states import Cancelled, Completed, Crashed, Failed, Pending
+from prefect.states import Cancelled, Completed, Crashed, Failed
 
 from racecourse.errors import InputError, RunCancelled, RunStopped
-from racecourse.flows.aggregate import aggregate, show
+from racecourse.flows import by_hand, outage
+from racecourse.flows.aggregate import aggregate, point_to, show
 from racecourse.flows.context import RunContext
 from racecourse.flows.dispatch import Dispatcher
 from racecourse.flows.finish import Finish
-from racecourse.flows.monitor import PREFECT_AWAY, Monitor
-from racecourse.plan.planner import Plan
+from racecourse.flows.flow_record import PREFECT_AWAY, FlowRecord
+from racecourse.flows.monitor import Monitor
+from racecourse.report.publish import Published
 from racecourse.services.watchdog import settle, watched
 from racecourse.support.plurals import count
 from racecourse.tasks.checks import send_queued
-from racecourse.tasks.sealed import Sealed
+
+#: Parameters travel with every task, and a command may name thousands of files.
+_LONGEST_COMMAND = 2000
 
 
 @flow(name="race", flow_run_name="{study} {run}", persist_result=False, retries=0)
-def race(study: str, run: str, store: str) -> State[Any]:
+def race(study: str, run: str, store: str, command: str) -> State[Any]:
     """Race a study's strategies on its datasets. `racecourse.run` plans and starts this flow."""
     here, log = RunContext.current(), get_run_logger()
     plan = here.plan
@@ -40,40 +41,47 @@ def race(study: str, run: str, store: str) -> State[Any]:
                 monitor.curves_planned(finish.curves)
                 curve_receipts = dispatcher.run(finish.curves)
             manifest = finish.close(curve_receipts)
-            # The results show on the race, where users look for them, and not on its subflow.
-            published = aggregate(run, store, artifacts=False)
-            show(published.content)
-        except RunCancelled as error:
-            return Cancelled(message=str(error), data=Sealed(error))
+            published = _aggregated(run, store, monitor.record)
         except (InputError, RunStopped) as error:
-            return Failed(message=str(error), data=Sealed(error))
-        monitor.wait_for_tasks()
+            here.outcome.set_exception(error)
+            outage.leave_if_away(monitor.record)
+            return (Cancelled if isinstance(error, RunCancelled) else Failed)(message=str(error))
+        except KeyboardInterrupt as interrupt:
+            here.outcome.set_exception(interrupt)
+            outage.leave_if_away(monitor.record)
+            raise
+        here.outcome.set_result(published)
+        outage.wait_for_prefect(monitor.record, here.prefect_wait, here.watcher, published.report)
+        # The results show on the race, where users look for them, and not on its subflow.
+        show(published)
+        monitor.record.wait_for_tasks()
     if manifest.outcome == "partial":
-        return Failed(message=manifest.failures, data=published)
-    return Completed(message=f"{count(manifest.fits_computed, 'fit')} computed.", data=published)
+        return Failed(message=manifest.failures)
+    return Completed(message=f"{count(manifest.fits_computed, 'fit')} computed.")
 
 
-def start(plan: Plan) -> State[Any]:
+def start(here: RunContext) -> State[Any]:
     """Run the flow here and now, and return its final state."""
-    manifest = plan.manifest
-    parameters = {"study": manifest.settings.name, "run": manifest.id, "store": plan.store.url}
-    entered = None if FlowRunContext.get() else _enter(parameters)
-    return cast(State[Any], run_flow(race, entered, parameters, return_type="state"))
+    manifest = here.plan.manifest
+    command = manifest.command
+    if len(command) > _LONGEST_COMMAND:
+        command = f"see `command` in runs/{manifest.id}/started.json in the store"
+    parameters = {"study": manifest.settings.name, "run": manifest.id}
+    parameters |= {"store": here.plan.store.url, "command": command}
+    is_subflow = FlowRunContext.get() is not None
+    entered = None if is_subflow else by_hand.enter(race, parameters, here.api)
+    state = cast(State[Any], run_flow(race, entered, parameters, return_type="state"))
+    if is_subflow and here.outcome.done() and not here.outcome.exception():
+        point_to(here.outcome.result())  # From the flow around it too, such as `nightly`.
+    return state
 
 
-def _enter(parameters: dict[str, str]) -> FlowRun | None:
-    """Create the flow run under a deployment, since the UI offers Cancel for no other kind."""
-    about = "The runs of `racecourse run` and `racecourse.run`. It starts none of its own."
-    # A user's server may refuse another deployment. The run then goes without.
-    with suppress(PrefectHTTPStatusError), get_client(sync_client=True) as client:
-        deployment = client.create_deployment(
-            client.create_flow(race), "by-hand", description=about, enforce_parameter_schema=False
-        )
-        entered = client.create_flow_run_from_deployment(
-            deployment, parameters=parameters, state=Pending()
-        )
-        return entered.model_copy(update={"deployment_id": None})
-    return None
+def _aggregated(run: str, store: str, record: FlowRecord) -> Published:
+    """Write the report: in a subflow if Prefect can record one, and else without."""
+    if record.catch_up():
+        with suppress(*PREFECT_AWAY):
+            return aggregate(run, store, artifacts=False).content
+    return aggregate.fn(run, store, artifacts=False).content
 
 
 @contextmanager
@@ -83,8 +91,9 @@ def _fanning_out(here: RunContext, monitor: Monitor) -> Iterator[Dispatcher]:
             yield Dispatcher(here, here.cluster, monitor)
     except BaseException as error:
         ending = Cancelled if isinstance(error, RunCancelled | KeyboardInterrupt) else Crashed
-        with suppress(*PREFECT_AWAY):
-            settle(monitor.flow_run, ending(message="The run has ended."))
+        if monitor.record.catch_up():
+            with suppress(*PREFECT_AWAY):
+                settle(monitor.flow_run, ending(message="The run has ended."))
         raise
     with suppress(OSError):
         here.cluster.client.run(send_queued, on_error="ignore")

@@ -41,9 +41,13 @@ def main(descriptor: int, with_ui: bool) -> None:
         from prefect.server.api.server import create_app
         from prefect.settings import get_current_settings
 
+        from racecourse.services.refusals import with_refusals
+        from racecourse.services.reports import with_reports
+
         _migrate(get_current_settings().home)
         # An "ephemeral" server records runs, and leaves out the UI and the scheduler.
-        app = _guarded(with_prompt_retry(create_app(ephemeral=not with_ui)), password, with_ui)
+        app = with_prompt_retry(create_app(ephemeral=not with_ui))
+        app = _guarded(with_reports(with_refusals(app)) if with_ui else app, password, with_ui)
     config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_keep_alive=60)
     uvicorn.Server(config).run([listener])
 
