@@ -1,11 +1,10 @@
 """Real servers and tools for the tests, from conda-forge, with no conda on the machine."""
 
-import asyncio
 from pathlib import Path
 
 from filelock import FileLock
-from rattler import VirtualPackage, install, solve
 
+from racecourse.budget import conda
 from racecourse.support.home import cache_dir
 
 
@@ -15,11 +14,6 @@ def conda_program(package, executable):
     prefix.mkdir(parents=True, exist_ok=True)
     with FileLock(prefix / "lock"):
         if not (prefix / "ready").exists():
-            asyncio.run(_install(package, prefix))
+            conda.install(package, prefix)
             (prefix / "ready").touch()
     return Path(prefix, "bin", executable)
-
-
-async def _install(package, prefix):
-    records = await solve(["conda-forge"], [package], virtual_packages=VirtualPackage.detect())
-    await install(records, prefix, show_progress=False)

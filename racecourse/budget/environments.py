@@ -1,6 +1,5 @@
 """A locked environment for each tool that cannot share ours, built on first use."""
 
-import asyncio
 import hashlib
 import platform
 import re
@@ -9,7 +8,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.metadata import distributions
 from pathlib import Path
@@ -132,30 +130,11 @@ def _base_python(version: str, say: Progress) -> Path:
     if platform.python_version().startswith(f"{version}."):
         return Path(sys.executable)
 
-    async def install(folder: Path) -> None:
-        import rattler
-
-        downloads = cache_dir() / "conda"
-        gateway = rattler.Gateway(cache_dir=downloads / "repodata")
-        records = await rattler.solve(
-            ["conda-forge"],
-            [f"python {version}.*"],
-            gateway=gateway,
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, folder, downloads / "packages", show_progress=False)
-
     def fetch(folder: Path) -> Path:
+        from racecourse.budget import conda
+
         say(f"fetching Python {version} from conda-forge")
-        try:
-            # In a thread, since a notebook's own thread already runs an event loop.
-            with ThreadPoolExecutor(1) as pool:
-                pool.submit(asyncio.run, install(folder)).result()
-        except Exception as error:  # rattler's errors have no base class of their own
-            raise BuildError(
-                f"Could not fetch Python {version} from conda-forge: {error}. "
-                "Check the network, then try again."
-            ) from error
+        conda.install(f"python {version}.*", folder)
         return folder / "bin/python"
 
     return _build_once(f"python-{version}", fetch, say)
