@@ -172,17 +172,24 @@ def prune(
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
     store: StoreOption = None,
 ) -> None:
-    """Remove old runs, and the results that no run uses. Safe beside a live run."""
-    from racecourse.store import Store, pruning
+    """Remove old runs, their history in Prefect and unused results. Safe beside a live run."""
+    from racecourse.services.database import remove_superseded
+    from racecourse.services.history import prune_history
+    from racecourse.store import Store, pruning, runs
 
     if older_than is not None and not re.fullmatch(r"\d{1,5}(\.\d+)?d?", older_than):
         raise InputError(f"--older-than takes days, such as 30d, not {older_than!r}.")
     age = None if older_than is None else timedelta(days=float(older_than.rstrip("d")))
-    pruned = pruning.prune(Store.open(store, must_exist=True), keep, age, dry_run)
+    where = Store.open(store, must_exist=True)
+    pruned = pruning.prune(where, keep, age, dry_run)
     _tell_of_damage(pruned.damaged)
     verb = "Would remove" if dry_run else "Removed"
     removed = count(len(pruned.runs), "run"), count(len(pruned.objects), "unused object")
     print(*pruned.runs, f"{verb} {' and '.join(removed)}.", sep="\n")
+    if flow_runs := prune_history(where.url, lambda: {*runs.ids(where)} - {*pruned.runs}, dry_run):
+        print(f"{verb} {count(flow_runs, 'flow run')} from this host's Prefect history.")
+    for file in remove_superseded(dry_run):
+        print(f"{verb} {file}, which a later release of Prefect has taken over.")
 
 
 def open_run(store: str | None, run: str | None) -> Results:

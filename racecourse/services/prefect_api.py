@@ -10,15 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from racecourse.errors import InputError
+from racecourse.services.database import prepared_database
 from racecourse.services.kept import Kept
 from racecourse.services.lifeline import Child, child
 from racecourse.services.login import Login
 from racecourse.support.home import make_private, prefect_home
 from racecourse.tables.locations import redact
-
-_LEASES_ON_DISK = "prefect.server.concurrency.lease_storage.filesystem"
 
 
 @dataclass(frozen=True)
@@ -155,6 +155,11 @@ def api_with_ui(port: int) -> Iterator[Api]:
         yield found
 
 
+def restarted(api: Api) -> AbstractContextManager[Api]:
+    """In place of a dead `api_with_ui`, one that its clients reach as they did before."""
+    return _embedded(urlsplit(api.url).port, api.login)
+
+
 def _users_api() -> Api | None:
     url = named_api()
     return Api(url.rstrip("/"), login=_login_at(url)) if url else None
@@ -180,7 +185,7 @@ def _may_be_named() -> bool:
 
 
 @contextmanager
-def _embedded(port: int | None = None) -> Iterator[Api]:
+def _embedded(port: int | None = None, login: Login | None = None) -> Iterator[Api]:
     """Start a server, and yield at once. A `port` adds its UI."""
     if not os.environ.get("PREFECT_HOME"):
         make_private(prefect_home())
@@ -190,7 +195,8 @@ def _embedded(port: int | None = None) -> Iterator[Api]:
     except OSError as error:
         reason = os.strerror(error.errno or 0)
         raise InputError(f"Port {port}: {reason}. Choose another with --port.") from None
-    login = Login.make(listener.getsockname()[1])
+    if not (login and login.file.exists()):
+        login = Login.make(listener.getsockname()[1])
     origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
     mode, descriptor = "api" if port is None else "ui", listener.fileno()
     with child(
@@ -218,15 +224,13 @@ def _login_at(url: str) -> Login | None:
 
 def _settings(origin: str) -> dict[str, str]:
     home = str(prefect_home())
-    return {
+    return _database() | {
         "PREFECT_HOME": home,
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": f"{home}/ui",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         # Prefect's default lets any web page that the user opens create runs.
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origin,
-        # In memory, a killed schedule's lease would never expire, and its slot never be freed.
-        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": _LEASES_ON_DISK,
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
         # Or it would import every integration, Dask too, to see whether its blocks have changed.
@@ -236,7 +240,23 @@ def _settings(origin: str) -> dict[str, str]:
     }
 
 
-def unreachable(advice: str) -> str | None:
+def _database() -> dict[str, str]:
+    """Settings that a database URL of the user's overrules, wherever Prefect reads that from."""
+    if any(re.fullmatch("PREFECT_(API|SERVER)_DATABASE_DRIVER", name) for name in os.environ):
+        return {}
+    try:
+        file = prepared_database()
+    except OSError as error:
+        raise InputError(
+            f"Cannot make Prefect's database in {prefect_home()}: {error.strerror}."
+        ) from None
+    return {
+        "PREFECT_SERVER_DATABASE_DRIVER": "sqlite+aiosqlite",
+        "PREFECT_SERVER_DATABASE_NAME": str(file),
+    }
+
+
+def unreachable(advice: str = "") -> str | None:
     """Why this process cannot use the API of its current settings, or None if it can."""
     import httpx
     from prefect.client.orchestration import get_client

@@ -103,7 +103,7 @@ def assert_hidden(password, shell):
         with suppress(psutil.NoSuchProcess):
             assert secret not in " ".join(process.cmdline())
     home = Path(shell.env["RACECOURSE_HOME"])
-    for path in {*shell.folder.rglob("*"), *home.glob("prefect/prefect.db*")}:
+    for path in {*shell.folder.rglob("*"), *home.glob("prefect/databases/*/*.db*")}:
         with suppress(FileNotFoundError):
             if path.is_file() and secret.encode() in path.read_bytes():
                 assert path.name == "password"
