@@ -10,8 +10,9 @@ race: setup
 	.venv/bin/racecourse run heuristics
 
 # Two at a time, since many slow tests start processes on every core. A file's tests share servers.
+# Only the tests that fit against the clock have the machine to themselves.
 test: quick
-	OMP_NUM_THREADS=1 .venv/bin/pytest -m "slow and not budgeted" -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 .venv/bin/pytest -m "slow and not budgeted" -n 2 --dist loadfile --no-loadscope-reorder
 	.venv/bin/pytest -m budgeted
 
 # One thread for each test process, since there is a process for each core.

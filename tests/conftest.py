@@ -5,9 +5,11 @@ import pytest
 
 from racecourse.services import keep_traffic_local
 from racecourse.store import Store
-from tests.racing import houses, race
+from tests.racing import race
+from tests.system.migrated import copy_migrated, used_home
 from tests.system.servers import PrefectServer, S3Server
-from tests.system.shell import MODELS, Shell
+from tests.system.session import Resident
+from tests.system.shell import Shell
 
 
 def pytest_configure(config):
@@ -27,11 +29,10 @@ def pytest_configure(config):
     keep_traffic_local()
 
 
-#: The tests under these paths fit within budgets of time, and so need the cores to themselves.
-BUDGETED = ("tests/budget/test_budgeted_fit.py", "tests/strategies/automl/test_adapters.py")
 #: Every test under these paths is slow.
 SLOW = (
-    *BUDGETED,
+    "tests/budget/test_budgeted_fit.py",
+    "tests/strategies/automl/test_adapters.py",
     "tests/system/",
     "tests/deployment/",
     "tests/analysis/test_outside_layouts.py",
@@ -53,8 +54,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.nodeid.startswith(SLOW) or {"s3", "prefect_server"} & set(item.fixturenames):
             item.add_marker("slow")
-        if item.nodeid.startswith(BUDGETED):
+        if "fits" in item.fixturenames and "test_adapters.py" in item.nodeid:
             item.add_marker("budgeted")
+    # The longest files go first, so that no process is left to finish one alone.
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/system/", "tests/deployment/")))
 
 
 @pytest.fixture
@@ -65,6 +68,7 @@ def store(tmp_path):
 @pytest.fixture(scope="session")
 def prefect_server(tmp_path_factory):
     server = PrefectServer(tmp_path_factory.mktemp("prefect"))
+    copy_migrated(server.shell.folder / "prefect.db")
     yield server.start()
     server.shell.close()
 
@@ -79,9 +83,8 @@ def s3(tmp_path_factory):
 @pytest.fixture
 def alone(tmp_path):
     """A user's folder, with no Prefect server named."""
-    shell = Shell(tmp_path / "user")
-    houses().to_csv(shell.folder / "houses.csv", index=False)
-    (shell.folder / "models.py").write_text(MODELS)
+    used_home(os.environ["RACECOURSE_HOME"])
+    shell = Shell(tmp_path / "user").furnished()
     yield shell
     shell.close()
 
@@ -90,6 +93,21 @@ def alone(tmp_path):
 def shell(alone, prefect_server):
     alone.env["PREFECT_API_URL"] = prefect_server.url
     return alone
+
+
+@pytest.fixture(scope="session")
+def lasting(prefect_server, tmp_path_factory):
+    shell = Resident(tmp_path_factory.mktemp("resident"), PREFECT_API_URL=prefect_server.url)
+    yield shell
+    shell.close()
+
+
+@pytest.fixture
+def resident(lasting):
+    """Like `shell`, but with no process for each command. Its variables cannot be changed."""
+    yield lasting.furnished()
+    lasting.clear()
+    assert lasting.strays() == []
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -53,41 +54,23 @@ def one():
     return 1.0
 
 class Model:
-    def predict(self, X):
-        return self.level + X["x"]
-
-class ImportsLate(Model):
     def fit(self, X, y):
         from beside import LEVEL
-        self.level = LEVEL
-
-class Caches(Model):
-    def fit(self, X, y):
-        self.level = one()
-
-class Draws(Model):
-    def fit(self, X, y):
-        self.level = np.random.normal()
-
-class AlignsByIndex(Model):
-    def fit(self, X, y):
-        self.level = (pd.Series(y) - X["x"]).mean()
-
-class AltersItsInput(Model):
-    def fit(self, X, y):
+        aligned_by_index = (pd.Series(y) - X["x"]).mean()
         X["x"] *= 2
-        self.level = 0.0
+        self.level = LEVEL + one() + np.random.normal() + aligned_by_index
+
+    def predict(self, X):
+        return self.level + X["x"]
 """
 
 
-@pytest.mark.parametrize(
-    "name", ["ImportsLate", "Caches", "Draws", "AlignsByIndex", "AltersItsInput"]
-)
-def test_an_own_model_scores_the_same_under_a_budget_as_without(name):
+def test_an_own_model_scores_the_same_under_a_budget_as_without():
+    """It imports late, caches, draws at random, aligns by index and alters its input."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "own_models.py").write_text(OWN_MODELS)
         Path(folder, "beside.py").write_text("LEVEL = 3.0")
-        strategy, dataset = resolve(f"own_models:{name}", Path(folder)), bad.small_dataset()
+        strategy, dataset = resolve("own_models:Model", Path(folder)), bad.small_dataset()
     split, limits = Split.parse("random:0.5"), Limits(seconds=60, memory=2000 * MB, cores=1)
     (unbudgeted,) = Batch(dataset, split, 7, range(3, 4)).attempts(strategy)
 
@@ -103,6 +86,7 @@ def test_a_fit_to_all_rows_has_no_test_predictions():
     assert result.predictions.values.shape == (40,)
 
 
+@pytest.mark.budgeted
 @pytest.mark.parametrize("act", [bad.spin_in_native_code, bad.detach_and_hang])
 def test_a_fit_that_will_not_stop_is_a_timeout_within_two_seconds(act):
     def announce_and_act():
@@ -117,10 +101,12 @@ def test_a_fit_that_will_not_stop_is_a_timeout_within_two_seconds(act):
     assert 5 <= result.details.seconds <= time.monotonic() - started < 5 + 2
 
 
+@pytest.mark.budgeted
 def test_prediction_counts_against_the_budget():
     assert fit(Scripted(predictions=lambda rows: time.sleep(600)), seconds=2).status == "timeout"
 
 
+@pytest.mark.budgeted
 @pytest.mark.parametrize("act", [bad.eat_memory, bad.eat_memory_in_four_children])
 def test_memory_is_limited_over_the_whole_tree(act):
     result = fit(Scripted(act), memory=500 * MB)
@@ -208,39 +194,44 @@ def test_the_parent_cleans_up_after_a_killed_supervisor(scratch):
     assert (result.status, "supervisor" in result.message) == ("error", True)
 
 
-def test_a_fit_runs_on_its_own_cpus_with_as_many_threads():
-    def report():
-        threads = {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
-        return [list(os.sched_getaffinity(0)), list(threads), os.environ["NUMBA_NUM_THREADS"]]
-
-    assert fit(Scripted(report)).details.model == f'[{allowed_cpus()[-1:]}, [1], "1"]'
-
-
-def test_a_fit_gets_settings_but_no_credentials(monkeypatch):
-    private = ["AWS_SECRET_ACCESS_KEY", "AWS_ACCESS_KEY_ID", "PREFECT_API_AUTH_STRING", "HF_TOKEN"]
-    for name in private:
-        monkeypatch.setenv(name, "planted")
-    monkeypatch.setenv("DATABASE", "postgresql://me:planted@localhost/db")
-    monkeypatch.setenv("MY_SETTING", "wanted")
+@pytest.fixture(scope="module")
+def witness():
+    """The details of one fit that floods its log, and says what it finds around it."""
 
     def report():
-        seen = str([psutil.Process().environ(), psutil.Process().parent().environ()])
-        return ["planted" in seen, "wanted" in seen]
-
-    assert fit(Scripted(report)).details.model == "[false, true]"
-
-
-def test_a_fit_finds_training_targets_in_its_folder_but_no_test_targets():
-    def report():
+        print("first", "x" * 20 * MB, "last")
         files = b"".join(path.read_bytes() for path in Path().rglob("*") if path.is_file())
         found = np.array([(np.pi * np.float64(row)).tobytes() in files for row in range(40)])
-        return [int(found[TRAIN].sum()), int(found[TEST].sum())]
+        seen = str([psutil.Process().environ(), psutil.Process().parent().environ()])
+        threads = {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
+        return {
+            "cpus": [list(os.sched_getaffinity(0)), list(threads), os.environ["NUMBA_NUM_THREADS"]],
+            "variables": ["planted" in seen, "wanted" in seen],
+            "targets": [int(found[TRAIN].sum()), int(found[TEST].sum())],
+        }
 
-    assert fit(Scripted(report)).details.model == "[30, 0]"
+    private = ["AWS_SECRET_ACCESS_KEY", "AWS_ACCESS_KEY_ID", "PREFECT_API_AUTH_STRING", "HF_TOKEN"]
+    with pytest.MonkeyPatch.context() as patch:
+        for name in private:
+            patch.setenv(name, "planted")
+        patch.setenv("DATABASE", "postgresql://me:planted@localhost/db")
+        patch.setenv("MY_SETTING", "wanted")
+        return fit(Scripted(report)).details
 
 
-def test_the_log_keeps_the_start_and_the_end_of_a_flood():
-    log = fit(Scripted(lambda: print("first", "x" * 20 * MB, "last"))).details.log
-    assert (log[:5], log[-5:]) == ("first", "last\n")
-    assert "bytes left out" in log
-    assert len(log) < 41_000
+def test_a_fit_runs_on_its_own_cpus_with_as_many_threads(witness):
+    assert json.loads(witness.model)["cpus"] == [list(allowed_cpus()[-1:]), [1], "1"]
+
+
+def test_a_fit_gets_settings_but_no_credentials(witness):
+    assert json.loads(witness.model)["variables"] == [False, True]
+
+
+def test_a_fit_finds_training_targets_in_its_folder_but_no_test_targets(witness):
+    assert json.loads(witness.model)["targets"] == [30, 0]
+
+
+def test_the_log_keeps_the_start_and_the_end_of_a_flood(witness):
+    assert (witness.log[:5], witness.log[-5:]) == ("first", "last\n")
+    assert "bytes left out" in witness.log
+    assert len(witness.log) < 41_000

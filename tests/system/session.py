@@ -1,11 +1,14 @@
 """A Python process that stays, as a notebook's does, and runs whatever a test sends it."""
 
 import ast
+import shutil
 import textwrap
+import uuid
+from pathlib import Path
 
 import psutil
 
-from tests.system.shell import until
+from tests.system.shell import Shell, finished, until
 
 #: Runs each file that appears, and writes down what it left in `answer`, or raised.
 _LOOP = """
@@ -65,3 +68,36 @@ class Session:
         children = psutil.Process(self.process.pid).children()
         commands = {child: child.as_dict(["cmdline"])["cmdline"] for child in children}
         return {words[3].rpartition(".")[2]: child for child, words in commands.items() if words}
+
+
+class Resident(Shell):
+    """A shell whose commands all run in one process, and so share its imports and fork server.
+
+    A race then takes a second or two, and not ten. Fits of `Slow` wait only for the file `gate`.
+    """
+
+    def __init__(self, folder, **env):
+        super().__init__(folder, GATE=f"{folder}/gate", PAUSE="0", **env)
+        self.session = Session(self)
+        fault = self.session.run(f"""
+            sys.path.insert(0, {str(Path(__file__).parents[2])!r})
+            from tests.system.shell import command_here
+            del sys.path[0]
+        """)
+        assert fault is None, fault
+        self.own_files = set(self.folder.iterdir())
+
+    def run(self, *arguments, code=0):
+        output = str(self.folder / uuid.uuid4().hex)
+        actual = self.session.run(f"answer = command_here({list(map(str, arguments))}, {output!r})")
+        return finished(output, actual, code)
+
+    def strays(self):
+        """The processes that the runs have left, beside the servers that are kept for the next."""
+        kept = {psutil.Process(self.session.process.pid), *self.session.services().values()}
+        return [process for process in self.processes() if process not in kept]
+
+    def clear(self):
+        """Empty the folder. Another folder would cost another fork server."""
+        for path in set(self.folder.iterdir()) - self.own_files:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()

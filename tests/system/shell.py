@@ -8,12 +8,17 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import suppress
+from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import httpx
 import pandas as pd
 import psutil
+
+from racecourse import cli
+from tests.racing import houses
 
 BIN = Path(sys.executable).parent
 
@@ -65,10 +70,12 @@ NOBODY = f"http://127.0.0.1:{_DEAF.getsockname()[1]}"
 
 def until(condition, seconds=90):
     """Wait for `condition` to give something true, and return that."""
-    deadline = time.monotonic() + seconds
+    deadline, spent = time.monotonic() + seconds, time.thread_time()
     while not (value := condition()):
         assert time.monotonic() < deadline, f"Still waiting after {seconds} s."
-        time.sleep(0.05)
+        # A costly question, such as a request, would take a core from what is waited for.
+        time.sleep(min(max(0.05, 5 * (time.thread_time() - spent)), 0.5))
+        spent = time.thread_time()
     return value
 
 
@@ -86,6 +93,35 @@ def answers(url):
     with suppress(httpx.TransportError):
         return httpx.get(url, verify=False).is_success
     return False
+
+
+def command_here(arguments, output):
+    """Run the command in this process, and return its exit code. It prints to two files."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)}
+    with (
+        open(f"{output}.out", "w") as out,
+        open(f"{output}.err", "w") as err,
+        redirect_stdout(out),
+        redirect_stderr(err),
+        mock.patch.object(sys, "argv", ["racecourse", *map(str, arguments)]),
+        # What `main` does to the garbage collector suits only a process that is about to end.
+        mock.patch.object(cli, "gc"),
+    ):
+        try:
+            cli.main()
+        except SystemExit as ending:
+            return ending.code
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+
+
+def finished(output, actual, expected):
+    """What `command_here` printed, read as from a process."""
+    out, err = Path(f"{output}.out").read_text, Path(f"{output}.err").read_text
+    assert actual == expected, out() + err()
+    assert "Traceback" not in err(), err()
+    return SimpleNamespace(out=out, err=err)
 
 
 class Shell:
@@ -128,9 +164,26 @@ class Shell:
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).out())
 
+    def call(self, *arguments, code=0):
+        """Run a command that starts no server in the test's own process, which is far quicker."""
+        output = self.folder / uuid.uuid4().hex
+        with chdir(self.folder), mock.patch.dict(os.environ, self.env, clear=True):
+            return finished(output, command_here(arguments, output), code)
+
+    def runs(self, *arguments):
+        return json.loads(self.call("runs", "--json", *arguments).out())["runs"]
+
     def scores(self, *arguments):
-        self.run("export", *arguments, "--out", "scores.parquet")
+        # S3's clients are cached with the first credentials that they meet.
+        export = self.run if "AWS_ENDPOINT_URL" in self.env else self.call
+        export("export", *arguments, "--out", "scores.parquet")
         return pd.read_parquet(self.folder / "scores.parquet")
+
+    def furnished(self):
+        """Add a table and the models that misbehave."""
+        houses().to_csv(self.folder / "houses.csv", index=False)
+        (self.folder / "models.py").write_text(MODELS)
+        return self
 
     def fits_begun(self):
         tally = Path(self.env["TALLY"])

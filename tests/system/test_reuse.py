@@ -3,13 +3,15 @@
 import os
 import shutil
 import signal
+import sqlite3
+from contextlib import closing
 
 import psutil
 import pytest
 
-from tests.racing import houses
+from tests.system.migrated import database_in, used_home
 from tests.system.session import Session
-from tests.system.shell import HOUSES, MODELS, Prefect, Shell, until
+from tests.system.shell import HOUSES, Prefect, Shell, until
 
 #: Its error tells which `SHIFT`, `$SHIFT` and `shift.txt` its worker saw.
 SHIFTED = """
@@ -43,18 +45,18 @@ class Spoils(Ridge):
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    shell = Shell(tmp_path_factory.mktemp("session"))
+    used_home(os.environ["RACECOURSE_HOME"])
+    shell = Shell(tmp_path_factory.mktemp("session")).furnished()
     shell.env |= {"GATE": str(shell.folder / "gate"), "PAUSE": "0"}
-    houses().to_csv(shell.folder / "houses.csv", index=False)
-    (shell.folder / "models.py").write_text(MODELS)
-    yield Session(shell)
+    session = Session(shell)
+    assert session.race() == 2
+    yield session
     shell.close()
 
 
 @pytest.fixture
 def session(shared):
     """A process whose servers are up. It is to print nothing, and keep no worker."""
-    assert shared.race() == 2
     yield shared
     assert shared.process.out() + shared.process.err() == ""
     assert len(shared.shell.processes()) == 1 + len(shared.services())
@@ -108,6 +110,7 @@ def test_workers_see_edited_code_and_changed_variables_and_folders(session):
     assert (
         session.run(f"del os.environ['SHIFT']; os.chdir('other'); {SHIFT}; os.chdir('..')") == 333
     )
+    assert session.run(SHIFT) == 222
     assert session.services()["server"] == server
 
 
@@ -162,22 +165,30 @@ def test_a_run_in_one_thread_does_not_wait_for_another_threads(session):
     assert session.services() == before
 
 
-def test_a_nightly_flow_races_as_a_subflow_and_shows_stored_results_itself(session):
-    before, prefect = session.services(), embedded(session)
+def run_nights(session, store, *fields):
+    """Run the nightly flow with each list of strategies, and return the flow runs' names."""
+    prefect = embedded(session)
     theirs = {"PREFECT_API_URL": prefect.url, "PREFECT_API_AUTH_STRING": ":".join(prefect.auth)}
-    names = session.run(f"""
+    return session.run(f"""
         from prefect.settings import temporary_settings
         from racecourse.flows.nightly import nightly
         from racecourse.services.prefect_api import flush
         from racecourse.services.quiet import hushed
 
-        options = dict(target="price", strategies=["median"], trials=2, bound=False)
-        answer = [os.urandom(8).hex(), os.urandom(8).hex()]
+        answer = []
         with temporary_settings({theirs!r}), hushed():
-            for name in answer:
-                nightly.with_options(flow_run_name=name)(TABLE, os.path.abspath("nights"), options)
+            for strategies in {fields!r}:
+                options = dict(target="price", strategies=strategies, trials=2, bound=False)
+                answer.append(os.urandom(8).hex())
+                night = nightly.with_options(flow_run_name=answer[-1])
+                night(TABLE, {store!r}, options, return_state=True)
             flush()
     """)
+
+
+def test_a_nightly_flow_races_as_a_subflow_and_shows_stored_results_itself(session):
+    before, prefect = session.services(), embedded(session)
+    names = run_nights(session, str(session.shell.folder / "nights"), ["median"], ["median"])
     first, second = map(prefect.flow_run, names)
 
     def subflows(parent):
@@ -191,8 +202,48 @@ def test_a_nightly_flow_races_as_a_subflow_and_shows_stored_results_itself(sessi
     assert session.services() == before
 
 
-def test_runs_follow_a_changed_home_or_api(session, prefect_server, tmp_path):
-    first = session.services()["server"]
+def test_pruning_takes_a_stores_old_runs_out_of_a_live_servers_history(session):
+    prefect, store = embedded(session), str(session.shell.folder / "pruned")
+    database = database_in(session.shell.env["RACECOURSE_HOME"])
+    others = session.run("answer = race('mean').run")
+    session.run(f"old = race('mean', store={store!r}).run")
+    # The first is refused, and the third has nothing to compute.
+    nights = run_nights(session, store, ["no such"], ["median"], ["median"], ["ols"])
+    *gone, kept = [session.run("answer = old"), *nights]
+    ids = [prefect.flow_run(name)["id"] for name in gone]
+    until(lambda: prefect.logs(prefect.flow_run(kept)))
+
+    def prune(*options):
+        return session.shell.call("prune", "--keep", 1, "--store", store, *options).out()
+
+    def on_disk():
+        return b"".join(part.read_bytes() for part in database.parent.glob(f"{database.name}*"))
+
+    # Three nights, and two races with their reports.
+    assert "Would remove 7 flow runs" in prune("--dry-run")
+    assert all(map(prefect.flow_run, gone))
+    size = len(on_disk())
+    assert "Removed 7 flow runs" in prune()
+    assert "flow run" not in prune()
+    assert len(on_disk()) < size
+    assert not any(flow_run.encode() in on_disk() for flow_run in ids)
+    with closing(sqlite3.connect(database)) as connection:
+        assert connection.execute("PRAGMA foreign_key_check").fetchall() == []
+    for name in (others, kept):
+        assert prefect.logs(prefect.flow_run(name))
+        assert prefect.of(prefect.flow_run(name), "artifacts")
+    assert prefect.flow_run(session.run("answer = race('mean').run"))["state_type"] == "COMPLETED"
+
+
+def test_runs_follow_a_changed_api_or_home_and_keep_an_earlier_releases_history(
+    session, prefect_server, tmp_path
+):
+    first, earlier = session.services()["server"], session.run("answer = race('mean').run")
+    # As 0.1.0 left its home: the latest runs are only in the write-ahead log.
+    (tmp_path / "prefect").mkdir()
+    for part in ("", "-wal"):
+        source = f"{database_in(session.shell.env['RACECOURSE_HOME'])}{part}"
+        shutil.copy(source, tmp_path / "prefect" / f"prefect.db{part}")
     session.run(f"os.environ['PREFECT_API_URL'] = {prefect_server.url!r}")
     run = session.run("answer = race('mean').run")
     assert prefect_server.flow_run(run)["state_type"] == "COMPLETED"
@@ -200,16 +251,44 @@ def test_runs_follow_a_changed_home_or_api(session, prefect_server, tmp_path):
     session.run(f"os.environ['RACECOURSE_HOME'] = {str(tmp_path)!r}")
     run = session.run("answer = race('mean').run")
     assert not first.is_running()
-    assert (tmp_path / "prefect" / "prefect.db").exists()
+    assert database_in(tmp_path).exists()
+    assert embedded(session).flow_run(earlier)["state_type"] == "COMPLETED"
     assert embedded(session).flow_run(run)["state_type"] == "COMPLETED"
     assert prefect_server.flow_run(run) is None
     shutil.rmtree(tmp_path / "prefect")
+    used_home(tmp_path)
     assert session.race() == 2
 
 
-def test_forks_start_their_own_servers_and_keep_none_alive_after_a_kill(alone):
-    session = Session(alone)
-    assert session.race() == 2
+def test_a_stored_run_starts_nothing_unless_a_pruning_takes_its_results(session):
+    alone, options = session.shell, ["--strategies", "zig-qest,ols", "--trials", 2, "--seed", 999]
+    assert session.race("'zig-qest', 'ols', seed=999") == 4
+    stored = alone.run(*HOUSES, *options, PYTHONPROFILEIMPORTTIME="1")
+    imported = {line.rpartition("|")[2].strip() for line in stored.err().splitlines()}
+    assert "pandas" in imported
+    assert imported.isdisjoint({"prefect", "dask", "distributed", "sklearn"})
+    assert "0 fits computed, 4 reused" in stored.out()
+    assert os.path.getsize(stored.out().split("Report: ")[1].strip())
+
+    session.run("""
+        from racecourse.flows.launch import launch
+        from racecourse.progress.watcher import Watcher
+        from racecourse.store import Store
+        from racecourse.study.request import make_study
+        from racecourse.plan.planner import make_plan
+
+        options = dict(target="price", strategies=["zig-qest", "ols"], trials=2, bound=False)
+        plan = make_plan(make_study(TABLE, options | {"seed": 999}), Store.open(None), "")
+    """)
+    assert session.run("answer = plan.fits_stored") == 4
+    shutil.rmtree(alone.folder / "racecourse-store" / "results")
+    assert session.run("answer = launch(plan, None, Watcher()).manifest.fits_computed") == 4
+
+
+def test_forks_start_their_own_servers_and_keep_none_alive_after_a_kill(shared):
+    """The last test, since it ends the process."""
+    session, alone = shared, shared.shell
+    left_by_other_tests = set((alone.folder / "tmp").iterdir())
     before = session.services()
     code = session.run("""
         if not (fork := os.fork()):
@@ -222,30 +301,4 @@ def test_forks_start_their_own_servers_and_keep_none_alive_after_a_kill(alone):
     sleeper = session.run("answer = os.fork() or time.sleep(600)")
     session.process.kill()
     until(lambda: alone.processes() == [psutil.Process(sleeper)], 30)
-    assert list((alone.folder / "tmp").iterdir()) == []
-
-
-def test_a_stored_run_starts_nothing_unless_a_pruning_takes_its_results(alone):
-    options = ["--strategies", "zig-qest,ols", "--trials", 2]
-    alone.run(*HOUSES, *options)
-    stored = alone.run(*HOUSES, *options, PYTHONPROFILEIMPORTTIME="1")
-    imported = {line.rpartition("|")[2].strip() for line in stored.err().splitlines()}
-    assert "pandas" in imported
-    assert imported.isdisjoint({"prefect", "dask", "distributed", "sklearn"})
-    assert "0 fits computed, 4 reused" in stored.out()
-    assert os.path.getsize(stored.out().split("Report: ")[1].strip())
-
-    session = Session(alone)
-    session.run("""
-        from racecourse.flows.launch import launch
-        from racecourse.progress.watcher import Watcher
-        from racecourse.store import Store
-        from racecourse.study.request import make_study
-        from racecourse.plan.planner import make_plan
-
-        options = dict(target="price", strategies=["zig-qest", "ols"], trials=2, bound=False)
-        plan = make_plan(make_study(TABLE, options), Store.open(None), "")
-    """)
-    assert session.run("answer = plan.fits_stored") == 4
-    shutil.rmtree(alone.folder / "racecourse-store" / "results")
-    assert session.run("answer = launch(plan, None, Watcher()).manifest.fits_computed") == 4
+    assert set((alone.folder / "tmp").iterdir()) <= left_by_other_tests

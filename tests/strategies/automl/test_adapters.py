@@ -224,6 +224,7 @@ def test_changing_test_targets_changes_no_prediction():
     check_blind_to_test_targets(predict)
 
 
+@pytest.mark.budgeted
 def test_a_tool_that_overruns_answers_with_its_best_so_far(monkeypatch):
     write_order = inputs.write_order
 
