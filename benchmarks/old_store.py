@@ -74,7 +74,7 @@ def measure(kind, young, old, repeats):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--objects", type=int, default=50_000)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     with scratch():
         s3 = S3Server(Path("s3").resolve())

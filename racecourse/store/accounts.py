@@ -23,7 +23,7 @@ class Account(Record):
     """A run's fits, and the core-hours of what it computed itself. None is not known."""
 
     computed: int
-    reused: int
+    reused: int | None
     failed: int | None = None
     core_hours: float | None = None
 
@@ -71,7 +71,7 @@ def _counted(manifest: Manifest, names: list[ObjectName]) -> Account:
     for name in names:
         trials[name.key].update(name.trials)
     computed = sum(len(trials[key]) for key in {cell.key for cell in manifest.cells})
-    return Account(computed=computed, reused=manifest.fits_reused)
+    return Account(computed=computed, reused=manifest.fits_reused if manifest.format > 1 else None)
 
 
 def _measured(store: Store, manifest: Manifest, names: list[ObjectName]) -> Account:
