@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
 from zoneinfo import available_timezones
@@ -11,17 +11,16 @@ from zoneinfo import available_timezones
 import tzlocal
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import DeploymentFilter, FlowFilter, FlowRunFilter
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.deployments.runner import RunnerDeployment
-from prefect.runner import Runner
 from prefect.schedules import Cron, Schedule
 from prefect.types.entrypoint import EntrypointType
 from slugify import slugify
 
 from racecourse.errors import InputError, unknown
-from racecourse.flows.monitor import PREFECT_AWAY
+from racecourse.flows.flow_record import PREFECT_AWAY
 from racecourse.flows.nightly import SERVED_BY, nightly
-from racecourse.services.prefect_api import api_with_ui
+from racecourse.services.prefect_api import api_with_ui, restarted, unreachable
+from racecourse.services.runner import LastingRunner
 from racecourse.services.watchdog import UNFINISHED, crash
 from racecourse.store.objects import absolute_url
 from racecourse.study.builtin import BUILT_IN
@@ -62,32 +61,38 @@ def serve(
         schedule=schedule,
         paused=False,
         parameters=run.parameters(),
-        # A run that is due while the last one goes on is dropped: the next does its work.
-        concurrency_limit=ConcurrencyLimitConfig(
-            limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
-        ),
+        # The runner keeps runs from overlapping. This also lifts an earlier deployment's limit.
+        concurrency_limit=None,
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
 
+    def revive() -> None:
+        if (server := apis[-1].server) and not server.is_running():
+            say(f"{server.failure('The Prefect server')}\nStarting it again.")
+            revived.close()
+            apis.append(revived.enter_context(restarted(api)))
+
     async def start() -> None:
-        runner = Runner(name=deployment.name, query_seconds=5, limit=None)
+        runner = LastingRunner(deployment.name, say, revive)
         await runner.aadd_deployment(deployment)
         say(f"Deployment nightly/{deployment.name} runs at '{cron}' ({schedule.timezone}).")
         say(api.directions("pauses the schedule"))
         await runner.start()
 
     os.environ[SERVED_BY] = str(os.getpid())
-    with api_with_ui(port) as api, api.in_use():
+    with api_with_ui(port) as api, ExitStack() as revived, api.in_use():
+        apis = [api]
         try:
             _end_abandoned(deployment.name)
             asyncio.run(start())
         finally:
             with suppress(*PREFECT_AWAY):
-                _end_abandoned(deployment.name)
+                if not unreachable():
+                    _end_abandoned(deployment.name)
 
 
 def _end_abandoned(name: str) -> None:
-    """A run dies with its schedule. Left Running, it would keep the next ones from starting."""
+    """A run dies with its schedule. It would be shown as Running for ever."""
     with get_client(sync_client=True) as client:
         for run in client.read_flow_runs(
             flow_filter=FlowFilter.model_validate({"name": {"any_": [nightly.name]}}),

@@ -16,8 +16,8 @@ from racecourse.analysis.difference import Difference
 from racecourse.analysis.gate import allowed_share
 from racecourse.errors import InputError, RunCancelled, RunStopped
 from racecourse.flows.aggregate import show
+from racecourse.flows.flow_record import PREFECT_AWAY
 from racecourse.flows.launch import launch, plan_for
-from racecourse.flows.monitor import PREFECT_AWAY
 from racecourse.plan.planner import Plan
 from racecourse.plan.units import TaskPer
 from racecourse.progress.watcher import Watcher

@@ -5,19 +5,27 @@ import subprocess
 import time
 from pathlib import Path
 
+import httpx
 import pytest
 
-from tests.racing import houses
-from tests.system.shell import BIN, SLOW, Prefect, free_port, until
+from racecourse.store import Store
+from tests.racing import houses, race
+from tests.system.migrated import used_home
+from tests.system.shell import BIN, HOUSES, Prefect, answers, free_port, until
 from tests.system.strangers import assert_closed, assert_hidden, printed_password
 
 ROOT = Path(__file__).parents[2]
 STUDY = """
 features = "binary"
 trials = 5
-strategies = ["mean", "median"]
+strategies = ["mean", "ols"]
 datasets = [{ path = "data/*.csv", target = "price" }]
 """
+
+
+def corrupted(table):
+    """The same prices, with the features of other houses."""
+    return houses(9).assign(price=table["price"])
 
 
 @pytest.fixture
@@ -40,7 +48,7 @@ def wheel(tmp_path):
     return site
 
 
-def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone, wheel):
+def test_a_schedule_recomputes_only_a_file_with_corrupted_features_and_fails(alone, wheel):
     assert {path.name for path in wheel.iterdir() if path.is_dir() and "-" not in path.name} == {
         "bin",
         "racecourse",
@@ -50,7 +58,7 @@ def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone,
     for seed, name in enumerate(["north", "south"]):
         houses(seed).to_csv(alone.folder / "data" / f"{name}.csv", index=False)
     port = free_port()
-    alone.env |= {"PYTHONPATH": str(wheel), "RACECOURSE_HOME": str(alone.folder / "home")}
+    alone.env |= {"PYTHONPATH": str(wheel), "RACECOURSE_HOME": used_home(alone.folder / "home")}
     every_20_seconds = ["--cron", "* * * * * */20", "--timezone", "Asia/Tokyo"]
     server = alone.start(
         "schedule", "prices.toml", *every_20_seconds, "--port", port, "--fail-if-worse", "5%"
@@ -62,7 +70,6 @@ def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone,
     (deployment,) = prefect.post("deployments/filter")
     assert deployment["entrypoint"] == "racecourse.flows.nightly.nightly"
     assert deployment["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
-    assert deployment["global_concurrency_limit"]["limit"] == 1
     parameters = deployment["parameters"]
     assert (parameters["study"], parameters["store"]) == (
         str(alone.folder / "prices.toml"),
@@ -70,7 +77,7 @@ def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone,
     )
 
     until(lambda: list(store.glob("runs/*/started.json")), 180)
-    houses(9).eval("price = 2 * price").to_csv(alone.folder / "data" / "south.csv", index=False)
+    corrupted(houses(1)).to_csv(alone.folder / "data" / "south.csv", index=False)
     assert "prefect" in assert_closed(alone, with_ui=True)
     (artifact,) = until(
         lambda: prefect.post("artifacts/filter", artifacts={"key": {"any_": ["changes"]}}), 300
@@ -81,48 +88,84 @@ def test_a_schedule_fires_twice_and_recomputes_only_the_file_that_changed(alone,
     (worse,) = until(lambda: prefect.post("flow_runs/filter", flow_runs=failed))
     assert worse["state"]["message"].startswith("Worse by more than 5%. On south")
     assert_hidden(password, alone)
+
+    (embedded,) = (p for p in alone.processes() if "racecourse.services.server" in p.cmdline())
+    embedded.kill()
+    until(lambda: "Starting it again." in server.out() and answers(f"{prefect.url}/health"), 180)
+    assert prefect.flow_run(worse["name"])["state_type"] == "FAILED"
     os.killpg(server.pid, signal.SIGINT)
     server.wait(60)
     until(lambda: not alone.processes(), 30)
 
-    first, second = alone.json("runs")["runs"][:2]
+    first, second = alone.runs()[:2]
     assert [(run["computed"], run["reused"]) for run in (first, second)] == [(20, 0), (10, 10)]
-    said = alone.run("diff", first["run"], second["run"], "--fail-if-worse=5%", code=3).out()
+    said = alone.call("diff", first["run"], second["run"], "--fail-if-worse=5%", code=3).out()
     assert "Data: the prepared rows or columns changed (south)." in said
 
 
-def test_runs_never_overlap_and_a_killed_schedule_blocks_no_later_run(shell, prefect_server):
-    far_hour = (time.localtime().tm_hour + 12) % 24
-
-    shell.env["PREFECT_API_URL"] = prefect_server.url.replace("//", "//me:hunter2@")
+def test_a_schedule_outlasts_an_outage_and_a_kill_and_its_runs_never_overlap(shell, prefect_server):
+    far_hour, gate = (time.localtime().tm_hour + 12) % 24, shell.folder / "gate"
+    table, store = shell.folder / "houses.csv", shell.folder / "racecourse-store"
+    shell.env |= {
+        "PREFECT_API_URL": prefect_server.url.replace("//", "//me:hunter2@"),
+        "GATE": str(gate),
+        "PAUSE": "0",
+        # With no waiting and few retries, a short outage is as bad as a long one.
+        "PREFECT_CLIENT_MAX_RETRIES": "2",
+        "RACECOURSE_PREFECT_WAIT": "0",
+    }
+    # As 0.1.0 made it. A run under such a limit ends once it cannot renew its lease.
+    flow = prefect_server.post("flows/", name="nightly")
+    made = prefect_server.post("deployments/", name="slow", flow_id=flow["id"], concurrency_limit=1)
+    deployment = f"deployments/{made['id']}"
 
     def serve():
-        options = ["--trials", 5000, "--name", "slow", "--cron", f"0 {far_hour} * * *"]
-        server = shell.start("schedule", *SLOW[1:], *options)
+        options = ["--strategies", "models:Slow,mean", "--trials", 2, "--fail-if-worse", "5%"]
+        options += ["--name", "slow", "--cron", f"0 {far_hour} * * *"]
+        server = shell.start("schedule", *HOUSES[1:], *options)
         until(lambda: "Prefect UI" in server.out())
         return server
 
     def fire():
-        (deployment,) = prefect_server.post(
-            "deployments/filter", deployments={"name": {"any_": ["slow"]}}
-        )
-        return prefect_server.post(f"deployments/{deployment['id']}/create_flow_run")["name"]
+        return prefect_server.post(f"{deployment}/create_flow_run")["name"]
+
+    def held_night(data):
+        data.to_csv(table, index=False)
+        gate.touch()
+        begun, name = shell.fits_begun(), fire()
+        until(lambda: shell.fits_begun() > begun, 180)
+        return name
 
     def state(name):
         return prefect_server.flow_run(name)["state_type"]
 
-    server, first = serve(), fire()
-    until(shell.fits_begun)
-    second = fire()
+    race(Store.open(store), table, strategies=["ols", "mean"], trials=2)
+    server = serve()
+    assert not httpx.get(f"{prefect_server.url}/{deployment}").json()["global_concurrency_limit"]
+    first, second = held_night(corrupted(houses())), fire()
     until(lambda: state(second) == "CANCELLED")
+
+    prefect_server.kill()
+    try:
+        gate.unlink()
+        until(lambda: "does not answer. The schedule waits for it." in server.out())
+        until(lambda: list(store.glob("runs/*/changes.md")), 180)
+    finally:
+        prefect_server.start()
+    until(lambda: state(first) != "RUNNING")
+    night = prefect_server.flow_run(first)
+    assert (state(first), night["state"]["message"][:22]) == ("FAILED", "Worse by more than 5%.")
+    assert {"leaderboard", "changes"} <= {a["key"] for a in prefect_server.of(night, "artifacts")}
+    assert state(shell.runs()[-1]["run"]) == "COMPLETED"
+
+    third = held_night(houses(1))
     server.kill()
     until(lambda: not shell.processes(), 30)
-    begun, server, third = shell.fits_begun(), serve(), fire()
-    until(lambda: shell.fits_begun() > begun)
-    os.killpg(server.pid, signal.SIGINT)
-    server.wait(60)
-    assert [state(first), state(third)] == ["CRASHED", "CRASHED"]
-    assert "hunter2" not in server.out() + server.err()
+    again, fourth = serve(), held_night(houses(2))
+    os.killpg(again.pid, signal.SIGINT)
+    again.wait(60)
+    assert [state(third), state(fourth)] == ["CRASHED", "CRASHED"]
+    assert "hunter2" not in server.out() + server.err() + again.out() + again.err()
 
 
 @pytest.mark.parametrize(
@@ -135,5 +178,5 @@ def test_runs_never_overlap_and_a_killed_schedule_blocks_no_later_run(shell, pre
 def test_a_wrong_schedule_is_refused(alone, option, value, message):
     assert (
         message
-        in alone.run("schedule", "houses.csv", "--target", "price", option, value, code=2).err()
+        in alone.call("schedule", "houses.csv", "--target", "price", option, value, code=2).err()
     )
