@@ -1,6 +1,5 @@
 """Two runs in a real Jupyter kernel."""
 
-import pytest
 from jupyter_client.manager import KernelManager
 
 from tests.system.shell import until
@@ -15,8 +14,7 @@ def outputs(client, code):
     return [(message["msg_type"], message["content"]) for message in found]
 
 
-@pytest.mark.parametrize("has_widgets", [True, False])
-def test_a_notebook_shows_no_warning_and_its_servers_end_with_its_kernel(alone, has_widgets):
+def test_a_notebook_shows_no_warning_and_its_servers_end_with_its_kernel(alone):
     folder = alone.folder
     kernel = KernelManager(connection_file=str(folder / "kernel.json"), transport="ipc")
     env = alone.env | {"IPYTHONDIR": str(folder / "ipython")}
@@ -26,12 +24,11 @@ def test_a_notebook_shows_no_warning_and_its_servers_end_with_its_kernel(alone, 
     try:
         client.start_channels()
         client.wait_for_ready(120)
-        if not has_widgets:
-            outputs(client, "import sys; sys.modules['ipywidgets'] = None")
         from_kernel = (folder / "kernel.log").read_text()
-        shown = outputs(client, "import racecourse")
-        for trials in (2, 3):
-            shown += outputs(client, RUN.format(trials))
+        shown = outputs(client, "import racecourse, sys")
+        # The first run finds no widgets, and the second finds them.
+        shown += outputs(client, f"sys.modules['ipywidgets'] = None; {RUN.format(2)}")
+        shown += outputs(client, f"del sys.modules['ipywidgets']; {RUN.format(3)}")
         kinds = [kind for kind, _ in shown]
         assert kinds.count("execute_result") == 2
         assert [content for kind, content in shown if kind == "stream"] == []

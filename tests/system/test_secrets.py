@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from tests.secrecy.searching import files_with
+from tests.system.migrated import used_home
 
 #: Every planted secret has this in it.
 MARK = "swordfish"
@@ -65,10 +66,10 @@ def test_no_planted_secret_reaches_the_store_the_output_or_prefect(alone, tmp_pa
     for name, text in sources.items():
         (alone.folder / name).write_text(text)
     home = tmp_path / "home"
-    alone.env |= {"RACECOURSE_HOME": str(home), "ACME_TOKEN": f"{MARK}-8"}
+    alone.env |= {"RACECOURSE_HOME": used_home(home), "ACME_TOKEN": f"{MARK}-8"}
     alone.run("script.py", program="python")
-    alone.run("export", "--fits", "--out", "fits.parquet")
-    alone.run("report", "--out", "report")
+    alone.call("export", "--fits", "--out", "fits.parquet")
+    alone.call("report", "--out", "report")
 
     assert files_with(MARK, tmp_path) == [alone.folder / "study.toml"]
 
