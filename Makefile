@@ -4,7 +4,7 @@ PYTHON ?= $(shell python$$(cat .python-version) -c "import sys; print(sys.execut
 UV_VERSION := $(shell awk '/^name = "uv"$$/ { getline; gsub(/"/, ""); print $$3 }' uv.lock)
 SYNC := UV_PROJECT_ENVIRONMENT=.venv .venv/bin/uv sync --frozen --compile-bytecode --python .venv/bin/python
 
-.PHONY: race test quick lint setup extras links
+.PHONY: race test quick image-test lint setup extras links
 
 race: setup
 	.venv/bin/racecourse run heuristics
@@ -12,12 +12,16 @@ race: setup
 # Two at a time, since many slow tests start processes on every core. A file's tests share servers.
 # Only the tests that fit against the clock have the machine to themselves.
 test: quick
-	OMP_NUM_THREADS=1 .venv/bin/pytest -m "slow and not budgeted" -n 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 .venv/bin/pytest -m "slow and not budgeted and not image" -n 2 --dist loadfile --no-loadscope-reorder
 	.venv/bin/pytest -m budgeted
 
 # One thread for each test process, since there is a process for each core.
 quick: extras
 	OMP_NUM_THREADS=1 .venv/bin/pytest -m "not slow" -n auto -q
+
+# Builds docker/Dockerfile and races in it. It needs root, buildah, mmdebstrap and iproute2.
+image-test: setup
+	.venv/bin/pytest -m image tests/deployment
 
 lint: extras
 	.venv/bin/ruff check .

@@ -1,6 +1,8 @@
 # From the project's root: docker build -f docker/Dockerfile -t racecourse .
 
-FROM python:3.14-slim-trixie AS base
+# Any Debian with Python 3.14 and pip on the path.
+ARG BASE=docker.io/library/python:3.14-slim-trixie
+FROM $BASE AS base
 
 
 FROM base AS build
@@ -18,7 +20,7 @@ RUN uv sync --locked --no-dev --no-editable
 
 
 FROM base
-# LightGBM, in the AutoML tools, needs libgomp. Tini reaps what a killed fit leaves behind.
+# LightGBM needs libgomp. Tini reaps what a killed fit leaves behind.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends curl libgomp1 tini \
     && rm -rf /var/lib/apt/lists/*
@@ -36,11 +38,8 @@ ENV PATH=/opt/racecourse/bin:$PATH \
     DO_NOT_TRACK=1 \
     PREFECT_SERVER_ANALYTICS_ENABLED=false \
     PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY=false
-# As in a run's own cluster: the driver hears of each death at once, a worker that is silent
-# through a long solve is not dropped, and HTTP serves nothing but a health check.
-ENV DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES=0 \
-    DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL=None \
-    DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES="['distributed.http.health']"
+# A scheduler's HTTP port serves nothing but a health check.
+ENV DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES="['distributed.http.health']"
 
 # The AutoML tools to build now and not at their first use: "all", or names with spaces between.
 ARG AUTOML=""

@@ -75,9 +75,7 @@ if [[ -z ${PREFECT_API_URL:-} ]]; then
     services+=("$prefect")
 fi
 
-# The driver hears of each death at once, and a worker that is silent through a long solve stays.
-DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES=0 DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL=None \
-    DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES='[]' \
+DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES='[]' \
     dask scheduler --protocol=tls --host="$head" --port=0 --scheduler-file="$scratch/scheduler" \
     --no-dashboard --dashboard-address=127.0.0.1:0 &
 services+=($!)
