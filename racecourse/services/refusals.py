@@ -74,12 +74,13 @@ def _advice(flow: str | None, parameters: dict[str, Any], deployment: dict[str, 
         return f"Prefect cannot start a race. Run it again where it ran: {parameters['command']}"
     if flow == "race" and deployment.get("name") == "by-hand":
         return "Prefect cannot start a race. Run: racecourse run TABLE --target COLUMN"
-    if flow == "nightly" and "store" in parameters and not _is_served(deployment):
+    if flow == "nightly" and "store" in parameters and not is_served(deployment):
         return "Nothing serves this deployment. Start its `racecourse schedule` command again."
     return None
 
 
-def _is_served(deployment: dict[str, Any]) -> bool:
+def is_served(deployment: dict[str, Any]) -> bool:
+    """Whether a work pool or a `racecourse schedule` would take its runs."""
     if not deployment or deployment["work_pool_name"]:
         return bool(deployment)
     signs = filter(None, (deployment["last_polled"], deployment["updated"]))

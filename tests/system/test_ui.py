@@ -87,7 +87,7 @@ def page(ui):
         expect(page.get_by_role("button", name="Login")).to_be_visible()
         page.on("response", lambda response: response.status == 401 and refused.append(response))
         page.goto(ui.login)
-        page.wait_for_url("**/runs*")
+        expect(page.get_by_text("Logout")).to_be_visible()
         yield page
         browser.close()
     assert outside == refused == []
@@ -245,6 +245,9 @@ def test_a_nightly_flow_leads_to_its_races_report(session, ui, page):
     assert failure is None
     open_run(page, ui, name)
     expect(open_report(page).locator("#verdict")).to_contain_text("median")
+    night = f"{ui.url}/flow_runs/{ui.flow_run(name)['id']}"
+    refusal = httpx.post(f"{night}/set_state", json=RETRY, auth=ui.auth, timeout=60)
+    assert refusal.json()["detail"].startswith("Nothing serves this deployment.")
 
 
 @pytest.fixture
