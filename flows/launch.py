@@ -14,6 +14,7 @@ from racecourse.plan.units import TaskPer
 from racecourse.progress.watcher import Watcher
 from racecourse.report.publish import Published, publish
 from racecourse.services import keep_traffic_local
+from racecourse.services.backlog import stop_waiting_for_backlog
 from racecourse.services.cluster import Cluster, connected
 from racecourse.services.own_cluster import own_cluster
 from racecourse.services.prefect_api import Api, api_for_runs, follow_variables
@@ -97,6 +98,7 @@ def _race(here: RunContext) -> Published:
         if not here.outcome.done():
             unseal(state, "The race flow")  # Raises what Prefect has caught.
     except (PrefectSignal, *PREFECT_AWAY) as error:
+        stop_waiting_for_backlog()
         if not here.outcome.done():
             raise RunStopped(
                 f"The Prefect API no longer answers: {type(error).__name__}."

@@ -252,12 +252,11 @@ def test_a_nightly_flow_leads_to_its_races_report(session, ui, page):
 
 @pytest.fixture
 def relay(session, prefect_server):
-    """The session's way to a user's own Prefect server."""
+    """The session's way to a user's own Prefect server, from now on."""
     relay = Relay(prefect_server.port)
     session.run(f"os.environ['PREFECT_API_URL'] = 'http://127.0.0.1:{relay.port}/api'")
     yield relay
     relay.close()
-    session.run("del os.environ['PREFECT_API_URL']")
 
 
 def test_a_users_server_hears_of_a_race_that_ended_while_it_was_away(
@@ -286,15 +285,6 @@ def test_a_users_server_hears_of_a_race_that_ended_while_it_was_away(
         assert "run the command under its Parameters" in prefect.flow_run(name)["state"]["message"]
 
 
-def test_a_race_succeeds_though_its_server_never_comes_back(session, relay, store):
-    session.run("os.environ['RACECOURSE_PREFECT_WAIT'] = '0'")
-    with held_race(session, store) as run:
-        relay.cut()
-    assert_whole(session, store, run)
-    assert "has not recorded that the run has finished" in session.process.err()
-    session.run("del os.environ['RACECOURSE_PREFECT_WAIT']")
-
-
 def test_tasks_that_are_lost_in_an_outage_are_ended_after_it(session, relay, prefect_server):
     prefect = prefect_server
     flow_run = prefect.post("flow_runs/", flow_id=prefect.post("flows/", name="lost")["id"])
@@ -319,3 +309,15 @@ def test_tasks_that_are_lost_in_an_outage_are_ended_after_it(session, relay, pre
     assert session.run("answer = catch_up(60)") is True
     tasks = prefect.of(flow_run, "task_runs")
     assert {task["id"] for task in tasks if task["state_type"] == "CRASHED"} == set(lost)
+
+
+def test_a_race_succeeds_though_its_server_never_comes_back(session, relay, store):
+    session.run("os.environ['RACECOURSE_PREFECT_WAIT'] = '0'")
+    with held_race(session, store) as run:
+        relay.cut()
+    assert_whole(session, store, run)
+    assert "has not recorded that the run has finished" in session.process.err()
+    # The session's last test: it exits, and does not first fail to send its logs.
+    said = session.process.err()
+    session.send("sys.exit()")
+    assert "Error logging" not in session.shell.finish(session.process).err().removeprefix(said)
