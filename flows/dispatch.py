@@ -2,185 +2,232 @@
 
 import queue
 import time
-from collections import Counter, deque
-from concurrent.futures import CancelledError
-from dataclasses import dataclass, replace
+from collections import Counter
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-from distributed import Future, KilledWorker
+import cloudpickle
+import distributed
 
-from racecourse.errors import InputError, RunStopped
 from racecourse.flows.context import RunContext
+from racecourse.flows.inspection import Inspection
 from racecourse.flows.monitor import Monitor
+from racecourse.flows.roster import Roster
 from racecourse.plan import work
-from racecourse.plan.packing import Pack
 from racecourse.plan.planner import Plan
+from racecourse.plan.retries import Retries, Try
 from racecourse.plan.survey import survey
-from racecourse.plan.units import Job, Receipt
+from racecourse.plan.units import Receipt, name_of
+from racecourse.plan.versions import OtherVersions, versions
 from racecourse.services.cluster import Cluster, Worker
+from racecourse.support.reminders import Reminders
 from racecourse.tables.locations import redact
 from racecourse.tasks import checks
 from racecourse.tasks.context import WorkerSettings, task_context
-from racecourse.tasks.fit import fit
+from racecourse.tasks.fit import Progress, fit
 from racecourse.tasks.sealed import Sealed, unseal
 
-#: A fit is blamed once this many tasks that held nothing else have lost their worker.
-_DEATHS = 3
-#: After this many such deaths, a strategy's ranges of trials are blamed whole, and at once.
-_HOPELESS = 40
-#: Seconds for which a run waits when no worker can take its next task.
-_DESERTED = 120
-#: Seconds after which the workers are counted again, so that one that joins is soon given work.
-_RECOUNT = 0.25
-_KILLED = "It, or a trial beside it, killed its worker: a native crash, or too little memory."
+#: Seconds after which the workers are counted again, so that one that joins is soon given work;
+#: and the same until the first has come.
+_RECOUNT, _AT_FIRST = 0.25, 0.03
+#: Seconds after which a task that waits behind someone else's is moved to a free worker.
+_QUEUED = 10
+#: Seconds that the workers get to send Prefect their last logs.
+_LAST_LOGS = 10
 
 
-@dataclass(frozen=True)
-class _Running:
-    job: Job
-    #: How many tasks with the same units have lost their worker.
-    deaths: int
+@dataclass
+class _Task:
+    tried: Try
+    worker: Worker
+    future: distributed.Future[Any]
     since: float
 
 
 class Dispatcher:
-    """Keeps one task on each worker. Packing only then lets estimates and workers change."""
+    """Keeps one task on each worker. Packing only then lets estimates and workers change.
+
+    A task is tied to its worker, so that Dask never moves it to one that is left out.
+    """
 
     def __init__(self, context: RunContext, cluster: Cluster, monitor: Monitor) -> None:
         self.plan, self.cluster, self.monitor = context.plan, cluster, monitor
-        self.retries: deque[tuple[Pack, int]] = deque()
-        self.running: dict[Future[Any], _Running] = {}
+        self.retries, self.reminders = Retries(), Reminders()
+        #: By the state that each is to give.
+        self.running: dict[Future[Any], _Task] = {}
         self.ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
-        self.deaths: Counter[str | None] = Counter()
+        #: The keys of those that their workers have started.
+        self.begun: set[object] = set()
         self.receipts: list[Receipt] = []
-        #: When the workers were last counted.
-        self.counted = 0.0
+        #: When each worker was last given a task.
+        self.last_given: dict[str, float] = {}
         manifest = self.plan.manifest
         libraries = [manifest.versions, *(s.fingerprint["libraries"] for s in manifest.strategies)]
-        self.versions = checks.versions(name for names in libraries for name in names)
+        self.versions = versions(name for names in libraries for name in names)
         self.settings = WorkerSettings(redact(context.api.url), context.api.login, manifest.id)
         self.context = task_context(self.settings)
+        inspection = Inspection(cluster, self.versions, self.plan.store, self.settings)
         if not cluster.own:
-            self._admit()
-        cluster.client.subscribe_topic(manifest.id, lambda event: monitor.watcher.tell(event[1]))  # type: ignore[no-untyped-call]
+            inspection.check_scheduler()
+        self.roster = Roster(cluster, None if cluster.own else inspection.fault_of, self._tell)
+        cluster.client.subscribe_topic(manifest.id, lambda event: self._hear(**event[1]))  # type: ignore[no-untyped-call]
 
     def run(self, plan: Plan) -> list[Receipt]:
         """Compute what is missing of the run's plan, or of that of its curves."""
         if not plan.stored.missing:
             return []
         self.plan, self.queue, self.receipts = plan, plan.queue(), []
-        workers, staffed = self.cluster.wait_for_workers(), time.monotonic()
+        counted = float("-inf")
         try:
-            while self.queue or self.retries or self.running:
-                if not workers or time.monotonic() - self.counted > _RECOUNT:
-                    workers, self.counted = self.cluster.workers(), time.monotonic()
-                if slots := self._slots(workers):
-                    staffed = time.monotonic()
-                elif time.monotonic() - staffed > _DESERTED:
-                    raise RunStopped(f"For {_DESERTED} s, no worker could take the next task.")
-                self._submit(slots)
-                self.monitor.update(self._seconds_left(workers))
-                try:
-                    self._collect(self.ended.get(timeout=0.25))
-                except queue.Empty:
-                    continue
+            while self.queue or self.retries.waiting or self.running:
+                if is_due := not self.roster.usable or time.monotonic() - counted > _RECOUNT:
+                    self._recount()
+                    counted = time.monotonic()
+                self._submit()
+                self.roster.bear_with(is_idle=not self.running, has_worked=bool(self.last_given))
+                if is_due:
+                    self.cluster.want(len(self.retries.waiting) + self.queue.workers_wanted())
+                self.monitor.update(self._seconds_left())
+                with suppress(queue.Empty):
+                    self._collect(
+                        self.ended.get(timeout=_RECOUNT if self.last_given else _AT_FIRST)
+                    )
         finally:
-            for future in self.running:
-                future.release()  # type: ignore[no-untyped-call]
+            self.cluster.want(0)
+            for result in list(self.running):
+                self._withdraw(result)
         return self.receipts
 
-    def _admit(self) -> None:
-        """Name at once what an outside cluster's workers lack."""
-        manifest, versions = self.plan.manifest, self.versions
-        self.cluster.wait_for_workers()
-        client = self.cluster.client
-        try:
-            # The scheduler unpickles each task, so it too must be able to import this.
-            client.run_on_scheduler(checks.check_versions, {})  # type: ignore[no-untyped-call]
-            faults = client.run(
-                checks.inspect, versions, self.plan.store, manifest.id, self.settings
-            )
-        except Exception as error:
-            raise InputError(
-                f"The scheduler or a worker cannot run racecourse {versions['racecourse']} "
-                f"({type(error).__name__}: {error}). Install the driver's versions on them."
-            ) from None
-        if fault := next(filter(None, faults.values()), None):
-            raise InputError(fault)
+    def send_last_logs(self) -> None:
+        client, workers = self.cluster.client, list(self.roster.usable)
+        sent = self.cluster.in_background(
+            lambda: client.run(checks.send_queued, workers=workers, on_error="ignore")
+        )
+        with suppress(OSError, CancelledError):
+            sent.result(_LAST_LOGS)
 
-    def _slots(self, workers: list[Worker]) -> int:
-        """How many tasks can run at once."""
-        if self.queue.only_budgeted and (limits := self.plan.limits):
-            return sum(worker.can_take(limits) for worker in workers)
-        return sum(worker.threads for worker in workers)
+    def _tell(self, topic: str, text: str) -> None:
+        if self.reminders.is_due(topic):
+            self.monitor.tell(text)
 
-    def _seconds_left(self, workers: list[Worker]) -> float | None:
-        now, limits = time.monotonic(), self.plan.limits
-        begun = [(task.job.units, now - task.since) for task in self.running.values()]
+    def _hear(self, begun: str | None = None, topic: str = "", text: str = "") -> None:
+        """In the client's thread. The task has already logged in Prefect what it says."""
+        if begun:
+            self.begun.add(begun)
+        elif self.reminders.is_due(topic):
+            self.monitor.watcher.tell(text)
+
+    def _recount(self) -> None:
+        """Take back the tasks of workers that are gone."""
+        self.roster.refresh()
+        for result, task in list(self.running.items()):
+            if task.worker.address not in self.roster.usable and not result.done():
+                self._lose(self._withdraw(result))
+
+    def _seconds_left(self) -> float | None:
+        now, limits, workers = time.monotonic(), self.plan.limits, self.roster.usable.values()
         return self.queue.seconds_left(
             sum(worker.threads for worker in workers),
             sum(worker.can_take(limits) for worker in workers) if limits else 0,
-            begun + [(tuple(pack), 0.0) for pack, _ in self.retries],
+            [(task.tried.pack, now - task.since) for task in self.running.values()]
+            + [(tried.pack, 0.0) for tried in self.retries.waiting],
         )
 
-    def _submit(self, slots: int) -> None:
-        while len(self.running) < slots and (self.retries or self.queue):
-            was_cheap = not self.queue.only_budgeted
-            pack, deaths = self.retries.popleft() if self.retries else (self.queue.take(slots), 0)
-            job, limits = self.plan.job(pack, self.versions), pack[0].limits
-            future = self.context.run(
-                self.cluster.client.submit,
-                fit,
-                parameters={"sealed": Sealed(job)},
-                return_type="state",
-                pure=False,
-                resources=limits and {"cores": limits.cores, "memory": limits.memory},
-            )
-            self.running[future] = _Running(job, deaths, time.monotonic())
-            future.add_done_callback(self.ended.put)
-            if was_cheap and self.queue.only_budgeted and self.plan.limits:
-                return  # Fewer workers may be able to take what comes next.
+    def _submit(self) -> None:
+        """Fill the free threads, those first whose workers have longest been without a task."""
+        workers = self.roster.usable.values()
+        threads = sum(worker.threads for worker in workers)
+        taken = Counter(task.worker.address for task in self.running.values())
+        free = [w for w in workers if w.takes_work for _ in range(w.threads - taken[w.address])]
+        for worker in sorted(free, key=lambda worker: self.last_given.get(worker.address, 0)):
+            if tried := self._next_for(worker, threads):
+                self._start(tried, worker)
 
-    def _collect(self, future: Future[Any]) -> None:
-        task = self.running.pop(future)
+    def _next_for(self, worker: Worker, threads: int) -> Try | None:
+        limits = self.plan.limits
+        own = (t.tried for t in self.running.values() if t.worker.address == worker.address)
+        has_room = limits and worker.can_take(limits) and not any(t.pack[0].limits for t in own)
+        for tried in self.retries.waiting:
+            if has_room or not tried.pack[0].limits:
+                self.retries.waiting.remove(tried)
+                return tried
+        if self.queue and (has_room or not self.queue.only_budgeted):
+            return Try(self.queue.take(threads))
+        for result, task in self.running.items():
+            is_stuck = task.future.key not in self.begun and time.monotonic() - task.since > _QUEUED
+            if is_stuck and (has_room or not task.tried.pack[0].limits):
+                return self._withdraw(result).tried
+        return None
+
+    def _start(self, tried: Try, worker: Worker) -> None:
+        job = self.plan.job(tried.pack, self.versions)
+        future = self.context.run(
+            self.cluster.client.submit,
+            fit,
+            # Pickled, so that a user's code is loaded neither by the scheduler nor by the worker.
+            parameters={"name": job.name, "run": job.run, "job": Sealed(cloudpickle.dumps(job))},
+            return_type="state",
+            pure=False,
+            workers=[worker.address],
+        )
+        result = self.cluster.in_background(future.result)
+        self.last_given[worker.address] = now = time.monotonic()
+        self.running[result] = _Task(tried, worker, future, now)
+        result.add_done_callback(self.ended.put)
+
+    def _withdraw(self, result: Future[Any]) -> _Task:
+        """Have Dask forget a task, which ends it if it is running."""
+        task = self.running.pop(result)
+        result.cancel()
+        task.future.release()  # type: ignore[no-untyped-call]
+        return task
+
+    def _collect(self, result: Future[Any]) -> None:
+        if result not in self.running:
+            return
+        task = self._withdraw(result)
         try:
-            state = future.result(timeout=60)
-        except KilledWorker, TimeoutError:
-            # A task too many would wait behind another, and be blamed if that kills its worker.
-            self.counted = 0.0
-            self.monitor.worker_died(future.task_run_id)  # type: ignore[attr-defined]
-            self._recover(task.job, task.deaths)
+            state = result.result()
+        except distributed.KilledWorker:
+            self._lose(task)
             return
         except CancelledError, OSError:
             raise self.cluster.lost() from None
-        except Exception:
-            # Prefect could not start the task, as on a worker that joined with no credentials.
-            self._admit()
-            raise
-        finally:
-            # Or Dask would compute it again if the worker that holds its result died.
-            future.release()  # type: ignore[no-untyped-call]
-        self._accept(unseal(state, f"Task {task.job.name}"))
+        try:
+            self._settle(task, unseal(state, f"Task {name_of(task.tried.pack)}"))
+        except OtherVersions as error:
+            self.roster.leave_out(task.worker.address, str(error))
+            self.retries.waiting.append(task.tried)
 
-    def _recover(self, job: Job, deaths: int) -> None:
-        """Keep what a task stored before its worker died, and narrow the rest down to the cause."""
-        self.monitor.tell(f"A worker died during {job.name}. What it had not stored is done again.")
-        left = survey(job.store, job.units, run=job.run)
-        self._accept(left.found)
-        if len(job.units) > 1:
-            self.retries.extend(([unit], 0) for unit in left.missing)
+    def _settle(self, task: _Task, progress: Progress) -> None:
+        """Take a task's receipts, and see to the units that have none."""
+        self._accept(list(progress.receipts.values()))
+        pack, host = task.tried.pack, task.worker.host
+        if not (left := [unit for at, unit in enumerate(pack) if at not in progress.receipts]):
             return
-        for unit in left.missing:
-            self.deaths[unit.strategy] += 1
-            half = len(unit.trials) // 2
-            is_hopeless = self.deaths[unit.strategy] > _HOPELESS
-            if is_hopeless or deaths + 1 >= _DEATHS:
-                self._accept(work.give_up(replace(job, units=(unit,)), _KILLED))
-            elif half:
-                parts = (unit.trials[:half], unit.trials[half:])
-                self.retries.extend(([unit.over(trials)], 0) for trials in parts)
-            else:
-                self.retries.append(([unit], deaths + 1))
+        if progress.crash is None:
+            self._tell(f"lost {host}", f"A fit on {host} was ended or frozen. It is done again.")
+            self.retries.after_loss(task.tried, left)
+            return
+        unit = left[0] if progress.current is None else pack[progress.current]
+        text = f"The process for {unit.name} died on {host}: {progress.crash}. It is tried again."
+        self._tell(f"crash {unit.strategy}", text)
+        if self.retries.after_crash(task.tried, left, unit):
+            who = "It, or a trial beside it," if unit.fits > 1 else "It"
+            reason = f"{who} brought its process down: {progress.crash}."
+            self._accept(work.give_up(self.plan.job([unit], self.versions), reason))
+
+    def _lose(self, task: _Task) -> None:
+        """Keep what a task stored before its worker went, and have the rest done again."""
+        host = task.worker.host
+        text = f"A worker on {host} was lost. What it had not stored is done again."
+        self._tell(f"lost {host}", text)
+        self.monitor.worker_died(task.future.task_run_id)  # type: ignore[attr-defined]
+        left = survey(self.plan.store, task.tried.pack, run=self.plan.manifest.id)
+        self._accept(left.found)
+        self.retries.after_loss(task.tried, left.missing)
 
     def _accept(self, receipts: list[Receipt]) -> None:
         self.receipts += receipts

@@ -1,7 +1,9 @@
 """Planning a study, starting the services that it needs, and running the race flow on them."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
@@ -15,7 +17,7 @@ from racecourse.progress.watcher import Watcher
 from racecourse.report.publish import Published, publish
 from racecourse.services import keep_traffic_local
 from racecourse.services.backlog import stop_waiting_for_backlog
-from racecourse.services.cluster import Cluster, connected
+from racecourse.services.cluster import Cluster, ClusterLike, connected
 from racecourse.services.own_cluster import own_cluster
 from racecourse.services.prefect_api import Api, api_for_runs, follow_variables
 from racecourse.services.preloading import modules_for
@@ -29,7 +31,12 @@ if TYPE_CHECKING:
 
 
 def plan_for(
-    study: Study, store: Store, command: str, cluster: str | None, task_per: TaskPer, fresh: bool
+    study: Study,
+    store: Store,
+    command: str,
+    cluster: ClusterLike | None,
+    task_per: TaskPer,
+    fresh: bool,
 ) -> Plan:
     """Plan a study for this machine, or for the machines of an outside cluster."""
 
@@ -38,7 +45,7 @@ def plan_for(
             return this_machine()
         keep_traffic_local()
         with connected(cluster) as outside:
-            return outside.machine()
+            return outside.machine(partial(print, file=sys.stderr))
 
     def workers() -> int | None:
         if cluster is None:
@@ -50,7 +57,7 @@ def plan_for(
     return make_plan(study, store, command, task_per, fresh, machine, workers)
 
 
-def launch(plan: Plan, cluster: str | None, watcher: Watcher) -> Published:
+def launch(plan: Plan, cluster: ClusterLike | None, watcher: Watcher) -> Published:
     """Carry out a plan. Only one that computes is a flow run, and needs Prefect and Dask."""
     with ExitStack() as stack:
         # Before the run is entered, so that a cluster or server that is not there leaves no trace.
@@ -72,7 +79,9 @@ def launch(plan: Plan, cluster: str | None, watcher: Watcher) -> Published:
 
 
 @contextmanager
-def _services(plan: Plan, cluster: str | None) -> Iterator[tuple[Api, Callable[[], Cluster]]]:
+def _services(
+    plan: Plan, cluster: ClusterLike | None
+) -> Iterator[tuple[Api, Callable[[], Cluster]]]:
     """The API, and a way to reach the workers. They start while this process goes on."""
     keep_traffic_local()
     follow_variables()

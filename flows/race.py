@@ -21,7 +21,6 @@ from racecourse.flows.monitor import Monitor
 from racecourse.report.publish import Published
 from racecourse.services.watchdog import settle, watched
 from racecourse.support.plurals import count
-from racecourse.tasks.checks import send_queued
 
 #: Parameters travel with every task, and a command may name thousands of files.
 _LONGEST_COMMAND = 2000
@@ -88,12 +87,11 @@ def _aggregated(run: str, store: str, record: FlowRecord) -> Published:
 def _fanning_out(here: RunContext, monitor: Monitor) -> Iterator[Dispatcher]:
     try:
         with monitor.in_prefect():
-            yield Dispatcher(here, here.cluster, monitor)
+            yield (dispatcher := Dispatcher(here, here.cluster, monitor))
     except BaseException as error:
         ending = Cancelled if isinstance(error, RunCancelled | KeyboardInterrupt) else Crashed
         if monitor.record.catch_up():
             with suppress(*PREFECT_AWAY):
                 settle(monitor.flow_run, ending(message="The run has ended."))
         raise
-    with suppress(OSError):
-        here.cluster.client.run(send_queued, on_error="ignore")
+    dispatcher.send_last_logs()

@@ -16,6 +16,7 @@ from racecourse.plan.units import TaskPer
 from racecourse.progress.terminal import Terminal
 from racecourse.progress.watcher import Watcher
 from racecourse.report.publish import Published, stored
+from racecourse.services.cluster import ClusterLike
 from racecourse.store import Store
 from racecourse.store.manifest import Manifest
 from racecourse.store.results import Results
@@ -124,7 +125,7 @@ def run(
     /,
     *,
     store: str | os.PathLike[str] | None = None,
-    cluster: str | None = None,
+    cluster: ClusterLike | None = None,
     task_per: TaskPer = "auto",
     fresh: bool = False,
     progress: bool = True,
@@ -140,7 +141,8 @@ def run(
     store
         A folder or an fsspec URL. The default is `RACECOURSE_STORE` or `./racecourse-store`.
     cluster
-        The address of a Dask scheduler. By default the run starts a cluster on this machine.
+        A Dask scheduler's address, a `Client` or a `Cluster`, which is left open. By default the
+        run starts a cluster on this machine.
     task_per
         "dataset", "strategy" or "trial" forces one task for each; "auto" packs by cost.
     fresh

@@ -6,6 +6,7 @@ import pandas as pd
 from racecourse.flows.finish import Finish
 from racecourse.plan import record, work
 from racecourse.plan.planner import make_plan
+from racecourse.plan.units import Receipt
 from racecourse.store.predictions import predictions_of
 from racecourse.store.results import Results
 from racecourse.study.request import make_study
@@ -38,7 +39,9 @@ def compute(planned, workers=2):
     queue, receipts = planned.queue(), []
     while queue:
         job = planned.job(queue.take(workers), {})
-        done = work.do(job, work.RunLink())
+        events = []
+        work.do(job, events.append)
+        done = [event for event in events if isinstance(event, Receipt)]
         queue.record(done)
         receipts += done
     return receipts

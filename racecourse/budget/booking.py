@@ -1,24 +1,27 @@
 """Cores and memory, booked across all of a user's processes on one host.
 
 The ledger is a queue of tickets in one JSON file. A ticket counts while its owner holds a lock on
-a file of the ticket's name, so the kernel gives back whatever a killed process had booked.
+a file of the ticket's name, so the kernel gives back whatever a killed process had booked. A note
+beside that file says whose it is.
 """
 
 import json
+import os
 import random
 import socket
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from racecourse.budget import Cancelled
 from racecourse.budget.limits import allowed_cpus, check_fits, this_machine
 from racecourse.support.home import state_dir
+
+_NOTE = ".holder"
 
 
 @dataclass
@@ -32,16 +35,26 @@ class _Ticket:
     cpus: list[int] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Holder:
+    """Someone else who has a booking."""
+
+    owner: str
+    process: int
+    #: Seconds since 1970.
+    since: float
+
+
 @contextmanager
 def book(
     cores: int,
     memory: int,
-    cancelled: Callable[[], bool] | None = None,
-    on_wait: Callable[[], None] | None = None,
+    owner: str = "other work",
+    waiting: Callable[[list[Holder]], None] = lambda _: None,
 ) -> Iterator[tuple[int, ...]]:
     """Wait for `cores` and `memory` bytes, first come first served, and yield the CPUs' numbers.
 
-    `on_wait` is called once if there is a wait, which `cancelled` ends by raising `Cancelled`.
+    `waiting` is called again and again during a wait, with the holders, the oldest first.
     """
     machine = this_machine()
     check_fits(cores, memory, *machine)
@@ -53,16 +66,28 @@ def book(
         with FileLock(folder / ticket.name):
             pause = 0.005
             while not (cpus := _claim(folder, ticket, *machine)):
-                if on_wait is not None:
-                    on_wait()
-                    on_wait = None
-                if cancelled is not None and cancelled():
-                    raise Cancelled
+                waiting(_holders(folder))
                 time.sleep(pause)
                 pause = min(pause * 1.2, 0.25)
+            note = Holder(owner, os.getpid(), time.time())
+            (folder / ticket.name).with_suffix(_NOTE).write_text(json.dumps(vars(note)))
             yield tuple(cpus)
     finally:
-        (folder / ticket.name).unlink(missing_ok=True)
+        _remove(folder / ticket.name)
+
+
+def _holders(folder: Path) -> list[Holder]:
+    holders = []
+    for note in folder.glob(f"*{_NOTE}"):
+        # It may be coming or going.
+        with suppress(FileNotFoundError, json.JSONDecodeError):
+            holders.append(Holder(**json.loads(note.read_bytes())))
+    return sorted(holders, key=lambda holder: holder.since)
+
+
+def _remove(lock: Path) -> None:
+    lock.with_suffix(_NOTE).unlink(missing_ok=True)
+    lock.unlink(missing_ok=True)
 
 
 def _claim(folder: Path, ticket: _Ticket, machine_cores: int, machine_memory: int) -> list[int]:
@@ -104,5 +129,5 @@ def _is_held(lock: Path) -> bool:
             pass
     except Timeout:
         return True
-    lock.unlink(missing_ok=True)
+    _remove(lock)
     return False

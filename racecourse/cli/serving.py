@@ -90,8 +90,8 @@ def worker(
     """Give this machine to a Dask scheduler: a worker on each core, with budgets that hold."""
     keep_traffic_local()
     from racecourse.budget.limits import check_fits, parse_size, size_text, this_machine
-    from racecourse.services.preloading import ESTIMATORS, preload
-    from racecourse.services.workers import ONE_THREAD, host, load_tasks, supervise
+    from racecourse.services.preloading import ESTIMATORS, ONE_THREAD, preload
+    from racecourse.services.workers import host, load_tasks, supervise
 
     os.environ.update(ONE_THREAD)
     machine = this_machine()

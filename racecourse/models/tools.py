@@ -43,7 +43,7 @@ class KeptTool:
         archive, (cores, memory) = io.BytesIO(), this_machine()
         here = {"cores": min(limits.cores, cores), "memory": min(limits.memory, memory)}
         limits = limits.model_copy(update=here)
-        with book(limits.cores, limits.memory) as cpus:
+        with book(limits.cores, limits.memory, f"a model of {strategy.name}") as cpus:
             attempt, _ = budgeted_fit(strategy, trial, limits, cpus, archive=archive)
         if attempt.status != "ok":
             raise RunStopped(f"{strategy.name} could not be fitted. {attempt.message}")

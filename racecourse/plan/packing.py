@@ -21,6 +21,8 @@ MAX_TASKS = 100_000
 _SHORTEST, _LONGEST = 0.5, 20.0
 #: Seconds of work that are worth a task's cost. Only the last tasks of a run take less.
 _WORTHWHILE = 2.0
+#: Seconds of work that are worth starting a worker.
+_WORTH_A_WORKER = 10.0
 #: Strategies that together take this share of a trial's time, or less, are its cheap ones.
 _CHEAP_SHARE = 0.05
 #: A bound starts in time to take this many times its estimate, and still end with the fits.
@@ -80,6 +82,13 @@ class Queue:
     def record(self, receipts: Iterable[Receipt]) -> None:
         """Take note of one task's receipts."""
         self._pace.record(receipts)
+
+    def workers_wanted(self) -> int:
+        """How many more workers the work that no task has taken yet is worth."""
+        fits = sum(len(group[0].trials) for group in self._fits) if self._auto else len(self._fits)
+        seconds = sum(map(self._pace.corrected, (self._unpacked, self._unpacked_budgeted)))
+        tasks = fits + len(self._bounds) + len(self._budgeted)
+        return min(tasks, int(seconds / _WORTH_A_WORKER) + 1)
 
     def seconds_left(
         self,

@@ -1,6 +1,6 @@
 """The pieces of work that pass between the planner and the workers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -43,6 +43,10 @@ class Unit:
         return replace(self, trials=trials)
 
     @property
+    def name(self) -> str:
+        return name_of([self])
+
+    @property
     def fits(self) -> int:
         return 0 if self.bound else len(self.trials)
 
@@ -71,16 +75,7 @@ class Job:
 
     @property
     def name(self) -> str:
-        """Say the datasets, strategies and trials, such as "cars · ols · trials 0–99"."""
-        datasets = _some([unit.dataset for unit in self.units])
-        if self.units[0].bound:
-            return f"{datasets} · bound"
-        strategies = _some([str(unit.strategy) for unit in self.units])
-        splits = _some([str(unit.split) for unit in self.units])
-        first = min(unit.trials[0] for unit in self.units)
-        last = max(unit.trials[-1] for unit in self.units)
-        trials = f"trial {first}" if first == last else f"trials {first}–{last}"
-        return f"{datasets} · {strategies} · {splits} · {trials}"
+        return name_of(self.units)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +102,19 @@ class Receipt:
     message: str | None = None
     #: None for a bound, and for a result that was found.
     summary: Summary | None = field(default=None, compare=False)
+
+
+def name_of(units: Sequence[Unit]) -> str:
+    """Say the datasets, strategies and trials, such as "cars · ols · kfold:5 · trials 0–99"."""
+    datasets = _some([unit.dataset for unit in units])
+    if units[0].bound:
+        return f"{datasets} · bound"
+    strategies = _some([str(unit.strategy) for unit in units])
+    splits = _some([str(unit.split) for unit in units])
+    first = min(unit.trials[0] for unit in units)
+    last = max(unit.trials[-1] for unit in units)
+    trials = f"trial {first}" if first == last else f"trials {first}–{last}"
+    return f"{datasets} · {strategies} · {splits} · {trials}"
 
 
 def _some(names: list[str]) -> str:

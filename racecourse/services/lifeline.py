@@ -16,6 +16,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from typing import IO, NoReturn
 
 import psutil
@@ -83,7 +84,7 @@ def child(
 
 
 @contextmanager
-def private(end: IO[bytes] | socket.socket) -> Iterator[None]:
+def private(end: IO[bytes] | socket.socket | Connection) -> Iterator[None]:
     """Keep the processes that this one forks from holding a pipe or socket open."""
     _private.add(descriptor := end.fileno())
     try:

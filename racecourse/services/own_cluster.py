@@ -18,7 +18,7 @@ from racecourse.services.fork_server import Request
 from racecourse.services.kept import Kept
 from racecourse.services.lifeline import Child, child, private, wait_for_end
 from racecourse.services.prefect_api import settings_for_child
-from racecourse.services.workers import ONE_THREAD
+from racecourse.services.preloading import ONE_THREAD
 
 #: Variables that change by themselves between runs, and on which no import depends: scikit-learn
 #: and threadpoolctl set the first two as they load.

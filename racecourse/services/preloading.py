@@ -6,10 +6,15 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from racecourse.services.lifeline import loading
+from racecourse.support.fingerprint import CORE, OWN_CODE, code_digest, library_versions
 
 if TYPE_CHECKING:
     from racecourse.plan.planner import Plan
 
+#: One worker to a core, so no library may start threads of its own.
+ONE_THREAD = {
+    f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
+}
 #: What nearly every fit on raw features imports.
 ESTIMATORS = ("sklearn.ensemble", "racecourse.trials.attempts")
 _KERNELS = ("numba", "racecourse.trials.fused")
@@ -29,6 +34,16 @@ def modules_for(plan: Plan) -> list[str]:
         modules += _KERNELS if is_compiled else ESTIMATORS
         modules += filter(None, map(_LIBRARIES.get, strategy.fingerprint["libraries"]))
     return list(dict.fromkeys(modules))
+
+
+def load_work(*modules: str) -> None:
+    """Import what every job needs, and `modules`."""
+    with loading():
+        for module in ("racecourse.plan.work", *modules):
+            importlib.import_module(module)
+        # Read now, and so remembered: after an upgrade on disk, these are still what is loaded.
+        code_digest(*OWN_CODE)
+        library_versions(*CORE)
 
 
 def preload(modules: Sequence[str]) -> None:

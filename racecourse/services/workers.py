@@ -1,32 +1,34 @@
 """A host's Dask workers, forked from one process that has imported everything once."""
 
 import asyncio
-import importlib
 import multiprocessing
 import os
 import signal
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Coroutine, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from ctypes import c_double
+from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
+
+import psutil
 
 from racecourse.budget.limits import this_machine
-from racecourse.services.lifeline import clear_group, end_group, loading, when
-from racecourse.support.fingerprint import CORE, OWN_CODE, code_digest, library_versions
+from racecourse.services.cluster import silence_limit
+from racecourse.services.fitter import fork_spare
+from racecourse.services.lifeline import end_group, when
+from racecourse.services.preloading import load_work
 
 if TYPE_CHECKING:
     from distributed.security import Security
 
-#: One worker to a core, so no library may start threads of its own.
-ONE_THREAD = {
-    f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
-}
-#: Seconds for which a worker waits for its scheduler.
-CONNECT_WITHIN = 60
+#: Seconds for which a worker waits for its scheduler; and for one that has just let a worker go.
+_CONNECT_WITHIN, _REJOIN_WITHIN = 60, 10
 #: Dask's watch on its own processes takes a few percent of each core from the fits.
 _UNWATCHED = {
     "distributed.worker.profile.enabled": False,
@@ -34,8 +36,8 @@ _UNWATCHED = {
     "distributed.admin.system-monitor.interval": "5s",
     "distributed.admin.system-monitor.gil.enabled": False,
 }
-#: How a worker ends of its own accord. A fit can make it exit with 0.
-_UNCONNECTED, _RELEASED = 75, 76
+#: How a worker ends of its own accord.
+_UNCONNECTED, _RETIRED, _DROPPED = 75, 76, 77
 
 
 class _WithoutHttp:
@@ -56,12 +58,7 @@ def offers(cores: int, memory: int) -> list[dict[str, float]]:
 
 def load_tasks() -> None:
     """Before any fork: import what every task needs."""
-    with loading():
-        for module in ("racecourse.flows.race", "prefect.task_engine", "prefect_dask"):
-            importlib.import_module(module)
-        # Read now, and so remembered: after an upgrade on disk, these are still what is loaded.
-        code_digest(*OWN_CODE)
-        library_versions(*CORE)
+    load_work("racecourse.flows.race", "prefect.task_engine", "prefect_dask")
 
 
 @contextmanager
@@ -76,6 +73,18 @@ def host() -> Iterator[None]:
         yield
 
 
+@dataclass(frozen=True)
+class _Forked:
+    """A worker's process."""
+
+    process: BaseProcess
+    offer: dict[str, float]
+    #: When its event loop last ran.
+    awake: c_double
+    #: Whether it replaces one that the scheduler let go, as it does with all when it ends.
+    is_rejoining: bool
+
+
 def supervise(
     address: str,
     cores: int,
@@ -83,43 +92,65 @@ def supervise(
     until: Sequence[int] = (),
     security: Security | None = None,
 ) -> bool:
-    """Run workers, replacing any that is killed, and return whether they found their scheduler.
+    """Run workers, and return whether they found their scheduler.
 
-    This ends when the scheduler lets them all go, or when a descriptor in `until` is readable.
+    One that dies, freezes or is dropped is replaced. This ends when the scheduler does or retires
+    them all, or when a descriptor in `until` is readable.
     """
-    connected = True
-    jobs = [partial(_work, address, offer, security) for offer in offers(cores, memory)]
-    running = {_fork(job): job for job in jobs}
+
+    def start(offer: dict[str, float], is_rejoining: bool = False) -> _Forked:
+        awake = multiprocessing.RawValue(c_double, time.monotonic())
+        within = _REJOIN_WITHIN if is_rejoining else _CONNECT_WITHIN
+        process = _fork(partial(_work, address, offer, security, awake, within), fork_spare)
+        return _Forked(process, offer, awake, is_rejoining)
+
+    connected, frozen_after = True, silence_limit()
+    running = [start(offer) for offer in offers(cores, memory)]
     try:
         while running:
-            ended = wait([*until, *(worker.sentinel for worker in running)], timeout=1)
+            ended = wait([*until, *(worker.process.sentinel for worker in running)], timeout=1)
             if set(ended) & set(until):
                 break
-            for worker in [worker for worker in running if not worker.is_alive()]:
-                job = running.pop(worker)
-                connected &= worker.exitcode != _UNCONNECTED
-                # A process that its fit forked would keep the worker's connections open.
-                clear_group(cast(int, worker.pid))
-                if worker.exitcode not in (_RELEASED, _UNCONNECTED):
-                    running[_fork(job)] = job
+            for worker in list(running):
+                if worker.process.is_alive():
+                    if time.monotonic() - worker.awake.value > frozen_after:
+                        _kill_frozen(worker.process)
+                    continue
+                running.remove(worker)
+                code = worker.process.exitcode
+                connected &= code != _UNCONNECTED or worker.is_rejoining
+                if code not in (_RETIRED, _UNCONNECTED):
+                    running.append(start(worker.offer, is_rejoining=code == _DROPPED))
     finally:
         for worker in running:
-            worker.kill()
+            worker.process.kill()
         for worker in running:
-            worker.join()
-            clear_group(cast(int, worker.pid))
+            worker.process.join()
     return connected
 
 
-def _fork(serve: Callable[[], Coroutine[Any, Any, int]]) -> BaseProcess:
+def _kill_frozen(worker: BaseProcess) -> None:
+    """Its other processes may be frozen too, and must wake to see that it is gone."""
+    with suppress(psutil.Error):
+        family = psutil.Process(worker.pid).children(recursive=True)
+        worker.kill()
+        for process in family:
+            with suppress(psutil.Error):
+                process.resume()
+
+
+def _fork(
+    serve: Callable[[], Coroutine[Any, Any, int]], before_threads: Callable[[], None] = lambda: None
+) -> BaseProcess:
     def main() -> None:
         parent = multiprocessing.parent_process()
         assert parent is not None
         os.setpgid(0, 0)
-        when(parent.join, end_group)
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        # Not `sys.exit`, which would wait for a fit that is still running in its thread.
+        before_threads()
+        when(parent.join, end_group)
+        # Not `sys.exit`, which would wait for a task that is still running in its thread.
         os._exit(asyncio.new_event_loop().run_until_complete(serve()))
 
     process = multiprocessing.get_context("fork").Process(target=main)
@@ -127,14 +158,26 @@ def _fork(serve: Callable[[], Coroutine[Any, Any, int]]) -> BaseProcess:
     return process
 
 
-async def _work(address: str, offer: dict[str, float], security: Security | None) -> int:
+async def _work(
+    address: str, offer: dict[str, float], security: Security | None, awake: c_double, within: float
+) -> int:
     from distributed import Worker
     from distributed.comm.addressing import get_address_host
+    from distributed.core import Status
     from distributed.utils import get_ip
 
     class ClosedWorker(_WithoutHttp, Worker):
-        pass
+        is_retired = False
 
+        async def close(self, *args: Any, **kwargs: Any) -> Any:
+            self.is_retired |= self.status == Status.closing_gracefully
+            return await super().close(*args, **kwargs)
+
+    def show_life() -> None:
+        awake.value = time.monotonic()
+        asyncio.get_running_loop().call_later(1, show_life)
+
+    show_life()
     try:
         worker = await ClosedWorker(
             address,
@@ -143,16 +186,16 @@ async def _work(address: str, offer: dict[str, float], security: Security | None
             host=get_ip(get_address_host(address)),  # type: ignore[no-untyped-call]
             nthreads=1,
             resources=offer,
-            # Budgets and bookings govern memory; Dask would only pause a fit that needs it.
+            # Budgets and bookings govern memory.
             memory_limit=0,
             dashboard=False,
-            death_timeout=CONNECT_WITHIN,
+            death_timeout=within,
         )
     except Exception as error:
         print(f"A worker could not join {address}: {error}", file=sys.stderr, flush=True)
         return _UNCONNECTED
     await worker.finished()
-    return _RELEASED
+    return _RETIRED if worker.is_retired else _DROPPED
 
 
 async def _schedule(announce: Callable[[str], None], security: Security) -> int:
@@ -167,8 +210,6 @@ async def _schedule(announce: Callable[[str], None], security: Security) -> int:
         protocol="tls",
         security=security,
         dashboard=False,
-        # The driver hears of each death at once, and finds out which unit causes it.
-        allowed_failures=0,
     )
     announce(scheduler.address)
     await scheduler.finished()
@@ -179,13 +220,7 @@ def run_cluster(announce: Callable[[str], None], until: Sequence[int], security:
     """Run a scheduler and a worker on each core, until a descriptor in `until` is readable."""
     import dask.config
 
-    dask.config.set(
-        {
-            "distributed.scheduler.worker-ttl": None,
-            "distributed.scheduler.http.routes": [],
-            "distributed.worker.http.routes": [],
-        }
-    )
+    dask.config.set({f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")})
     receiver, sender = multiprocessing.Pipe(duplex=False)
     scheduler = _fork(partial(_schedule, sender.send, security))
     try:

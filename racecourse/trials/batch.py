@@ -1,6 +1,6 @@
 """Score strategies on a range of trials of one dataset and split."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -22,8 +22,7 @@ KEPT_BYTES = 2**27
 class Batch:
     """Trials whose rows, null errors and encodings all strategies share.
 
-    `metric` is what searches optimise, by default the task's. `checkpoint` is called before each
-    fit or compiled block, and stops the work by raising.
+    `metric` is what searches optimise, by default the task's.
     """
 
     def __init__(
@@ -33,11 +32,10 @@ class Batch:
         seed: int,
         numbers: range,
         metric: Metric | None = None,
-        checkpoint: Callable[[], None] = lambda: None,
     ) -> None:
         split.check(dataset)
         self.dataset, self.split, self.seed, self.numbers = dataset, split, seed, numbers
-        self._metric, self._checkpoint = metric or dataset.task.usual[0], checkpoint
+        self._metric = metric or dataset.task.usual[0]
         self._kept: dict[int, Trial] = {}
 
     def score(self, strategy: Strategy) -> Outcome:
@@ -66,7 +64,6 @@ class Batch:
         # Per trial: a position for each row, and an encoding of each column.
         each = 8 * len(dataset.y) + 200 * dataset.X.shape[1] + 2000
         for number in self.numbers:
-            self._checkpoint()
             if (trial := self._kept.get(number)) is None:
                 rows = self.split.rows(dataset, self.seed, number)
                 trial = Trial(dataset, *rows, self.seed, number, self._metric)
@@ -84,6 +81,4 @@ class Batch:
     def _fused(self) -> FusedTrials:
         from racecourse.trials.fused import FusedTrials
 
-        return FusedTrials(
-            self.dataset, self.split, self.seed, self.numbers, self._checkpoint, KEPT_BYTES
-        )
+        return FusedTrials(self.dataset, self.split, self.seed, self.numbers, KEPT_BYTES)

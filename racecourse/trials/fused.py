@@ -4,7 +4,7 @@ It gives the MSE, MAE and R² of a numeric target with no weights. Any other met
 from `attempts`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -30,11 +30,10 @@ class FusedTrials:
         split: Split,
         seed: int,
         numbers: range,
-        checkpoint: Callable[[], None],
         kept_bytes: int,
     ) -> None:
         self._dataset, self._split, self._seed, self._numbers = dataset, split, seed, numbers
-        self._checkpoint, self._kept_bytes = checkpoint, kept_bytes
+        self._kept_bytes = kept_bytes
         self._y = np.require(dataset.y, np.float64, ["C", "W"])
         self._ascending = np.argsort(self._y)
         self._cohorts = ["full"] if split.kind == "full" else ["train", "test"]
@@ -79,7 +78,6 @@ class FusedTrials:
 
     def _answers(self, kernel: str) -> Iterator[tuple[Block, Answers]]:
         for block in self._blocks():
-            self._checkpoint()
             if kernel in _CONSTANTS:
                 yield block, compiled.answer_constant(kernel, block)
             else:

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from racecourse.budget import Cancelled
 from racecourse.budget.booking import book
 from racecourse.budget.limits import this_machine
 from racecourse.errors import InputError
@@ -32,7 +31,7 @@ for _ in range(25):
 HOLD_EVERYTHING = """
 from racecourse.budget.booking import book
 from racecourse.budget.limits import this_machine
-with book(*this_machine()):
+with book(*this_machine(), "run 7"):
     print(flush=True)
     input()
 """
@@ -51,11 +50,16 @@ def start(script, *arguments):
 
 
 def must_wait(cores, memory):
+    """The holders that a booking would wait for."""
+
+    def give_up(holders):
+        raise TimeoutError(holders)
+
     try:
-        with book(cores, memory, cancelled=lambda: True):
-            return False
-    except Cancelled:
-        return True
+        with book(cores, memory, waiting=give_up):
+            return []
+    except TimeoutError as error:
+        return error.args[0]
 
 
 def test_processes_never_book_more_than_the_host_has():
@@ -85,7 +89,7 @@ def test_small_bookings_do_not_overtake_a_large_one_that_waits():
     waiting = threading.Event()
 
     def book_everything():
-        with book(CORES, 0, on_wait=waiting.set) as cpus:
+        with book(CORES, 0, waiting=lambda _: waiting.set()) as cpus:
             return len(cpus)
 
     with ThreadPoolExecutor(1) as pool:
@@ -98,7 +102,8 @@ def test_small_bookings_do_not_overtake_a_large_one_that_waits():
 
 def test_a_killed_process_gives_back_what_it_had_booked():
     with start(HOLD_EVERYTHING) as holder:
-        assert must_wait(1, 0)
+        (other,) = must_wait(1, 0)
+        assert (other.owner, other.process) == ("run 7", holder.pid)
         holder.kill()
     assert not must_wait(CORES, MEMORY)
 

@@ -176,16 +176,6 @@ def test_scores_are_the_same_when_blocks_are_too_many_to_keep(monkeypatch):
     assert second_strategy() == (expected, 1)
 
 
-@pytest.mark.parametrize("name", ["qest", "ols"])
-def test_a_checkpoint_that_raises_stops_the_batch_and_is_no_failed_fit(name):
-    calls = iter(range(2))
-    trials = Batch(
-        DATASET, Split.parse("random:0.5"), 0, range(500), None, lambda: 1 / (1 - next(calls))
-    )
-    with pytest.raises(ZeroDivisionError):
-        trials.score(resolve(name))
-
-
 def test_a_failure_elsewhere_keeps_its_status_and_the_null_errors():
     one = batch(trials=range(1))
     failed = scored(DATASET, [Attempt(*one.trials(), None, 60, "timeout", "Out of time.")]).scores
