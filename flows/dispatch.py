@@ -212,11 +212,11 @@ class Dispatcher:
             self.retries.after_loss(task.tried, left)
             return
         unit = left[0] if progress.current is None else pack[progress.current]
-        text = f"The process for {unit.name} died on {host}: {progress.crash}. It is tried again."
+        text = f"The process for {unit.name} died on {host}: {progress.crash}."
         self._tell(f"crash {unit.strategy}", text)
         if self.retries.after_crash(task.tried, left, unit):
             who = "It, or a trial beside it," if unit.fits > 1 else "It"
-            reason = f"{who} brought its process down: {progress.crash}."
+            reason = f"{who} killed its worker's process: {progress.crash}."
             self._accept(work.give_up(self.plan.job([unit], self.versions), reason))
 
     def _lose(self, task: _Task) -> None:

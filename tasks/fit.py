@@ -92,8 +92,7 @@ def _follow(job: bytes, progress: Progress, this: ThisTask, tell: Callable[[Noti
 
 
 def _overdue(begun: Begun, seconds: float) -> str:
-    text = (
-        f"{begun.unit.name} is still running on {socket.gethostname()} after {duration(seconds)}."
-    )
+    unit, host = begun.unit, socket.gethostname()
+    text = f"{unit.name} is still running on {host} after {duration(seconds)}."
     advice = " If it hangs, stop the run, and leave it out or give it `budgeted = true`."
-    return text + advice * bool(begun.unit.strategy)
+    return text + advice * bool(unit.strategy)

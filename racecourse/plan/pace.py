@@ -39,7 +39,13 @@ class Pace:
 
     def record(self, receipts: Iterable[Receipt]) -> None:
         """Take note of one task. Earlier ones are forgotten: a worker's first also loads code."""
-        timed = [receipt for receipt in receipts if receipt.seconds is not None]
+        timed = []
+        for receipt in receipts:
+            if receipt.seconds is not None:
+                timed.append(receipt)
+            elif receipt.failed:
+                # A strategy that always crashes is never timed, and would keep all tasks small.
+                self._ratios.setdefault(kind(receipt.unit), self._machine)
         taken: dict[Kind, float] = defaultdict(float)
         for receipt in timed:
             taken[kind(receipt.unit)] += receipt.seconds or 0.0

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 from racecourse.budget.limits import Limits
 from racecourse.errors import InputError, RunStopped
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from prefect_dask.client import PrefectDaskClient
 
 
+@runtime_checkable
 class Manager(Protocol):
     """What starts a cluster's workers: Dask's `Cluster` and its subclasses, or Dask Gateway's."""
 
@@ -190,13 +191,13 @@ def connected(
     if isinstance(cluster, Client):
         if cluster.scheduler is None:
             raise InputError("The Dask client that was given as `cluster` is closed.")
-        security, cluster = cluster.security, cluster.cluster or cluster.scheduler.address
-    has_manager = not isinstance(cluster, str)
-    address = getattr(cluster, "scheduler_address", None) if has_manager else cluster
-    if address is None:
+        security = cluster.security
+        cluster = cast(str | Manager, cluster.cluster or cluster.scheduler.address)
+    if not isinstance(cluster, str | Manager):
         raise InputError(
             f"`cluster` takes an address, a Client or a Cluster, not {type(cluster).__name__}."
         )
+    address = cluster if isinstance(cluster, str) else cluster.scheduler_address
     security = security or getattr(cluster, "security", None)
     with hushed():
         try:
@@ -207,7 +208,7 @@ def connected(
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
         try:
-            yield Cluster(client, address, own, has_manager)
+            yield Cluster(client, address, own, has_manager=not isinstance(cluster, str))
         finally:
             with suppress(OSError):
                 client.close(timeout=3)  # type: ignore[no-untyped-call]

@@ -18,7 +18,7 @@ import sys
 import time
 import traceback
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -60,7 +60,7 @@ class Fitter:
         self._spare = spare
         self._current: tuple[psutil.Process, Connection] | None = None
 
-    def do(self, job: bytes, frozen_after: float) -> Iterator[work.Event | None]:
+    def do(self, job: bytes, frozen_after: float) -> Generator[work.Event | None]:
         """Yield what a pickled job gives, and None while it gives nothing. Closing this ends it."""
         try:
             process, line = self._running()
