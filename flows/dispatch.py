@@ -72,7 +72,7 @@ class Dispatcher:
         if not cluster.own:
             inspection.check_scheduler()
         self.roster = Roster(cluster, None if cluster.own else inspection.fault_of, self._tell)
-        cluster.client.subscribe_topic(manifest.id, lambda event: self._hear(**event[1]))  # type: ignore[no-untyped-call]
+        cluster.client.subscribe_topic(manifest.id, lambda event: self._hear(event[1]))  # type: ignore[no-untyped-call]
 
     def run(self, plan: Plan) -> list[Receipt]:
         """Compute what is missing of the run's plan, or of that of its curves."""
@@ -112,12 +112,12 @@ class Dispatcher:
         if self.reminders.is_due(topic):
             self.monitor.tell(text)
 
-    def _hear(self, begun: str | None = None, topic: str = "", text: str = "") -> None:
+    def _hear(self, message: dict[str, str]) -> None:
         """In the client's thread. The task has already logged in Prefect what it says."""
-        if begun:
-            self.begun.add(begun)
-        elif self.reminders.is_due(topic):
-            self.monitor.watcher.tell(text)
+        if "begun" in message:
+            self.begun.add(message["begun"])
+        elif self.reminders.is_due(message["topic"]):
+            self.monitor.watcher.tell(message["text"])
 
     def _recount(self) -> None:
         """Take back the tasks of workers that are gone."""

@@ -72,17 +72,18 @@ class S3Server(Server):
 
 
 class DaskCluster(Server):
-    """A scheduler and one-core workers, each in a folder of its own."""
+    """A scheduler and hosts of workers, each in a folder of its own."""
 
-    def start(self, workers=2):
+    def start(self, workers=2, cores=1):
         self.address = f"tcp://127.0.0.1:{self.port}"
         self.process = self.shell.start(
             *("scheduler", "--host", "127.0.0.1", "--port", self.port),
             *("--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
             program="dask",
         )
-        self.hosts = [self.add_worker() for _ in range(workers)]
-        until(lambda: self.process.err().count("Register worker") >= workers)
+        self.hosts = [self.add_worker("--cores", cores, "--memory", "2GB") for _ in range(workers)]
+        until(lambda: "Scheduler at" in self.process.err())
+        until(lambda: self.process.err().count("Register worker") >= workers * cores)
         return self
 
     def add_worker(self, *options, **env):
