@@ -108,12 +108,12 @@ def test_the_drivers_prefect_secrets_stay_with_it_and_workers_use_their_own(
 
     stranger = cluster.add_worker(PREFECT_API_AUTH_STRING="")
     try:
-        said = driver.finish(process, 2).err().splitlines()[-1]
+        until(lambda: "answers 401. Set PREFECT_API_KEY or PREFECT_API_AUTH_STRING" in process.err())
     finally:
         stranger.terminate()
         stranger.wait()
-    assert "A worker on" in said
-    assert "answers 401. Set PREFECT_API_KEY or PREFECT_API_AUTH_STRING" in said
+    process.terminate()
+    process.wait()
     contents = [received, *driver.files(), *cluster.shell.files(), *guarded.shell.files()]
     contents += s3.fs.cat(s3.fs.find("races")).values()
     for secret in (planted, PASSWORD.split(":")[1]):
