@@ -4,6 +4,8 @@ import json
 import re
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import cloudpickle
 import psutil
@@ -12,6 +14,7 @@ from distributed import Client
 
 from tests.racing import assert_same_scores
 from tests.system.servers import DaskCluster, PrefectServer
+from tests.system.session import Resident
 from tests.system.shell import HOUSES, NOBODY, SLOW, until
 
 QUICK = [*HOUSES, "--strategies", "ols", "--trials", "2"]
@@ -27,19 +30,49 @@ def cluster(tmp_path_factory, s3):
     cluster.shell.close()
 
 
+@pytest.fixture(scope="module")
+def lasting_driver(tmp_path_factory, s3, prefect_server, cluster):
+    driver = Resident(
+        tmp_path_factory.mktemp("driver"),
+        PREFECT_API_URL=prefect_server.url,
+        RACECOURSE_STORE=f"s3://races/{uuid.uuid4().hex}",
+        TALLY=cluster.shell.env["TALLY"],
+        **s3.env,
+    )
+    yield driver
+    driver.close()
+
+
 @pytest.fixture
-def driver(shell, s3, cluster):
+def driver(lasting_driver, s3, cluster):
+    """One process runs all its commands, on a store that starts empty."""
+    (cluster.shell.folder / "tally").unlink(missing_ok=True)
+    yield lasting_driver.furnished()
+    lasting_driver.clear()
+    with suppress(FileNotFoundError):
+        s3.fs.rm(lasting_driver.env["RACECOURSE_STORE"], recursive=True)
+
+
+@pytest.fixture
+def commands(shell, s3, cluster):
+    """A driver with a process for each command."""
     (cluster.shell.folder / "tally").unlink(missing_ok=True)
     shell.env |= s3.env | {"TALLY": cluster.shell.env["TALLY"]}
     shell.env["RACECOURSE_STORE"] = f"s3://races/{uuid.uuid4().hex}"
     return shell
 
 
-def under_way(driver, cluster, *options):
-    process = driver.start(*SLOW, "--cluster", cluster.address, "--json", *options)
-    until(lambda: driver.fits_begun() >= 20 or process.poll() is not None)
-    assert process.poll() is None, process.err()
-    return process
+def under_way(driver, cluster, *options, code=0):
+    arguments = [*SLOW, "--cluster", cluster.address, "--json", *options]
+    running = ThreadPoolExecutor().submit(driver.run, *arguments, code=code)
+    until(lambda: driver.fits_begun() >= 20 or running.done())
+    assert not running.done(), running.result().err()
+    return running
+
+
+def only_run(driver, s3):
+    (folder,) = s3.fs.ls(f"{driver.env['RACECOURSE_STORE']}/runs")
+    return folder.rpartition("/")[2]
 
 
 def test_a_cluster_gets_the_local_scores_and_shows_the_secret_nowhere(
@@ -87,9 +120,9 @@ def tasks_received(cluster):
 
 
 def test_the_drivers_prefect_secrets_stay_with_it_and_workers_use_their_own(
-    driver, cluster, s3, guarded
+    commands, cluster, s3, guarded
 ):
-    planted = uuid.uuid4().hex
+    driver, planted = commands, uuid.uuid4().hex
     driver.env |= {
         "PREFECT_API_URL": guarded.url.replace("//", f"//{PASSWORD}@"),
         "PREFECT_API_AUTH_STRING": PASSWORD,
@@ -98,17 +131,16 @@ def test_the_drivers_prefect_secrets_stay_with_it_and_workers_use_their_own(
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"postgresql+asyncpg://me:{planted}@/prefect",
         "PREFECT_SERVER_DATABASE_PASSWORD": planted,
     }
-    process = under_way(driver, cluster, "--trials", 3000)
+    process = driver.start(*SLOW, "--cluster", cluster.address, "--trials", 3000)
     received = tasks_received(cluster)
     assert guarded.url.encode() in received
-    (run,) = driver.json("runs")["runs"]
-    flow_run = guarded.flow_run(run["run"])
+    flow_run = guarded.flow_run(only_run(driver, s3))
     until(lambda: "COMPLETED" in {task["state_type"] for task in guarded.of(flow_run, "task_runs")})
     until(lambda: "Stored" in guarded.logs(flow_run))
 
     stranger = cluster.add_worker(PREFECT_API_AUTH_STRING="")
     try:
-        until(lambda: "answers 401. Set PREFECT_API_KEY or PREFECT_API_AUTH_STRING" in process.err())
+        until(lambda: re.search("401. Set PREFECT_API_KEY .* leaves it out", process.err()))
     finally:
         stranger.terminate()
         stranger.wait()
@@ -120,9 +152,9 @@ def test_the_drivers_prefect_secrets_stay_with_it_and_workers_use_their_own(
         assert not any(secret.encode() in content for content in contents)
 
 
-def test_workers_on_the_drivers_machine_can_use_its_embedded_server(driver, cluster):
-    del driver.env["PREFECT_API_URL"]
-    assert driver.json(*QUICK, "--cluster", cluster.address)["fits_computed"] == 2
+def test_workers_on_the_drivers_machine_can_use_its_embedded_server(commands, cluster):
+    del commands.env["PREFECT_API_URL"]
+    assert commands.json(*QUICK, "--cluster", cluster.address)["fits_computed"] == 2
 
 
 def test_a_study_and_its_tables_are_read_from_s3(driver, s3):
@@ -137,19 +169,20 @@ def test_a_study_and_its_tables_are_read_from_s3(driver, s3):
 
 
 def test_workers_die_leave_and_join_in_mid_run(driver, cluster, unbroken):
-    process = under_way(driver, cluster)
+    running = under_way(driver, cluster)
     (worker,) = psutil.Process(cluster.hosts[0].pid).children()
     worker.kill()
     cluster.hosts.pop().terminate()
     cluster.hosts.append(cluster.add_worker())
-    driver.finish(process)
+    running.result()
     assert_same_scores(driver.scores(), unbroken)
     assert driver.fits_begun() < 100
 
 
 def test_a_killed_driver_stops_its_budgeted_fits_and_is_shown_as_crashed(
-    driver, cluster, prefect_server
+    commands, cluster, prefect_server
 ):
+    driver = commands
     with (driver.folder / "models.py").open("a") as models:
         models.write("\nclass Endless(Ridge):\n    def fit(self, X, y):\n        time.sleep(600)\n")
     name = uuid.uuid4().hex
@@ -161,10 +194,12 @@ def test_a_killed_driver_stops_its_budgeted_fits_and_is_shown_as_crashed(
     """)
 
     def fits():
-        hosts = [psutil.Process(host.pid) for host in cluster.hosts]
-        return [
-            fit for host in hosts for worker in host.children() for fit in worker.children(True)
-        ]
+        """Their supervisors, and what those run."""
+        with suppress(psutil.Error):
+            every = cluster.shell.processes()
+            supervisors = [each for each in every if "supervisor.py" in " ".join(each.cmdline())]
+            return supervisors + [fit for each in supervisors for fit in each.children()]
+        return fits()
 
     process = driver.start("run", "study.toml", "--cluster", cluster.address)
     until(lambda: len(fits()) >= 4 or process.poll() is not None)
@@ -180,14 +215,13 @@ def test_a_killed_driver_stops_its_budgeted_fits_and_is_shown_as_crashed(
 
 
 def test_a_run_cancelled_in_prefect_stops_and_can_be_resumed(
-    driver, cluster, prefect_server, unbroken
+    driver, cluster, s3, prefect_server, unbroken
 ):
-    process = under_way(driver, cluster, "--trials", 3000)
-    (run,) = driver.json("runs")["runs"]
-    flow_run = prefect_server.flow_run(run["run"])
+    running = under_way(driver, cluster, "--trials", 3000, code=130)
+    flow_run = prefect_server.flow_run(run := only_run(driver, s3))
     prefect_server.post(f"flow_runs/{flow_run['id']}/set_state", state={"type": "CANCELLING"})
-    assert "cancelled" in driver.finish(process, 130).err()
-    assert prefect_server.flow_run(run["run"])["state_type"] == "CANCELLED"
+    assert "cancelled" in running.result().err()
+    assert prefect_server.flow_run(run)["state_type"] == "CANCELLED"
     begun = driver.fits_begun()
     time.sleep(1)
     assert driver.fits_begun() <= begun + 2
@@ -198,14 +232,14 @@ def test_a_run_cancelled_in_prefect_stops_and_can_be_resumed(
 def test_a_run_outlasts_20_seconds_without_s3_and_a_restart_of_prefect(
     driver, cluster, s3, prefect_server, unbroken
 ):
-    process = under_way(driver, cluster)
+    running = under_way(driver, cluster)
     s3.kill()
     back = time.monotonic() + 20
     prefect_server.kill()
     prefect_server.start()
     time.sleep(max(back - time.monotonic(), 0))
     s3.start()
-    run = json.loads(driver.finish(process).out())
+    run = json.loads(running.result().out())
     assert driver.fits_begun() == 60
     assert_same_scores(driver.scores(), unbroken)
     assert prefect_server.flow_run(run["run"])["state_type"] == "COMPLETED"
@@ -219,8 +253,8 @@ def test_a_run_outlasts_20_seconds_without_s3_and_a_restart_of_prefect(
         ([], {"PREFECT_API_URL": f"{NOBODY}/api"}, "does not answer"),
     ],
 )
-def test_what_the_driver_cannot_reach_is_named(driver, cluster, options, env, message):
-    said = driver.run(*QUICK, "--cluster", cluster.address, *options, code=2, **env).err()
+def test_what_the_driver_cannot_reach_is_named(commands, cluster, options, env, message):
+    said = commands.run(*QUICK, "--cluster", cluster.address, *options, code=2, **env).err()
     assert message in said.splitlines()[-1]
     assert "not-the-secret" not in said
 
@@ -230,31 +264,44 @@ def test_resources_that_no_worker_offers_are_named(driver, cluster):
     assert "asks for 3 GB" in driver.run(*HOUSES, *options, code=2).err()
 
 
-def test_a_worker_with_other_versions_or_no_store_is_named(driver, cluster, tmp_path):
+def test_workers_with_other_versions_or_no_store_are_named_and_left_out(
+    driver, cluster, tmp_path, unbroken
+):
     (tmp_path / "numpy-1.0.dist-info").mkdir()
     (tmp_path / "numpy-1.0.dist-info" / "METADATA").write_text("Name: numpy\nVersion: 1.0\n")
-    faults = {
-        "has numpy 1.0": {"PYTHONPATH": str(tmp_path)},
-        "cannot reach the store": {"AWS_ENDPOINT_URL": NOBODY},
-    }
-    for message, env in faults.items():
-        joined = cluster.process.err().count("Register worker")
-        odd = cluster.add_worker(**env)
-        until(lambda: cluster.process.err().count("Register worker") > joined)  # noqa: B023
-        try:
-            assert message in driver.run(*QUICK, "--cluster", cluster.address, code=2).err()
-        finally:
-            odd.terminate()
-            odd.wait()
+    joined = cluster.process.err().count("Register worker")
+    odd = [
+        cluster.add_worker(PYTHONPATH=str(tmp_path)),
+        cluster.add_worker(AWS_ENDPOINT_URL=NOBODY),
+    ]
+    until(lambda: cluster.process.err().count("Register worker") == joined + 2)
+    try:
+        running = under_way(driver, cluster)
+        said = running.result().err()
+        assert re.search(r"has numpy 1\.0.* The run leaves it out", said)
+        assert_same_scores(driver.scores(), unbroken)
+        assert driver.fits_begun() == 60
+
+        for host in cluster.hosts:
+            host.terminate()
+        with Client(cluster.address, set_as_default=False) as client:
+            until(lambda: len(client.nthreads()) == 2)
+        said = driver.run(*QUICK, "--cluster", cluster.address, code=2).err()
+        assert "has numpy 1.0" in said
+        assert "cannot reach the store" in said
+    finally:
+        for host in odd:
+            host.terminate()
+        cluster.hosts = [cluster.add_worker()]
 
 
 def test_a_killed_scheduler_stops_the_run_and_the_same_command_finishes_it(
     driver, cluster, unbroken
 ):
-    process = under_way(driver, cluster)
+    running = under_way(driver, cluster, code=1)
     cluster.kill()
-    assert "no longer answers" in driver.finish(process, 1).err()
+    assert "no longer answers" in running.result().err()
     until(lambda: not cluster.shell.processes())
-    cluster.start()
+    cluster.start(workers=1)
     assert driver.json(*SLOW, "--cluster", cluster.address)["fits_reused"] > 0
     assert_same_scores(driver.scores(), unbroken)
