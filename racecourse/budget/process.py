@@ -10,14 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import psutil
 
-from racecourse.budget import Cancelled, supervisor
+from racecourse.budget import supervisor
 from racecourse.budget.limits import Limits
 from racecourse.errors import InputError
 
@@ -51,7 +51,6 @@ class Workspace:
 
     folder: Path
     _supervisor: subprocess.Popen[bytes]
-    _cancelled: Callable[[], bool]
 
     def run(
         self,
@@ -97,15 +96,13 @@ class Workspace:
         pipe = select.poll()
         pipe.register(self._supervisor.stdout, select.POLLIN)
         while time.monotonic() < deadline:
-            if self._cancelled():
-                raise Cancelled
-            if pipe.poll(200):
+            if pipe.poll(1000):
                 return self._supervisor.stdout.readline()
         return b""
 
 
 @contextlib.contextmanager
-def workspace(cancelled: Callable[[], bool]) -> Iterator[Workspace]:
+def workspace() -> Iterator[Workspace]:
     """Yield a new folder to run a command in. No process or file of it outlasts the block."""
     if os.name != "posix":
         raise InputError("Budgeted fits need Linux or macOS. On Windows, run racecourse in WSL.")
@@ -120,7 +117,7 @@ def workspace(cancelled: Callable[[], bool]) -> Iterator[Workspace]:
         start_new_session=True,
     )
     try:
-        space = Workspace(folder, process, cancelled)
+        space = Workspace(folder, process)
         if not space._reply(60):
             raise OSError(f"Could not start a fit in {folder}. Is the disk full?")
         yield space

@@ -59,7 +59,7 @@ class KeptTool:
         tool, (cores, memory) = TOOLS[self.name], this_machine()
         python = environments.ensure(tool.environment, _logger.info)
         limits = Limits(seconds=_A_DAY, memory=memory, cores=cores)
-        with workspace(lambda: False) as space:
+        with workspace() as space:
             folder = space.folder
             with tarfile.open(fileobj=io.BytesIO(self.archive)) as tar:
                 tar.extractall(folder, filter="data")

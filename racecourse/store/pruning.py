@@ -57,6 +57,8 @@ def prune(
             # Runs go first, so that being cut short leaves no run without its objects.
             store.remove([f"runs/{run}" for run in old])
             _remove(store, unused, results)
+            ended = {m.settings.name for m in manifests} - {m.settings.name for m in kept}
+            store.remove(sorted(set(map(runs.note_name, ended)) & set(store.names("studies"))))
     return Pruned(old, unused, damaged)
 
 

@@ -154,20 +154,20 @@ def previous(store: Store, run: Manifest) -> Manifest | None:
     return found if found or is_whole_history else first(newest_first(store, run.id))
 
 
-def _study_name(study: str) -> str:
+def note_name(study: str) -> str:
     return f"studies/{digest(study)}.json"
 
 
 def _noted(store: Store, study: str) -> list[str]:
     """A study's latest finished runs, oldest first. Some may have been pruned since."""
     try:
-        return _IDS.validate_json(store.read(_study_name(study)) or b"[]")
+        return _IDS.validate_json(store.read(note_name(study)) or b"[]")
     except ValidationError:
         return sorted(_by_study(store)[study])[-_NOTED:]
 
 
 def _note(store: Store, study: str, finished: Iterable[str]) -> None:
-    store.write(_study_name(study), json.dumps(sorted(set(finished))[-_NOTED:]).encode())
+    store.write(note_name(study), json.dumps(sorted(set(finished))[-_NOTED:]).encode())
 
 
 def _by_study(store: Store) -> dict[str, list[str]]:

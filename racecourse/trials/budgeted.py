@@ -6,7 +6,7 @@ import platform
 import signal
 import sys
 import tarfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
@@ -31,21 +31,19 @@ def budgeted_fit(
     trial: Trial,
     limits: Limits,
     cpus: Sequence[int],
-    cancelled: Callable[[], bool] = lambda: False,
     archive: IO[bytes] | None = None,
 ) -> tuple[Attempt, FitDetails]:
     """Fit and predict in a child process on `cpus`.
 
     The clock runs from the child's start to its end. The child is given the training rows and the
-    features of the test rows, and no other target. Whatever it does comes back as a status;
-    `Cancelled` is raised, once all is cleaned up, when `cancelled()` turns true. A tool's
-    fitted model is written to `archive`, as a tar file of its `KEPT` folder.
+    features of the test rows, and no other target. Whatever it does comes back as a status.
+    A tool's fitted model is written to `archive`, as a tar file of its `KEPT` folder.
     """
     tool, task, environment = strategy.tool, trial.dataset.task, public_environment()
     versions = {"python": platform.python_version()}
     if task.is_trivial(trial.y):
         return Attempt(trial, trial.null(trial.metric), 0), FitDetails(seconds=0, peak_memory=0)
-    with workspace(cancelled) as space:
+    with workspace() as space:
         folder = space.folder
         try:
             if tool is None:

@@ -61,16 +61,16 @@ class Scripted:
         return self.said
 
 
-def fit_under(limits, cpus, strategy, trial, cancelled=lambda: False, archive=None):
+def fit_under(limits, cpus, strategy, trial, archive=None):
     """A budgeted fit's attempt and details, as one object."""
-    attempt, details = budgeted_fit(strategy, trial, limits, cpus, cancelled, archive)
+    attempt, details = budgeted_fit(strategy, trial, limits, cpus, archive)
     return SimpleNamespace(**vars(attempt), details=details, archive=archive)
 
 
-def fit(strategy, *, seconds=60, memory=2000 * MB, cancelled=lambda: False):
+def fit(strategy, *, seconds=60, memory=2000 * MB):
     limits = Limits(seconds=seconds, memory=memory, cores=1)
     cpus = allowed_cpus()[-1:]
-    return fit_under(limits, cpus, strategy, trial_of(small_dataset(), TRAIN, TEST), cancelled)
+    return fit_under(limits, cpus, strategy, trial_of(small_dataset(), TRAIN, TEST))
 
 
 def leftovers(scratch):

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,6 @@ import psutil
 import pytest
 import threadpoolctl
 
-from racecourse.budget import Cancelled
 from racecourse.budget.limits import Limits, allowed_cpus
 from racecourse.data.splits import Split
 from racecourse.strategies.registry import resolve
@@ -159,12 +159,6 @@ def test_a_killed_fit_leaves_no_named_semaphore():
     assert not Path("/dev/shm", f"sem.{name[1:]}").exists()
 
 
-def test_cancelling_ends_the_whole_tree(scratch):
-    with pytest.raises(Cancelled):
-        fit(Scripted(bad.detach_and_hang), cancelled=lambda: bad.has_settled_in(scratch))
-    assert leftovers(scratch) == []
-
-
 @pytest.mark.parametrize(
     ("send", "number"),
     [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGKILL), (os.killpg, signal.SIGINT)],
@@ -184,13 +178,13 @@ def test_nothing_survives_a_killed_parent(scratch, send, number):
 
 def test_the_parent_cleans_up_after_a_killed_supervisor(scratch):
     def kill_the_supervisor():
-        if bad.has_settled_in(scratch):
-            for child in psutil.Process().children():
-                if str(scratch) in " ".join(child.cmdline()):
-                    child.kill()
-        return False
+        eventually(lambda: bad.has_settled_in(scratch))
+        for child in psutil.Process().children():
+            if str(scratch) in " ".join(child.cmdline()):
+                child.kill()
 
-    result = fit(Scripted(partial(bad.detach_and_hang, None)), cancelled=kill_the_supervisor)
+    threading.Thread(target=kill_the_supervisor).start()
+    result = fit(Scripted(partial(bad.detach_and_hang, None)))
     assert (result.status, "supervisor" in result.message) == ("error", True)
 
 

@@ -282,10 +282,10 @@ def test_workers_with_other_versions_or_no_store_are_named_and_left_out(
         assert_same_scores(driver.scores(), unbroken)
         assert driver.fits_begun() == 60
 
+        left = cluster.process.err().count("Remove worker")
         for host in cluster.hosts:
             host.terminate()
-        with Client(cluster.address, set_as_default=False) as client:
-            until(lambda: len(client.nthreads()) == 2)
+        until(lambda: cluster.process.err().count("Remove worker") == left + 2)
         said = driver.run(*QUICK, "--cluster", cluster.address, code=2).err()
         assert "has numpy 1.0" in said
         assert "cannot reach the store" in said
