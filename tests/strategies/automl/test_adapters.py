@@ -107,7 +107,7 @@ def fits(tmp_path_factory):
     def run(case):
         limits = Limits(seconds=TOOLS[case[0]].min_seconds, memory=MEMORY, cores=1)
         with book(1, MEMORY) as cpus:
-            arguments = limits, cpus, resolve(case[0]), trials[case], lambda: False, BytesIO()
+            arguments = limits, cpus, resolve(case[0]), trials[case], BytesIO()
             if WATCHING:
                 return watched_fit(folders[case], *arguments)
             return fit_under(*arguments), None
