@@ -81,8 +81,6 @@ services:
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://prefect:${POSTGRES_PASSWORD:?run make-env.sh}@postgres:5432/prefect
       PREFECT_SERVER_API_AUTH_STRING: *login
       PREFECT_SERVER_CORS_ALLOWED_ORIGINS: http://127.0.0.1:${PREFECT_PORT:-4200}
-      # Kept in memory, the lease on the nightly run's one slot would not outlast a restart.
-      PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE: prefect.server.concurrency.lease_storage.filesystem
       PREFECT_SERVER_UI_API_URL: /api
       PREFECT_SERVER_UI_STATIC_DIRECTORY: /home/racecourse/ui
       PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT: "false"

@@ -7,7 +7,6 @@ from uuid import UUID
 from prefect import get_run_logger
 
 from racecourse.errors import RunCancelled
-from racecourse.flows.flow_record import PREFECT_AWAY as PREFECT_AWAY
 from racecourse.flows.flow_record import FlowRecord
 from racecourse.plan.planner import Plan
 from racecourse.plan.units import Receipt

@@ -22,10 +22,7 @@ deployments:
     schedules:
       - cron: "0 2 * * *"
         timezone: UTC
-    # A run that is due while the last one goes on is dropped: the next does its work.
-    concurrency_limit:
-      limit: 1
-      collision_strategy: CANCEL_NEW
+    # No concurrency_limit: Prefect ends a run that cannot renew its lease during an outage.
     work_pool:
       name: racecourse
       job_variables:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from importlib.metadata import PackageNotFoundError
 
 from racecourse.errors import InputError
-from racecourse.support.fingerprint import OWN_CODE, code_digest, library_versions
+from racecourse.support.fingerprint import code_digest, library_versions
 
 _PYTHON, _CODE = "Python", "racecourse code"
 
@@ -23,7 +23,7 @@ def versions(libraries: Iterable[str]) -> dict[str, str]:
             found |= library_versions(name)
         except PackageNotFoundError:
             continue
-    return found | {_CODE: code_digest(*OWN_CODE)[:12]}
+    return found | {_CODE: code_digest()[:12]}
 
 
 def check_versions(expected: Mapping[str, str]) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from racecourse.services.lifeline import loading
-from racecourse.support.fingerprint import CORE, OWN_CODE, code_digest, library_versions
+from racecourse.support.fingerprint import CORE, code_digest, library_versions
 
 if TYPE_CHECKING:
     from racecourse.plan.planner import Plan
@@ -42,7 +42,7 @@ def load_work(*modules: str) -> None:
         for module in ("racecourse.plan.work", *modules):
             importlib.import_module(module)
         # Read now, and so remembered: after an upgrade on disk, these are still what is loaded.
-        code_digest(*OWN_CODE)
+        code_digest()
         library_versions(*CORE)
 
 

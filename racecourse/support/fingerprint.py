@@ -18,8 +18,6 @@ CORE = (
     "prefect",
     "distributed",
 )
-#: The packages whose code a driver and its workers must share.
-OWN_CODE = ("racecourse",)
 _SITE = Path(__file__).parents[2]
 
 
@@ -30,18 +28,17 @@ def digest(value: object) -> str:
 
 
 @cache
-def code_digest(*packages: str) -> str:
-    """Hash the source of racecourse's own packages, without importing them.
+def code_digest() -> str:
+    """Hash the source that a driver and its workers must share, without importing it.
 
     A clone and a wheel of one commit agree: links are followed, line endings are ignored, and so
     is a file that no import could name, such as an editor's `.#api.py` or `api copy.py`.
     """
     sources = {}
-    for package in packages:
-        for file in _SITE.joinpath(*package.split(".")).rglob("*.py", recurse_symlinks=True):
-            module = file.relative_to(_SITE).with_suffix("").parts
-            if all(name.isidentifier() for name in module):
-                sources[".".join(module)] = file.read_text(encoding="utf-8")
+    for file in (_SITE / "racecourse").rglob("*.py", recurse_symlinks=True):
+        module = file.relative_to(_SITE).with_suffix("").parts
+        if all(name.isidentifier() for name in module):
+            sources[".".join(module)] = file.read_text(encoding="utf-8")
     return digest(sources)
 
 

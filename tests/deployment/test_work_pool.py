@@ -28,5 +28,4 @@ def test_the_nightly_flow_deploys_to_a_work_pool_with_no_code_to_fetch(shell, pr
     }
     (schedule,) = (entry["schedule"] for entry in found["schedules"] if entry["active"])
     assert (schedule["cron"], schedule["timezone"]) == ("0 2 * * *", "UTC")
-    assert found["global_concurrency_limit"]["limit"] == 1
-    assert found["concurrency_options"]["collision_strategy"] == "CANCEL_NEW"
+    assert found["global_concurrency_limit"] is None

@@ -85,7 +85,7 @@ def test_a_clone_drives_a_worker_installed_from_a_git_url(repository, shell, sto
 
 def test_the_digest_of_the_code_heeds_a_flow_and_no_stray_file(repository, tmp_path, monkeypatch):
     def digest():
-        return fingerprint.code_digest.__wrapped__(*fingerprint.OWN_CODE)
+        return fingerprint.code_digest.__wrapped__()
 
     ours = digest()
     clone = shutil.copytree(repository, tmp_path / "clone", symlinks=True)
