@@ -31,12 +31,12 @@ def without_prefect(parameters, **_):
 
 
 def main(address, count, bare=None):
-    from racecourse.services.preloading import ESTIMATORS, ONE_THREAD, preload
+    from racecourse.services.preloading import DRAWS, ESTIMATORS, ONE_THREAD, preload
     from racecourse.services.workers import host, load_tasks, supervise
 
     os.environ.update(ONE_THREAD)
     load_tasks()
-    preload(ESTIMATORS)
+    preload([*ESTIMATORS, *DRAWS])
     if bare:
         sys.modules["prefect.task_engine"].run_task_sync = without_prefect
 

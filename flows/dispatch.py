@@ -138,14 +138,13 @@ class Dispatcher:
     def _submit(self) -> None:
         """Fill the free threads, those first whose workers have longest been without a task."""
         workers = self.roster.usable.values()
-        threads = sum(worker.threads for worker in workers)
         taken = Counter(task.worker.address for task in self.running.values())
         free = [w for w in workers if w.takes_work for _ in range(w.threads - taken[w.address])]
         for worker in sorted(free, key=lambda worker: self.last_given.get(worker.address, 0)):
-            if tried := self._next_for(worker, threads):
+            if tried := self._next_for(worker):
                 self._start(tried, worker)
 
-    def _next_for(self, worker: Worker, threads: int) -> Try | None:
+    def _next_for(self, worker: Worker) -> Try | None:
         limits = self.plan.limits
         own = (t.tried for t in self.running.values() if t.worker.address == worker.address)
         has_room = limits and worker.can_take(limits) and not any(t.pack[0].limits for t in own)
@@ -154,7 +153,7 @@ class Dispatcher:
                 self.retries.waiting.remove(tried)
                 return tried
         if self.queue and (has_room or not self.queue.only_budgeted):
-            return Try(self.queue.take(threads))
+            return Try(self.queue.take(self.roster.threads))
         for result, task in self.running.items():
             is_stuck = task.future.key not in self.begun and time.monotonic() - task.since > _QUEUED
             if is_stuck and (has_room or not task.tried.pack[0].limits):

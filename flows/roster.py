@@ -58,6 +58,11 @@ class Roster:
             elif self._admits(member, now):
                 self.usable[worker.address] = worker
 
+    @property
+    def threads(self) -> int:
+        """Those that will share the work, which includes workers that await their inspection."""
+        return sum(each.worker.threads for each in self._members.values() if not each.fault)
+
     def leave_out(self, address: str, fault: str) -> None:
         """For the rest of the run."""
         self.usable.pop(address, None)

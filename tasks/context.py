@@ -44,7 +44,10 @@ class WorkerSettings(Mapping[str, Any]):
 @lru_cache(maxsize=8)  # Validating settings takes 35 ms, and a worker serves few runs at once.
 def _own_settings(sent: WorkerSettings) -> Settings:
     own = get_current_settings()
-    updates: dict[Any, str] = dict(NO_TELEMETRY)
+    # The driver has checked the server's version, and a task must start while the server is away.
+    updates: dict[Any, str] = NO_TELEMETRY | {
+        "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false"
+    }
     # The worker's own spelling of the address may hold its password.
     if redact(own.api.url or "").rstrip("/") != sent.url:
         updates["PREFECT_API_URL"] = sent.url

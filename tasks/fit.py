@@ -1,10 +1,12 @@
 """The task that has a job's fits or bounds computed on a Dask worker."""
 
+import os
 import socket
 import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from prefect import State, get_run_logger, task
@@ -36,7 +38,15 @@ class Progress:
     crash: str | None = None
 
 
-@task(name="fit", task_run_name="{name}", cache_policy=NO_CACHE, persist_result=False, retries=0)
+@task(
+    name="fit",
+    task_run_name="{name}",
+    cache_policy=NO_CACHE,
+    persist_result=False,
+    # With none, each task would first ask the server for its default, and wait out any outage.
+    result_storage=Path(os.devnull),
+    retries=0,
+)
 def fit(name: str, run: str, job: Sealed[bytes]) -> State[Any]:
     """Compute and store a pickled job. The state's data is its progress, or what stopped it."""
     progress, this, log = Progress(), ThisTask(run), get_run_logger()

@@ -90,7 +90,7 @@ def worker(
     """Give this machine to a Dask scheduler: a worker on each core, with budgets that hold."""
     keep_traffic_local()
     from racecourse.budget.limits import check_fits, parse_size, size_text, this_machine
-    from racecourse.services.preloading import ESTIMATORS, ONE_THREAD, preload
+    from racecourse.services.preloading import DRAWS, ESTIMATORS, ONE_THREAD, preload
     from racecourse.services.workers import host, load_tasks, supervise
 
     os.environ.update(ONE_THREAD)
@@ -99,7 +99,7 @@ def worker(
     check_fits(*offer, *machine)
     _say(f"Offering {count(offer[0], 'core')} and {size_text(offer[1])} to {address}")
     load_tasks()
-    preload(ESTIMATORS)
+    preload([*ESTIMATORS, *DRAWS])
     with host():
         if not supervise(address, *offer):
             raise InputError(f"No Dask scheduler answers at {address}.")

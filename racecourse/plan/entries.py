@@ -192,6 +192,7 @@ class UnitPlanner:
                 memory=_memory(dataset),
                 reusable=not strategy.refit_reason,
                 family=family,
+                is_guess=strategy.definition is None,
             )
 
     def _sharing(self, strategy: Strategy) -> tuple[str | None, Sequence[Strategy]]:

@@ -163,6 +163,8 @@ class Queue:
         share = max(per_worker / 2, min(per_worker, _WORTHWHILE), _SHORTEST)
         if self._pace.knows(source[0]):
             target = min(share, _LONGEST)
+        elif any(unit.is_guess and not self._pace.knows([unit]) for unit in source[0]):
+            target = 0.0  # A single trial, which shows what the others take.
         else:
             # An estimate alone can be wrong a hundredfold, so try a little first.
             target = min(per_worker / 4, 2 * _SHORTEST)

@@ -38,6 +38,8 @@ class Unit:
     #: Units of one family, dataset and split share fitted models, so `auto` gives the same trial of
     #: all of them to one task, in their planned order. Each one's `cost` is what it adds.
     family: str | None = None
+    #: Whether `cost` is a mere guess, as for a user's model, which may take a second or an hour.
+    is_guess: bool = False
 
     def over(self, trials: range) -> Unit:
         return replace(self, trials=trials)

@@ -17,6 +17,8 @@ ONE_THREAD = {
 }
 #: What nearly every fit on raw features imports.
 ESTIMATORS = ("sklearn.ensemble", "racecourse.trials.attempts")
+#: What a random split imports.
+DRAWS = ("numba", "racecourse.data.draws")
 _KERNELS = ("numba", "racecourse.trials.fused")
 _BOUNDS = ("numba", "racecourse.bounds.race")
 #: The modules of those distributions in a strategy's fingerprint that a fork can share.
@@ -27,6 +29,8 @@ def modules_for(plan: Plan) -> list[str]:
     """The slow imports of the work that is left."""
     units = [unit for unit in plan.stored.missing if not unit.limits]
     modules = [*_BOUNDS] if any(unit.bound for unit in units) else []
+    if any(str(unit.split).startswith("random") for unit in units):
+        modules += DRAWS
     for name in dict.fromkeys(unit.strategy for unit in units if unit.strategy):
         strategy = plan.strategies[name]
         kernel = strategy.definition and strategy.definition.kernel

@@ -122,7 +122,8 @@ def held_race(session, store):
     (gate := Path(session.shell.env["GATE"])).touch()
     begun = session.shell.fits_begun()
     session.send(f"""
-        answer = race("models:Slow", "zig-qest", store={store.url!r}, seed=0, progress=True).report
+        options = dict(store={store.url!r}, seed=0, progress=True, task_per="trial")
+        answer = race("models:Slow", "zig-qest", **options).report
     """)
     try:
         until(lambda: session.shell.fits_begun() > begun)
