@@ -6,6 +6,7 @@ driver and the workers' own overhead all share this machine's real cores.
 
 import argparse
 import json
+import math
 import os
 import random
 import time
@@ -18,6 +19,7 @@ from distributed import LocalCluster
 from benchmarks.commands import ROOT, friedman, scratch
 from benchmarks.machines import CORES
 from racecourse.store.names import ObjectName
+from tests.system.migrated import copy_migrated
 from tests.system.servers import DaskCluster, PrefectServer
 from tests.system.shell import Shell, until
 
@@ -61,34 +63,33 @@ def outcome(process):
     return f"{run['fits_computed']:,} fits, {run['fits_failed']} failed"
 
 
-def sleeping(name, workers, seconds, killed_share=0.0):
-    draw, killed = random.Random(0), 0
-    with cluster_of(name, workers) as (cluster, site):
-        began = time.monotonic()
-        driver = start(name, cluster.address, "sleeper:Sleeper", workers * seconds // SLEEP)
-        next_kill = began + 60
-        while driver.poll() is None:
-            time.sleep(0.1)
-            if time.monotonic() > next_kill:
-                next_kill, machines = next_kill + 60, site.children()
-                for machine in draw.sample(machines, -int(-len(machines) * killed_share // 1)):
-                    killed += CORES
-                    for process in [machine, *machine.children(recursive=True)]:
-                        with suppress(psutil.NoSuchProcess):
-                            process.kill()
-        taken = time.monotonic() - began
+def timed_race(name, cluster, site, workers, seconds, killed_share=0.0):
+    draw, killed, began = random.Random(0), 0, time.monotonic()
+    driver = start(name, cluster.address, "sleeper:Sleeper", workers * seconds // SLEEP)
+    next_kill = began + 60
+    while driver.poll() is None:
+        time.sleep(0.1)
+        if time.monotonic() > next_kill:
+            next_kill, machines = next_kill + 60, site.children()
+            for machine in draw.sample(machines, math.ceil(len(machines) * killed_share)):
+                killed += CORES
+                for process in [machine, *machine.children(recursive=True)]:
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
+    taken = time.monotonic() - began
     print(
         f"{name}: {workers} workers, {killed} killed; {outcome(driver)}; the whole command took "
-        f"{taken:.0f} s for an ideal {seconds} s, or {seconds / taken:.0%} of ideal"
+        f"{taken:.0f} s for an ideal {seconds} s, or {seconds / taken:.0%} of ideal",
+        flush=True,
     )
 
 
-def steady(workers, seconds):
-    sleeping("steady", workers, seconds)
-
-
-def killed(workers, seconds):
-    sleeping("killed", workers, seconds, killed_share=1 / 3)
+def sleeping(workers, seconds):
+    """A worker's first task loads its code, and here all do so on the same few cores."""
+    with cluster_of("sleeping", workers) as running:
+        timed_race("first", *running, workers, SLEEP * 2)
+        timed_race("steady", *running, workers, seconds)
+        timed_race("killed", *running, workers, seconds // 2, killed_share=1 / 3)
 
 
 def saturation(workers, _):
@@ -128,11 +129,11 @@ def adaptive(*_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (steady, killed, saturation, adaptive)}
+    parts = {part.__name__: part for part in (sleeping, saturation, adaptive)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     parser.add_argument("--workers", type=int, default=128)
-    parser.add_argument("--seconds", type=int, default=300, help="of work for each worker")
+    parser.add_argument("--seconds", type=int, default=480, help="of work for each worker")
     asked = parser.parse_args()
     with scratch():
         Path("sleeper.py").write_text(SLEEPER)
@@ -140,6 +141,7 @@ if __name__ == "__main__":
         for seed in range(DATASETS):
             friedman(100, 6, seed).to_csv(f"tables/table{seed}.csv", index=False)
         prefect = PrefectServer(Path("prefect").absolute())
+        copy_migrated(prefect.shell.folder / "prefect.db")
         try:
             os.environ["PREFECT_API_URL"] = prefect.start().url
             for part in asked.only:

@@ -16,6 +16,7 @@ from racecourse.flows.inspection import Inspection
 from racecourse.flows.monitor import Monitor
 from racecourse.flows.roster import Roster
 from racecourse.plan import work
+from racecourse.plan.packing import Pack
 from racecourse.plan.planner import Plan
 from racecourse.plan.retries import Retries, Try
 from racecourse.plan.survey import survey
@@ -126,13 +127,16 @@ class Dispatcher:
             if task.worker.address not in self.roster.usable and not result.done():
                 self._lose(self._withdraw(result))
 
+    def _under_way(self) -> list[tuple[Pack, float]]:
+        now = time.monotonic()
+        return [(task.tried.pack, now - task.since) for task in self.running.values()]
+
     def _seconds_left(self) -> float | None:
-        now, limits, workers = time.monotonic(), self.plan.limits, self.roster.usable.values()
+        limits, workers = self.plan.limits, self.roster.usable.values()
         return self.queue.seconds_left(
             sum(worker.threads for worker in workers),
             sum(worker.can_take(limits) for worker in workers) if limits else 0,
-            [(task.tried.pack, now - task.since) for task in self.running.values()]
-            + [(tried.pack, 0.0) for tried in self.retries.waiting],
+            self._under_way() + [(tried.pack, 0.0) for tried in self.retries.waiting],
         )
 
     def _submit(self) -> None:
@@ -153,7 +157,7 @@ class Dispatcher:
                 self.retries.waiting.remove(tried)
                 return tried
         if self.queue and (has_room or not self.queue.only_budgeted):
-            return Try(self.queue.take(self.roster.threads))
+            return Try(self.queue.take(self.roster.threads, self._under_way()))
         for result, task in self.running.items():
             is_stuck = task.future.key not in self.begun and time.monotonic() - task.since > _QUEUED
             if is_stuck and (has_room or not task.tried.pack[0].limits):

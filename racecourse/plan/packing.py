@@ -17,10 +17,14 @@ from racecourse.plan.pace import BOUNDS, Pace, estimates, kind
 from racecourse.plan.units import Receipt, TaskPer, Unit
 
 MAX_TASKS = 100_000
-#: Seconds of work in a task. The longest is also the most that a crash loses, but for one fit.
+#: Seconds of work in a task. The longest is also the most that a crash loses, but for one fit:
+#: the longer tasks of a large cluster store their results in pieces of that length.
 _SHORTEST, _LONGEST = 0.5, 20.0
 #: Seconds of work that are worth a task's cost. Only the last tasks of a run take less.
 _WORTHWHILE = 2.0
+#: One Prefect server records every worker's tasks, so a large cluster's are long enough that it
+#: starts only so many a second, and twice as many near the end.
+_TASKS_A_SECOND = 2.0
 #: Seconds of work that are worth starting a worker.
 _WORTH_A_WORKER = 10.0
 #: Strategies that together take this share of a trial's time, or less, are its cheap ones.
@@ -31,6 +35,8 @@ _BOUND_MARGIN = 2.0
 _BOUND_LOADING = 1.0
 
 Pack = list[Unit]
+#: The units of the tasks under way, and for how many seconds each has been.
+Begun = Sequence[tuple[Sequence[Unit], float]]
 
 
 class Queue:
@@ -63,7 +69,7 @@ class Queue:
     def only_budgeted(self) -> bool:
         return not self._bounds and not self._fits
 
-    def take(self, workers: int) -> Pack:
+    def take(self, workers: int, begun: Begun = ()) -> Pack:
         """The units of the next task."""
         if self.only_budgeted:
             (unit,) = self._budgeted.popleft()
@@ -71,7 +77,7 @@ class Queue:
             return [unit]
         source = self._bounds if self._is_bound_due(workers) else self._fits
         if self._auto:
-            pack = self._opening(workers) or self._fill(source, workers)
+            pack = self._opening(workers) or self._fill(source, workers, begun)
         else:
             pack = source.popleft()
         self._has_begun = True
@@ -94,7 +100,7 @@ class Queue:
         self,
         workers: int,
         budgeted_at_once: int,
-        begun: Sequence[tuple[Sequence[Unit], float]] = (),
+        begun: Begun = (),
     ) -> float | None:
         """The expected time until all is done, given the tasks that have `begun`, and how long ago.
 
@@ -109,7 +115,9 @@ class Queue:
                 return None
             busy[bool(units[0].limits)].append(left)
         seconds = self._pace.corrected(self._unpacked)
-        tasks = seconds / _LONGEST if self._auto else len(self._fits) + len(self._bounds)
+        tasks = (
+            seconds / _longest_task(workers) if self._auto else len(self._fits) + len(self._bounds)
+        )
         fits = Work(seconds + TASK_SECONDS * tasks, list(self._longest()))
         # Budgeted fits start only when the rest have.
         tasks = len(self._budgeted)
@@ -158,11 +166,14 @@ class Queue:
         self._put_back(self._fits, [_over(rest, trials[:count]), _over(group, trials[count:])])
         return _over(cheap, trials[:count])
 
-    def _fill(self, source: deque[Pack], workers: int) -> Pack:
+    def _fill(self, source: deque[Pack], workers: int, begun: Begun) -> Pack:
         per_worker = self._pace.corrected(self._unpacked) / workers
-        share = max(per_worker / 2, min(per_worker, _WORTHWHILE), _SHORTEST)
+        busy = sum(max(self._pace.corrected(estimates(units)) - ago, 0) for units, ago in begun)
+        until_the_end = per_worker + busy / workers
+        worthwhile = max(_WORTHWHILE, workers / (2 * _TASKS_A_SECOND))
+        share = max(per_worker / 2, min(until_the_end, worthwhile), _SHORTEST)
         if self._pace.knows(source[0]):
-            target = min(share, _LONGEST)
+            target = min(share, _longest_task(workers))
         elif any(unit.is_guess and not self._pace.knows([unit]) for unit in source[0]):
             target = 0.0  # A single trial, which shows what the others take.
         else:
@@ -179,11 +190,14 @@ class Queue:
                 continue
             source.popleft()
             # A range is cut only where that saves real time, since each part is an object.
-            if each * len(trials) > room + target / 4:
-                count = max(round(room / each), 1) if each else len(trials)
+            piece = min(room, _LONGEST)
+            if each * len(trials) > piece + min(target, _LONGEST) / 4:
+                count = max(round(piece / each), 1) if each else len(trials)
                 if count < len(trials):
                     source.appendleft(_over(group, trials[count:]))
-                    return pack + _over(group, trials[:count])
+                    group, trials = _over(group, trials[:count]), trials[:count]
+                    if piece == room:
+                        return pack + group
             pack += group
             room -= each * len(trials)
         return pack
@@ -230,6 +244,10 @@ _BY: dict[TaskPer, Callable[[Unit], Hashable]] = {
     "strategy": lambda unit: (unit.dataset, unit.strategy),
     "trial": lambda unit: unit,
 }
+
+
+def _longest_task(workers: int) -> float:
+    return max(_LONGEST, workers / _TASKS_A_SECOND)
 
 
 def _grouped(units: Iterable[Unit], by: Callable[[Unit], Hashable]) -> list[Pack]:

@@ -231,3 +231,24 @@ def test_budgeted_fits_take_as_long_as_the_workers_that_can_book_them_need():
 
 def test_with_one_worker_the_bound_comes_last():
     assert played([bound(50), *field(5, 1)], 1)[-1][2][0].bound
+
+
+def test_a_users_model_gets_one_trial_until_its_time_is_known():
+    queue = Queue([replace(unit(trials=1000), is_guess=True), unit(strategy="mean")], "auto", 0)
+    first, second = queue.take(1), queue.take(1)
+    assert [len(each.trials) for each in first + second] == [1, 1]
+    queue.record(Receipt(each, "", 2.0) for each in first)
+    assert len(queue.take(1)[0].trials) == 10
+
+
+def test_a_large_cluster_gets_few_tasks_that_store_often_and_end_together():
+    workers, queue = 128, Queue([unit(trials=128 * 96, cost=5.0)], "auto", 0)
+    queue.record([Receipt(unit(trials=1, cost=5.0), "", 5.0)])
+    running, packs = [(number / 100, number, 0.0, []) for number in range(workers)], []
+    while queue:
+        now, number, *_ = heapq.heappop(running)
+        packs.append(queue.take(workers, [(pack, now - since) for *_, since, pack in running]))
+        heapq.heappush(running, (now + 5 * fits(packs[-1]).total(), number, now, packs[-1]))
+    assert len(packs) < 3 * 480
+    assert max(len(each.trials) for pack in packs for each in pack) * 5 <= 25
+    assert max(running)[0] <= 480 + 10

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from racecourse.services.preloading import ESTIMATORS, modules_for
+from racecourse.services.preloading import DRAWS, ESTIMATORS, modules_for
 from tests.racing import plan, race
 
 
@@ -12,7 +12,7 @@ def test_only_what_the_work_left_needs_is_loaded(store):
     assert "numba" in on_cues
     assert set(on_cues).isdisjoint(ESTIMATORS)
     race(store, strategies=["qest"])
-    assert modules_for(plan(store, strategies=["qest", "random-forest"])) == list(ESTIMATORS)
+    assert modules_for(plan(store, strategies=["qest", "random-forest"])) == [*DRAWS, *ESTIMATORS]
     for strategy in ("blend", "lightgbm:LGBMRegressor"):
         assert "lightgbm" in modules_for(plan(store, strategies=[strategy]))
 
