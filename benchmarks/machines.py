@@ -19,7 +19,7 @@ def without_prefect(parameters, **_):
     from prefect.states import Completed
 
     from racecourse.plan import work
-    from racecourse.tasks.fit import Progress
+    from racecourse.tasks.fit import JobProgress
     from racecourse.tasks.sealed import Sealed
 
     events = []
@@ -27,7 +27,7 @@ def without_prefect(parameters, **_):
     receipts = {
         begun.place: receipt for begun, receipt in itertools.batched(events, 2, strict=True)
     }
-    return Completed(data=Sealed(Progress(receipts)))
+    return Completed(data=Sealed(JobProgress(receipts)))
 
 
 def main(address, count, bare=None):

@@ -27,7 +27,7 @@ from racecourse.support.reminders import Reminders
 from racecourse.tables.locations import redact
 from racecourse.tasks import checks
 from racecourse.tasks.context import WorkerSettings, task_context
-from racecourse.tasks.fit import Progress, fit
+from racecourse.tasks.fit import JobProgress, fit
 from racecourse.tasks.sealed import Sealed, unseal
 
 #: Seconds after which the workers are counted again, so that one that joins is soon given work;
@@ -204,7 +204,7 @@ class Dispatcher:
             self.roster.leave_out(task.worker.address, str(error))
             self.retries.waiting.append(task.tried)
 
-    def _settle(self, task: _Task, progress: Progress) -> None:
+    def _settle(self, task: _Task, progress: JobProgress) -> None:
         """Take a task's receipts, and see to the units that have none."""
         self._accept(list(progress.receipts.values()))
         pack, host = task.tried.pack, task.worker.host

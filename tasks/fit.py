@@ -28,7 +28,7 @@ _OVERDUE = 10
 
 
 @dataclass
-class Progress:
+class JobProgress:
     """How far a job got. Units are known by their place in it."""
 
     receipts: dict[int, Receipt] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class Progress:
 )
 def fit(name: str, run: str, job: Sealed[bytes]) -> State[Any]:
     """Compute and store a pickled job. The state's data is its progress, or what stopped it."""
-    progress, this, log = Progress(), ThisTask(run), get_run_logger()
+    progress, this, log = JobProgress(), ThisTask(run), get_run_logger()
 
     def tell(notice: Notice) -> None:
         log.warning("%s", notice.text)
@@ -78,7 +78,9 @@ def fit(name: str, run: str, job: Sealed[bytes]) -> State[Any]:
     return Completed(message=f"Stored {message}.", data=Sealed(progress))
 
 
-def _follow(job: bytes, progress: Progress, this: ThisTask, tell: Callable[[Notice], None]) -> bool:
+def _follow(
+    job: bytes, progress: JobProgress, this: ThisTask, tell: Callable[[Notice], None]
+) -> bool:
     """Hand the job to a fitter and note its progress. Returns False if the task is cancelled."""
     patience, reminders = silence_limit(), Reminders()
     begun, since = None, 0.0

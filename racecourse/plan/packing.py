@@ -36,7 +36,7 @@ _BOUND_LOADING = 1.0
 
 Pack = list[Unit]
 #: The units of the tasks under way, and for how many seconds each has been.
-Begun = Sequence[tuple[Sequence[Unit], float]]
+UnderWay = Sequence[tuple[Sequence[Unit], float]]
 
 
 class Queue:
@@ -69,7 +69,7 @@ class Queue:
     def only_budgeted(self) -> bool:
         return not self._bounds and not self._fits
 
-    def take(self, workers: int, begun: Begun = ()) -> Pack:
+    def take(self, workers: int, begun: UnderWay = ()) -> Pack:
         """The units of the next task."""
         if self.only_budgeted:
             (unit,) = self._budgeted.popleft()
@@ -100,7 +100,7 @@ class Queue:
         self,
         workers: int,
         budgeted_at_once: int,
-        begun: Begun = (),
+        begun: UnderWay = (),
     ) -> float | None:
         """The expected time until all is done, given the tasks that have `begun`, and how long ago.
 
@@ -166,7 +166,7 @@ class Queue:
         self._put_back(self._fits, [_over(rest, trials[:count]), _over(group, trials[count:])])
         return _over(cheap, trials[:count])
 
-    def _fill(self, source: deque[Pack], workers: int, begun: Begun) -> Pack:
+    def _fill(self, source: deque[Pack], workers: int, begun: UnderWay) -> Pack:
         per_worker = self._pace.corrected(self._unpacked) / workers
         busy = sum(max(self._pace.corrected(estimates(units)) - ago, 0) for units, ago in begun)
         until_the_end = per_worker + busy / workers
