@@ -33,7 +33,7 @@ def test_an_unfinished_run_shows_what_it_stored(store, command, monkeypatch, end
     with pytest.raises(RunStopped), record.opened(plan(store), print) as live:  # noqa: PT012
         unit = live.stored.missing[0]
         for trials in (range(2, 5), range(4, 5)):  # A worker that was given up stores one again.
-            work.do(live.job([unit.over(trials)], {}), work.RunLink())
+            work.do(live.job([unit.over(trials)], {}), lambda _: None)
         running = listed(command)[-1]
         raise (ending or RunStopped)("It ends.")
     if ending is None:
