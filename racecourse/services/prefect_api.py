@@ -122,9 +122,9 @@ def settings_for_child() -> dict[str, str]:
 
 
 def follow_variables() -> None:
-    """Prefect reads its variables as it is imported. Have it read them again if they change."""
+    """Prefect reads its variables as it is imported. Have it read them again if they may differ."""
     variables = _variables()
-    if _last_variables and _last_variables != [variables] and "prefect" in sys.modules:
+    if _last_variables != [variables] and "prefect" in sys.modules:
         from prefect.context import refresh_global_settings_context
 
         refresh_global_settings_context()

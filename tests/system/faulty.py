@@ -11,7 +11,10 @@ from sklearn.linear_model import Ridge
 
 
 class Faulty(Ridge):
-    """Each fit meets the next of `faults`, and once they are used up, none."""
+    """Each fit meets the next of `faults`, and once they are used up, none.
+
+    Each trial loses machines of its own, so that no single fit seems to bring them down.
+    """
 
     def __init__(self, folder="", faults=(), alpha=1.0):
         super().__init__(alpha=alpha)
@@ -19,8 +22,9 @@ class Faulty(Ridge):
 
     def fit(self, X, y):
         for number, fault in enumerate(self.faults):
+            whose = hash(tuple(y)) if fault == "lose_machine" else "any"
             try:
-                Path(self.folder, f"{number}.{fault}").touch(exist_ok=False)
+                Path(self.folder, f"{whose}.{number}").touch(exist_ok=False)
             except FileExistsError:
                 continue
             getattr(self, fault)()
@@ -43,7 +47,7 @@ class Faulty(Ridge):
 
     def hang(self):
         Path(self.folder, "pid").write_text(str(os.getpid()))
-        time.sleep(600)
+        time.sleep(200)
 
     def pause(self):
         time.sleep(1)

@@ -49,8 +49,9 @@ def run(prefect_server, store, tmp_path, monkeypatch):
     return run
 
 
-def test_48_lost_workers_cost_a_strategy_no_score(run, capsys):
-    result = run(*["lose_machine"] * 48, trials=24)
+def test_48_lost_workers_cost_a_strategy_no_score(run, capsys, tmp_path):
+    result = run(*["lose_machine"] * 4, trials=12)
+    assert len(list((tmp_path / "lose_machine").iterdir())) == 48
     assert result.manifest.fits_failed == 0
     assert "A worker on 127.0.0.1 was lost" in capsys.readouterr().err
 
