@@ -94,7 +94,7 @@ def sleeping(workers, seconds):
 
 def saturation(workers, _):
     """Tasks of one instant fit each, so that workers are always waiting for the driver."""
-    for name, tasks, options in (("whole", 800, []), ("bare", 4000, ["bare"])):
+    for name, tasks, options in (("bare", 1600, ["bare"]), ("whole", 800, [])):
         with cluster_of(name, workers, *options) as (cluster, _):
             driver = start(name, cluster.address, "mean", tasks, "--task-per", "trial")
             process, readings = psutil.Process(driver.pid), []
@@ -116,7 +116,8 @@ def saturation(workers, _):
 
 def adaptive(*_):
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(0, memory_limit=0, preload=[OWN_BOOKINGS], **options) as cluster:
+    options |= {"silence_logs": "ERROR", "env": {"PREFECT_LOGGING_LEVEL": "WARNING"}}
+    with LocalCluster(n_workers=0, memory_limit=0, preload=[OWN_BOOKINGS], **options) as cluster:
         cluster.adapt(minimum=0, maximum=8)
         driver = start("adaptive", cluster.scheduler_address, "sleeper:Sleeper", 80)
         began, sizes = time.monotonic(), [(0.0, 0)]

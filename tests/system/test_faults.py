@@ -124,7 +124,9 @@ def test_a_task_that_waits_behind_other_work_moves_to_a_free_worker(run, cluster
 
 def test_an_adaptive_cluster_grows_from_nothing_and_shrinks_again(run, capsys):
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(0, processes=False, protocol="tls", security=True, **options) as local:
+    with LocalCluster(
+        n_workers=0, processes=False, protocol="tls", security=True, **options
+    ) as local:
         adaptive = local.adapt(minimum=0, maximum=2, interval="200ms")
         run(*["pause"] * 24, trials=24, cluster=local)
         assert max(each["n"] for _, each in adaptive.log if each["status"] == "up") == 2
