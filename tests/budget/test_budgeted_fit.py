@@ -179,8 +179,8 @@ def test_nothing_survives_a_killed_parent(scratch, send, number):
 def test_the_parent_cleans_up_after_a_killed_supervisor(scratch):
     def kill_the_supervisor():
         eventually(lambda: bad.has_settled_in(scratch))
-        for child in psutil.Process().children():
-            if str(scratch) in " ".join(child.cmdline()):
+        for child in psutil.process_iter(["ppid", "cmdline"], ad_value=()):
+            if child.info["ppid"] == os.getpid() and str(scratch) in str(child.info["cmdline"]):
                 child.kill()
 
     threading.Thread(target=kill_the_supervisor).start()
