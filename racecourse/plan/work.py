@@ -164,7 +164,7 @@ def _keep(
         secrets = job.strategies[str(unit.strategy)].secrets | secrets_in_environment()
         table, details = scores.hiding(table, secrets), details and details.hiding(secrets)
     name = _write(job, unit, scores.encode(table, outcome.predictions, details, seconds), "parquet")
-    failed = len(scores.trials_with(table, "error", "timeout", "memory")) if has_messages else 0
+    failed = len(scores.failed_trials(table)) if has_messages else 0
     message = scores.first_failure(table) if failed else None
     summary = summarise(table, job.metric)
     return Receipt(unit, name, seconds, failed, message=message, summary=summary)

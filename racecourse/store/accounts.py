@@ -87,7 +87,7 @@ def _measured(store: Store, manifest: Manifest, names: list[ObjectName]) -> Acco
         seconds += scores.seconds(content) * cores.get(name.key, 1)
         if name.key in cores:
             table = scores.read(content, ["trial", "status"])
-            trials = scores.trials_with(table, "error", "timeout", "memory")
+            trials = scores.failed_trials(table)
             failed |= {(name.key, trial) for trial in trials.tolist()}
     measures = {"failed": len(failed), "core_hours": seconds / HOUR}
     return _counted(manifest, whole).model_copy(update=measures)

@@ -88,6 +88,10 @@ def trials_with(table: pa.Table, *statuses: str) -> NDArray[np.int64]:
     return np.unique(table["trial"].filter(chosen).to_numpy()).astype(np.int64)
 
 
+def failed_trials(table: pa.Table) -> NDArray[np.int64]:
+    return trials_with(table, "error", "timeout", "memory")
+
+
 def hiding(table: pa.Table, secrets: Collection[str]) -> pa.Table:
     """The same scores, with no secret in their messages."""
     messages = table["message"]
